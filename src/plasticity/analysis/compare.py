@@ -112,11 +112,11 @@ def _difference(estimate: metrics.Estimate) -> Difference:
 
 def _openings(series: Series) -> set[tuple[str, str]]:
     return {
-        (history.task, game.key)
+        (history.task, key)
         for history in series.histories
         for stage in history.stages[: series.length]
         if stage.scored(split := history.info.scored_split)
-        for game in stage.episodes[split]
+        for key in stage.played[split].keys
     }
 
 
@@ -150,7 +150,7 @@ def _games(history: History, checkpoints: list[int], first: int) -> list[metrics
     return [
         game
         for place, t in enumerate(checkpoints, first)
-        for game in as_games(history, history.stages[t].episodes[split], place)
+        for game in as_games(history, history.stages[t].played[split], place)
     ]
 
 

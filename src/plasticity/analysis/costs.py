@@ -1,7 +1,5 @@
 """Where the money went."""
 
-from collections import defaultdict
-
 from plasticity.analysis.history import History
 from plasticity.analysis.pricing import Tab
 from plasticity.store.records import Purpose, Record
@@ -35,9 +33,8 @@ class Costs(Record):
     restarts: Restarts = Restarts()
 
     def add(self, tab: Tab, stored: bool) -> None:
-        purpose = tab.account.purpose
-        if stored or purpose in NEVER_STORED_AS_WORK:
-            dollars = self.purposes.setdefault(purpose, Dollars())
+        if stored or tab.purpose in NEVER_STORED_AS_WORK:
+            dollars = self.purposes.setdefault(tab.purpose, Dollars())
         else:
             dollars = self.restarts
             self.restarts.count += 1
@@ -48,19 +45,17 @@ class Costs(Record):
 
 
 def costs(histories: list[History]) -> list[Costs]:
-    by_run = defaultdict(list)
-    for history in histories:
-        by_run[history.run].append(history)
     found: dict[tuple[str, str], Costs] = {}
-    for group in by_run.values():
-        names = {history.lineage.agent: history.agent for history in group}
-        stored = set().union(*(history.accounts() for history in group))
-        for h in group:
-            empty = Costs(agent=h.agent, task=h.task, nominal=h.nominal)
-            found.setdefault((h.agent, h.task), empty)
-        for account, tab in group[0].tabs.items():
-            agent, task = names.get(tab.account.agent, tab.account.agent), tab.account.task
-            if (agent, task) not in found:
-                found[agent, task] = Costs(agent=agent, task=task, nominal=False)
-            found[agent, task].add(tab, account in stored)
+
+    def of(agent: str, task: str, nominal: bool = False) -> Costs:
+        return found.setdefault((agent, task), Costs(agent=agent, task=task, nominal=nominal))
+
+    for history in histories:
+        own = of(history.agent, history.task, history.nominal)
+        for tab in (tab for stage in history.stages for tab in stage.tabs.values()):
+            own.add(tab, stored=True)
+    names = {(history.run, history.lineage.agent): history.agent for history in histories}
+    for run, others in {history.run: history.others for history in histories}.items():
+        for tab in others:
+            of(names.get((run, tab.agent), tab.agent), tab.task).add(tab, stored=False)
     return list(found.values())

@@ -14,10 +14,11 @@ from plasticity.analysis.fits import (
     describe_curve,
     final_mean,
 )
-from plasticity.analysis.history import History, Stage
+from plasticity.analysis.history import History
 from plasticity.analysis.lineages import split_result
 from plasticity.analysis.pricing import Basis
 from plasticity.analysis.series import Series
+from plasticity.analysis.stage import Stage
 from plasticity.store.records import Record
 
 NOTABLE_FORFEIT_SHARE = 0.25
@@ -119,7 +120,7 @@ def _deployment(series: Series, basis: Basis) -> list[Deployment]:
         split = history.info.scored_split
         if not stage.scored(split):
             return None
-        return split_result(history, stage, split, basis).usd_per_episode
+        return split_result(stage, split, basis).usd_per_episode
 
     prices = series.mean(price)
     learning = series.mean(lambda _, stage: stage.learning.usd(basis))
@@ -138,8 +139,8 @@ def _deployment(series: Series, basis: Basis) -> list[Deployment]:
 
 def _add_forfeits(result: CurveResult, series: Series, held_out: metrics.Curve) -> None:
     def share(history: History, stage: Stage) -> float:
-        games = stage.episodes[history.info.scored_split]
-        return sum(game.forfeit is not None for game in games) / max(1, len(games))
+        games = stage.played[history.info.scored_split]
+        return games.forfeits / max(1, len(games))
 
     # Where a cut game keeps its points, finishing more games is no gain in itself.
     if not result.gain or not series.bounded:

@@ -1,8 +1,10 @@
 """All games as one table."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from plasticity.analysis.history import read_histories
+from plasticity.analysis.history import History, read_histories
+from plasticity.analysis.pricing import Spend, Tab, read_tabs
 from plasticity.analysis.sources import Runs, open_sources
 
 if TYPE_CHECKING:
@@ -20,17 +22,26 @@ def frame(runs: Runs) -> "pd.DataFrame":
     """A row for each finished game. `counted` marks those that are evidence for the curve."""
     import pandas as pd
 
-    rows = []
-    for history in read_histories(open_sources(runs)):
-        lineage = (str(history.run.path), history.agent, history.task, history.lineage.number)
-        scored, nominal = history.info.scored_split, history.nominal
-        for stage in history.stages:
-            place = (*lineage, stage.number, stage.learning.list_usd)
-            evidence = stage.evidence + (stage.episodes[scored] if stage.scored(scored) else [])
-            counted = {(game.split, game.index) for game in evidence}
-            for game in (game for games in stage.episodes.values() for game in games):
-                spend = history.spend([game.account])
-                facts = game.details.get("raw"), (game.split, game.index) in counted
-                money = spend.list_usd, 0.0 if nominal else spend.billed_usd, spend.tokens, nominal
-                rows.append((*place, *(getattr(game, name) for name in GAME), *facts, *money))
+    rows: list[tuple[object, ...]] = []
+    for source in open_sources(runs):
+        histories, tabs = read_histories([source]), read_tabs(source.run, {})
+        rows += (row for history in histories for row in _rows(history, tabs))
     return pd.DataFrame(rows, columns=[*PLACE, *GAME, *EXTRA])
+
+
+def _rows(history: History, tabs: dict[str, Tab]) -> Iterator[tuple[object, ...]]:
+    lineage = (str(history.run.path), history.agent, history.task, history.lineage.number)
+    scored, nominal = history.info.scored_split, history.nominal
+    for stage in history.stages:
+        place = (*lineage, stage.number, stage.learning.list_usd)
+        for game in history.lineage.checkpoint(stage.number).episodes():
+            if game.index not in stage.played[game.split].indexes:
+                continue  # a live run has played it since the ledger was read
+            if game.split == scored:
+                counted = stage.complete(scored)
+            else:
+                counted = game.split == "train" and game.index in stage.evidence.indexes
+            spend = tabs[game.account].used if game.account in tabs else Spend()
+            money = spend.list_usd, 0.0 if nominal else spend.billed_usd, spend.tokens, nominal
+            facts = (getattr(game, name) for name in GAME)
+            yield (*place, *facts, game.details.get("raw"), counted, *money)

@@ -2,8 +2,9 @@
 
 from statistics import fmean, median
 
-from plasticity.analysis.history import History, Stage
+from plasticity.analysis.history import History
 from plasticity.analysis.pricing import Basis
+from plasticity.analysis.stage import Stage
 from plasticity.store.records import Record
 from plasticity.study import Split
 
@@ -49,7 +50,6 @@ class LineageResult(Record):
 
 
 def lineage_result(history: History, basis: Basis) -> LineageResult:
-    stages = history.stages
     return LineageResult(
         agent=history.agent,
         task=history.task,
@@ -63,26 +63,24 @@ def lineage_result(history: History, basis: Basis) -> LineageResult:
                 learning_cost_usd=stage.learning.usd(basis),
                 learning_tokens=stage.learning.tokens,
                 inventory=stage.inventory,
-                train=split_result(history, stage, "train", basis),
-                id=split_result(history, stage, "id", basis),
-                ood=split_result(history, stage, "ood", basis),
-                counted_train=[episode.index for episode in stage.evidence],
+                train=split_result(stage, "train", basis),
+                id=split_result(stage, "id", basis),
+                ood=split_result(stage, "ood", basis),
+                counted_train=stage.evidence.indexes.tolist(),
             )
-            for stage in stages
+            for stage in history.stages
         ],
     )
 
 
-def split_result(history: History, stage: Stage, split: Split, basis: Basis) -> SplitResult:
-    games = stage.episodes[split]
-    raw = [value for game in games if isinstance(value := game.details.get("raw"), int | float)]
-    spend = history.spend([game.account for game in games])
+def split_result(stage: Stage, split: Split, basis: Basis) -> SplitResult:
+    games = stage.played[split]
     return SplitResult(
-        score=fmean(game.score for game in games) if games else None,
+        score=fmean(games.scores) if games else None,
         games=len(games),
-        forfeits=sum(game.forfeit is not None for game in games),
-        planned=stage.planned.get(split, 0),
-        usd_per_episode=spend.usd(basis) / len(games) if games else None,
-        raw_mean=fmean(raw) if raw else None,
-        raw_median=median(raw) if raw else None,
+        forfeits=games.forfeits,
+        planned=stage.planned[split],
+        usd_per_episode=stage.spend(split).usd(basis) / len(games) if games else None,
+        raw_mean=fmean(games.raw) if games.raw else None,
+        raw_median=median(games.raw) if games.raw else None,
     )

@@ -4,12 +4,12 @@ import math
 from functools import cache
 
 from plasticity import metrics
-from plasticity.analysis.history import History, read_histories
 from plasticity.analysis.rates import (
     REFLECTION,
+    Pilot,
     Range,
-    piloted_game,
-    piloted_reflection,
+    measured,
+    read_pilots,
     typical_game,
 )
 from plasticity.analysis.sizing import HEADROOM, Rates, Size, afford, billed, work
@@ -91,32 +91,24 @@ def size_to_budget(agents: list[AgentSpec], tasks: list[TaskSpec], budget_usd: f
 
 
 def _rates(manifest: Manifest, pilot: Runs | None) -> list[Rates]:
-    sources = open_sources(pilot) if pilot else []
+    runs = [source.run for source in open_sources(pilot)] if pilot else []
     rates, piloted = [], False
     for agent in manifest.study.agents:
         listed = tariff(agent)
-        histories = read_histories(sources, {agent.model: listed.price})
+        pilots = read_pilots(runs, agent, listed.price)
         for task, info in manifest.tasks.items():
-            own = _pilot_of(agent, task, histories)
-            game = piloted_game(own)
-            piloted |= game is not None
-            game = game or typical_game(info.picture).within(info.limits.max_calls, agent).rate(
-                listed.price
-            )
-            reflection = piloted_reflection(own) or REFLECTION.within(
-                info.limits.reflection_calls, agent
-            ).rate(listed.price)
+            own = pilots.get(task, Pilot())
+            piloted |= bool(own.games)
+            playing = typical_game(info.picture).within(info.limits.max_calls, agent)
+            reflecting = REFLECTION.within(info.limits.reflection_calls, agent)
+            game = measured(own.games, "games") or playing.rate(listed.price)
+            reflection = measured(own.reflections, "reflections") or reflecting.rate(listed.price)
             rates.append(Rates(agent, task, game, reflection, listed.nominal))
-    if sources and not piloted:
+    if runs and not piloted:
         raise InputError(
             "pilot: it has no finished game of any of this study's models on its tasks"
         )
     return rates
-
-
-def _pilot_of(agent: AgentSpec, task: str, histories: list[History]) -> list[History]:
-    same_model = [h for h in histories if h.model == agent.model and h.task == task]
-    return [h for h in same_model if h.lineage.agent == agent.name] or same_model
 
 
 def _outline(manifest: Manifest, rates: list[Rates]) -> Outline:

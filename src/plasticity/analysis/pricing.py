@@ -1,15 +1,15 @@
 """What a run's tokens cost: at its own list prices, as billed, or under another price table."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
 from plasticity.errors import InputError
 from plasticity.models.prices import bill, billed_usd, list_usd
 from plasticity.store.ledger import Entry
-from plasticity.store.records import Account, Tariff
+from plasticity.store.records import Purpose, Tariff
 from plasticity.store.run import Run
 from plasticity.study import Price, parse
 from plasticity.tables import Numbers, read_table
@@ -83,18 +83,13 @@ class Spend:
         return self.tokens / 1e6 if basis == "tokens" else self.usd(basis)
 
 
-def total(spends: Iterable[Spend]) -> Spend:
-    result = Spend()
-    for spend in spends:
-        result += spend
-    return result
-
-
 @dataclass(slots=True)
 class Tab:
-    """All the calls of one account."""
+    """All the calls of one account, or of several with one purpose."""
 
-    account: Account
+    agent: str
+    task: str
+    purpose: Purpose
     used: Spend = field(default_factory=Spend)
     """Those whose reply reached the agent."""
     billed_usd: float = 0
@@ -117,18 +112,19 @@ class Tab:
             self.used.tokens += usage.input + usage.output
 
 
-def read_tabs(run: Run, prices: Prices) -> dict[str, Tab]:
-    """Add up the ledger by account id."""
-    tariffs = run.ledger.tariffs()
-    others: dict[str, dict[str, Price | None]] = defaultdict(dict)
-    for agent, models in tariffs.items():
-        for model in models:
-            others[agent][model] = price_for(prices, agent, model)
+def read_tabs(run: Run, prices: Prices, known: Mapping[str, Tab] = {}) -> dict[str, Tab]:
+    """Add up the ledger. Accounts that are not `known` get a new tab each, and those return."""
+
+    @cache  # on demand, since a live run may meet a new model while its ledger is being read
+    def rates(agent: str, model: str) -> tuple[Tariff, Price | None]:
+        if not (tariff := run.ledger.tariffs().get(agent, {}).get(model)):
+            raise InputError(f"{run.path}: prices.json lacks the price of {model}")
+        return tariff, price_for(prices, agent, model)
+
     tabs: dict[str, Tab] = {}
     for charge in run.ledger.entries():
         account = charge.account
-        if account.id not in tabs:
-            tabs[account.id] = Tab(account)
-        tariff = tariffs[account.agent][charge.model]
-        tabs[account.id].add(charge, tariff, others[account.agent][charge.model])
+        if not (tab := known.get(account.id) or tabs.get(account.id)):
+            tab = tabs[account.id] = Tab(account.agent, account.task, account.purpose)
+        tab.add(charge, *rates(account.agent, charge.model))
     return tabs

@@ -1,17 +1,18 @@
 """The lineages behind one curve: an agent on a task, or on several tasks combined."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from plasticity import metrics
-from plasticity.analysis.history import History, Stage
+from plasticity.analysis.history import History
 from plasticity.analysis.pricing import Basis
+from plasticity.analysis.stage import Sample, Stage
 from plasticity.metrics.curve import Floats
-from plasticity.store.records import Episode, TaskInfo
+from plasticity.store.records import TaskInfo
 from plasticity.study import Split
 
 
@@ -78,7 +79,7 @@ class Series:
         games = []
         for stage in stages:
             if stage.complete(split):
-                games += as_games(history, stage.episodes[split], stage.number)
+                games += as_games(history, stage.played[split], stage.number)
             if training:
                 games += as_games(history, stage.evidence, stage.number, training=True)
         costs = [stage.learning.cost(basis) for stage in stages]
@@ -87,11 +88,11 @@ class Series:
 
 
 def as_games(
-    history: History, episodes: Sequence[Episode], checkpoint: int, *, training: bool = False
+    history: History, games: Sample, checkpoint: int, *, training: bool = False
 ) -> list[metrics.Game]:
     return [
-        metrics.Game(checkpoint, game.score, f"{history.task}/{game.key}", training=training)
-        for game in episodes
+        metrics.Game(checkpoint, score, f"{history.task}/{key}", training=training)
+        for score, key in zip(games.scores, games.keys, strict=True)
     ]
 
 

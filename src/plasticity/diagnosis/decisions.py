@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from plasticity.analysis.history import History
+from plasticity.analysis.stage import Stage
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.records import Cause, Failures, Tally
 from plasticity.store.checkpoint import Checkpoint
@@ -26,8 +27,12 @@ class Shelf:
         return self.history.lineage.checkpoint(self.t)
 
     @property
+    def stage(self) -> Stage:
+        return self.history.stages[self.t]
+
+    @cached_property
     def episodes(self) -> list[Episode]:
-        return self.history.stages[self.t].episodes[self.history.info.scored_split]
+        return self.checkpoint.episodes(self.history.info.scored_split)
 
     @cached_property
     def covers(self) -> dict[str, list[str]]:

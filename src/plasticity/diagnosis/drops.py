@@ -2,30 +2,47 @@
 
 import difflib
 from collections import defaultdict
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import NormalDist, fmean, variance
 
+from plasticity.analysis.history import History
+from plasticity.analysis.stage import Stage
 from plasticity.diagnosis.decisions import Shelf
 from plasticity.diagnosis.lives import edited, versions
 from plasticity.diagnosis.records import Drop
 from plasticity.store import tracking
 from plasticity.store.records import Files
+from plasticity.study import Split
 
 LEVEL = 0.05
 DIFF_LINES = 200
 COMPARED_BYTES = 200_000
 
 
-def drops(chain: list[Shelf]) -> list[Drop]:
-    """Checkpoints in a row with the same artifact files share one true score, and are pooled."""
-    spans = [list(span) for _, span in groupby(chain, _content)]
-    scores = [_scores(span) for span in spans]
-    found = []
-    for (old, before), (new, after) in pairwise(zip(spans, scores, strict=True)):
-        p_value = _p_value(before, after) * (len(spans) - 1)
-        if p_value < LEVEL:
-            found.append(_drop(old[-1], new[0], fmean(before), fmean(after), p_value))
-    return found
+class Drops:
+    """Follows one lineage from shelf to shelf.
+
+    Checkpoints in a row with the same artifact files share one true score, and are pooled.
+    """
+
+    def __init__(self) -> None:
+        self._last: Shelf | None = None
+        self._spans: list[list[Stage]] = []
+
+    def follow(self, shelf: Shelf) -> None:
+        if not self._last or _content(self._last) != _content(shelf):
+            self._spans.append([])
+        self._spans[-1].append(shelf.stage)
+        self._last = shelf
+
+    def found(self, history: History) -> list[Drop]:
+        scores = (_scores(span, history.info.scored_split) for span in self._spans)
+        found = []
+        for span, (before, after) in zip(self._spans[1:], pairwise(scores), strict=True):
+            p_value = _p_value(before, after) * (len(self._spans) - 1)
+            if p_value < LEVEL:
+                found.append(_drop(history, span[0].number, fmean(before), fmean(after), p_value))
+        return found
 
 
 def _content(shelf: Shelf) -> tuple[Files, list[object]]:
@@ -34,14 +51,13 @@ def _content(shelf: Shelf) -> tuple[Files, list[object]]:
     return files, [(a.description, a.entrypoints) for a in shelf.artifacts]
 
 
-def _scores(span: list[Shelf]) -> list[float]:
+def _scores(span: list[Stage], split: Split) -> list[float]:
     """One for each case, however often it was replayed."""
     by_case = defaultdict(list)
-    for shelf in span:
-        stage = shelf.history.stages[shelf.t]
-        held_out = shelf.episodes if stage.complete(shelf.history.info.scored_split) else []
-        for episode in held_out + stage.evidence:
-            by_case[episode.key].append(episode.score)
+    for stage in span:
+        for games in [stage.played[split]] * stage.complete(split) + [stage.evidence]:
+            for key, score in zip(games.keys, games.scores, strict=True):
+                by_case[key].append(score)
     return [fmean(scores) for scores in by_case.values()]
 
 
@@ -53,13 +69,13 @@ def _p_value(before: list[float], after: list[float]) -> float:
     return NormalDist(0, error).cdf(fmean(after) - fmean(before))
 
 
-def _drop(old: Shelf, new: Shelf, before: float, after: float, p_value: float) -> Drop:
-    history, was, now = old.history, old.inventory, new.inventory
+def _drop(history: History, t: int, before: float, after: float, p_value: float) -> Drop:
+    was, now = (history.lineage.checkpoint(n).inventory() for n in (t - 1, t))
     paths = [path for path in was | now if was.get(path) != now.get(path)]
     paths.sort(key=lambda path: path in tracking.EMPTY_INDEXES)
     # In a carried study, the reflection may have followed another task.
     reflections = (
-        history.run.lineage(history.lineage.agent, task, history.lineage.number).checkpoint(old.t)
+        history.run.lineage(history.lineage.agent, task, history.lineage.number).checkpoint(t - 1)
         for task in (
             history.run.manifest.tasks if history.run.study.carry_rounds else [history.task]
         )
@@ -69,7 +85,7 @@ def _drop(old: Shelf, new: Shelf, before: float, after: float, p_value: float) -
     return Drop(
         run=str(history.run.path),
         lineage=history.lineage.number,
-        checkpoint=new.t,
+        checkpoint=t,
         before=before,
         after=after,
         p_value=p_value,

@@ -8,9 +8,18 @@ from plasticity.analysis.history import History, read_histories
 from plasticity.analysis.series import Series, by_agent
 from plasticity.analysis.sources import Runs, agent_spec, open_sources
 from plasticity.diagnosis import labels as stored
-from plasticity.diagnosis.decisions import Game, Labels, add, by_rules, causes, count, graded_games
-from plasticity.diagnosis.drops import drops
-from plasticity.diagnosis.lives import lives, shelves
+from plasticity.diagnosis.decisions import (
+    Game,
+    Labels,
+    Shelf,
+    add,
+    by_rules,
+    causes,
+    count,
+    graded_games,
+)
+from plasticity.diagnosis.drops import Drops
+from plasticity.diagnosis.lives import Lives, shelves
 from plasticity.diagnosis.records import (
     AgentDiagnosis,
     CheckpointTally,
@@ -70,16 +79,21 @@ class _Reader:
         return found
 
     def _lineage(self, history: History) -> None:
-        chain = shelves(history)
-        artifacts = lives(chain)
-        for shelf in chain[1:]:
-            self.found.ungraded += len(shelf.episodes)
-            for game in graded_games(shelf):
-                self.found.ungraded -= 1
-                if labels := self._labels(game):
-                    self._count(game, labels, artifacts)
-        self.found.artifacts += artifacts.values()
-        self.found.drops += drops(chain)
+        lives, drops = Lives(), Drops()
+        for shelf in shelves(history):
+            lives.follow(shelf)
+            drops.follow(shelf)
+            if shelf.t:
+                self._shelf(shelf, lives.by_id)
+        self.found.artifacts += lives.by_id.values()
+        self.found.drops += drops.found(history)
+
+    def _shelf(self, shelf: Shelf, artifacts: dict[str, Life]) -> None:
+        self.found.ungraded += len(shelf.episodes)
+        for game in graded_games(shelf):
+            self.found.ungraded -= 1
+            if labels := self._labels(game):
+                self._count(game, labels, artifacts)
 
     def _labels(self, game: Game) -> Labels | None:
         if not (judged := self.found.judge):

@@ -66,7 +66,9 @@ def _shuffled(sources: list[Source]) -> list[Game]:
         ).random()
 
     groups = [
-        sorted((g for h in histories for s in shelves(h)[1:] for g in graded_games(s)), key=place)
+        sorted(
+            (g for h in histories for s in shelves(h) if s.t for g in graded_games(s)), key=place
+        )
         for tasks in by_agent(read_histories(sources)).values()
         for histories in tasks.values()
     ]
@@ -74,7 +76,7 @@ def _shuffled(sources: list[Source]) -> list[Game]:
 
 
 def _spent(run: Run) -> float:
-    tabs = (tab for tab in read_tabs(run, {}).values() if tab.account.purpose == "judge")
+    tabs = (tab for tab in read_tabs(run, {}).values() if tab.purpose == "judge")
     return sum(tab.billed_usd + tab.unsettled_usd for tab in tabs)
 
 

@@ -1,11 +1,12 @@
 """When each artifact was made, changed and retired."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from plasticity.analysis.history import History
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.decisions import Shelf
-from plasticity.diagnosis.records import Event, Life
+from plasticity.diagnosis.records import Event, Life, Tally
 from plasticity.store.records import Files
 from plasticity.store.tracking import Artifact
 
@@ -36,30 +37,31 @@ def edited(before: dict[str, Version], after: dict[str, Version]) -> list[str]:
     return [a for a in before | after if a not in after or not after[a].same(before.get(a))]
 
 
-def shelves(history: History) -> list[Shelf]:
-    """Every checkpoint's. A carried artifact counts for the tasks after which it was edited."""
-    found = []
+def shelves(history: History) -> Iterator[Shelf]:
+    """Each checkpoint's. A carried artifact counts for the tasks after which it was edited."""
     before: dict[str, Version] = {}
     ours: set[str] = set()
-    for stage in history.stages:
-        t = stage.number
+    for t in range(len(history.stages)):
         inventory = history.lineage.checkpoint(t).inventory()
         now = versions(inventory)
         if t == 0 or history.stages[t - 1].trains:
             ours.update(edited(before, now))
-        found.append(Shelf(history, t, inventory, [now[a].artifact for a in now if a in ours]))
+        yield Shelf(history, t, inventory, [now[a].artifact for a in now if a in ours])
         before = now
-    return found
 
 
-def lives(chain: list[Shelf]) -> dict[str, Life]:
-    """By artifact id, with tallies still empty."""
-    found: dict[str, Life] = {}
-    before: dict[str, Version] = {}
-    for shelf in chain:
+class Lives:
+    """Follows one lineage's artifacts from shelf to shelf."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Life] = {}
+        self._before: dict[str, Version] = {}
+
+    def follow(self, shelf: Shelf) -> None:
+        before = self._before
         now = {a: version for a, version in versions(shelf.inventory).items() if a in shelf.covers}
         for name in now:
-            found[name] = _life(shelf, now[name].artifact, found.get(name))
+            self.by_id[name] = _life(shelf, now[name].artifact, self.by_id.get(name))
         for name in edited(before, now):
             event = Event(
                 checkpoint=shelf.t,
@@ -68,9 +70,8 @@ def lives(chain: list[Shelf]) -> dict[str, Life]:
             )
             if name not in now:
                 event.change = "indexed" if name in shelf.inventory else "retired"
-            found[name].events.append(event)
-        before = now
-    return found
+            self.by_id[name].events.append(event)
+        self._before = now
 
 
 def _life(shelf: Shelf, artifact: Artifact, so_far: Life | None) -> Life:
@@ -80,4 +81,5 @@ def _life(shelf: Shelf, artifact: Artifact, so_far: Life | None) -> Life:
         **artifact.model_dump(include={"id", "kind", "description", "paths"}),
         covers=shelf.covers[artifact.id],
         events=so_far.events if so_far else [],
+        tally=so_far.tally if so_far else Tally(),
     )

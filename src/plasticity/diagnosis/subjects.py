@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity.analysis.history import History, read_histories
+from plasticity.analysis.history import History, gate_games, read_histories
 from plasticity.analysis.sources import open_sources
 from plasticity.diagnosis.experiments import Origin
 from plasticity.errors import InputError
@@ -111,8 +111,12 @@ def _trained(run: Run) -> frozenset[str]:
 
 
 def _keys(histories: list[History], before: int) -> frozenset[str]:
-    stages = (stage for history in histories for stage in history.stages[:before] if stage.trains)
-    return frozenset(game.key for stage in stages for game in stage.episodes["train"] + stage.gate)
+    keys: set[str] = set()
+    for history in histories:
+        for stage in (stage for stage in history.stages[:before] if stage.trains):
+            gate = gate_games(history.lineage.checkpoint(stage.number))
+            keys.update(stage.played["train"].keys, (episode.key for episode in gate))
+    return frozenset(keys)
 
 
 def _inherited(run: Run) -> frozenset[str]:

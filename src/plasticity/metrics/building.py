@@ -1,7 +1,9 @@
 """Curves from single games, and from other curves."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +11,7 @@ from numpy.typing import ArrayLike
 from plasticity.metrics.curve import COIN_VARIANCE, Curve, Floats, Residuals, Tally, divide, numbers
 
 
-@dataclass(frozen=True)
-class Game:
+class Game(NamedTuple):
     checkpoint: int
     score: float
     opening: str = ""
@@ -88,10 +89,16 @@ def _lineage(
     counted = _tally(games, length)
     checkpoint = np.array([game.checkpoint for game in games], dtype=np.intp)
     apart = np.array([game.score for game in games]) - counted.score[checkpoint]
-    openings = np.array([game.opening for game in games], dtype=str)
+    openings = np.array([_digest(game.opening) for game in games], dtype=np.int64)
     residuals = Residuals(openings, checkpoint, apart / counted.games[checkpoint])
     score, count, variance = held_out.score, held_out.games, held_out.variance
     return Curve(cost, score, count, variance, bounded, counted, inventories, residuals)
+
+
+def _digest(opening: str) -> int:
+    """Unlike `hash`, this is the same in every process."""
+    digest = blake2b(opening.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True) if opening else 0
 
 
 def _tally(games: list[Game], length: int) -> Tally:

@@ -1,10 +1,9 @@
 """Games that are not independent: replays of one opening, and games of one lineage."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from plasticity.metrics.curve import Curve, Floats, Indices, Residuals
+from plasticity.metrics.curve import Curve, Floats, Indices, Openings, Residuals
 from plasticity.metrics.estimate import TAIL, normals, resample
 
 LEAST_EFFECT = 0.5
@@ -53,7 +52,7 @@ def lineage_luck(means: Floats, variances: Floats, typical: float, count: int) -
     return np.asarray(spreads * normals(count, 2) / np.sqrt(len(means)))
 
 
-def _numbered(openings: NDArray[np.str_]) -> Indices:
+def _numbered(openings: Openings) -> Indices:
     """A number for each opening. A game with no name for its opening has one to itself."""
     names, number = np.unique(openings, return_inverse=True)
-    return np.where(openings == "", len(names) + np.arange(len(openings)), number)
+    return np.where(openings == 0, len(names) + np.arange(len(openings)), number)

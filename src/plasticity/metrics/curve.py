@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Openings = NDArray[np.int64]
+"""A digest of each game's opening, or 0 for a game that shares its start with none."""
 
 COIN_VARIANCE = 2500.0
 """Of one game that is won half the time: the most that a score of 0 to 100 can have."""
@@ -44,7 +46,7 @@ class Tally:
 class Residuals:
     """What each game adds to the error of its checkpoint's score."""
 
-    opening: NDArray[np.str_]
+    opening: Openings
     checkpoint: Indices
     error: Floats
 
