@@ -1,5 +1,7 @@
 """Loading and playing tasks in tests."""
 
+import re
+
 import plasticity
 from plasticity import Deal, TaskSpec
 from plasticity.store.records import Move, Play
@@ -42,3 +44,9 @@ def run_example(server, path, out, games, **changes):
 def curve(run, split="id"):
     scores = [[e.score for e in c.episodes(split)] for c in run.lineages()[0].checkpoints()]
     return [sum(some) / len(some) for some in scores]
+
+
+def vouch(path, refusal):
+    """Add the comment that lets a run go on after an edit."""
+    old, new = re.search(r"code_digest was '(\w+)' and is now '(\w+)'", str(refusal.value)).groups()
+    path.write_text(f"{path.read_text()}# plasticity: {new} scores as {old}\n")

@@ -17,7 +17,7 @@ from plasticity.tasks.data.rows import Example
 from plasticity.tasks.pool import Pool
 from tests.support.doubling import bash, cli, indexes, reflecting, run, scores, submit, writing
 from tests.support.server import ModelServer, Reply
-from tests.support.tasks import EXAMPLES, answer, curve, deal, load, run_example
+from tests.support.tasks import EXAMPLES, answer, curve, deal, load, run_example, vouch
 
 SMALL = {"train": 2, "id": 2}
 
@@ -215,13 +215,20 @@ def test_a_moved_file_resumes_and_an_edited_one_is_refused(tmp_path):
 def test_a_scorers_exception_stops_the_run_until_it_is_fixed(tmp_path):
     scorer = saved(tmp_path, "def mark(answer, target):\n    return 1 / 0\n", "mark.py")
     task = {"name": str(numbered(tmp_path, 8)), "scorer": f"{scorer}:mark", "games": SMALL}
+
+    def edit(body):
+        scorer.write_text(f"def mark(answer, target):\n    {body}\n")
+        with pytest.raises(InputError) as refusal:
+            run(server, tmp_path / "run", task=task)
+        vouch(scorer, refusal)
+
     with ModelServer(idle) as server:
         with pytest.raises(StoppedError, match=r'(?s)mark.py", line 2.*ZeroDivisionError'):
             run(server, tmp_path / "run", task=task)
-        scorer.write_text("def mark(answer, target):\n    return 100\n")
+        edit("return 100")
         with pytest.raises(StoppedError, match="returned 100, not True"):
             run(server, tmp_path / "run", task=task)
-        scorer.write_text("def mark(answer, target):\n    return True\n")
+        edit("return True")
         assert curve(run(server, tmp_path / "run", task=task)) == [100]
 
 

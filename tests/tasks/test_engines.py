@@ -118,3 +118,8 @@ def test_a_hung_engine_dies_with_a_killed_harness(tmp_path):
         until(lambda: (tmp_path / "started").exists() and started(tmp_path))
         harness.kill()
     until(lambda: not running(started(tmp_path)[0]))
+
+
+@pytest.mark.parametrize("kind", [ChessHard, Go])
+def test_an_engines_place_and_time_limit_are_no_part_of_the_experiment(tmp_path, kind):
+    assert kind(engine=tmp_path / "moved", engine_seconds=600).model_dump() == kind().model_dump()

@@ -9,9 +9,9 @@ import cloudpickle
 import pytest
 
 from plasticity import InputError
-from tests.support.doubling import ROOT, bash, indexes, python, reflecting, writing
+from tests.support.doubling import ROOT, bash, indexes, python, reflecting, run, scores, writing
 from tests.support.server import ModelServer, Reply
-from tests.support.tasks import EXAMPLES, curve, deal, load, run_example
+from tests.support.tasks import EXAMPLES, curve, deal, load, run_example, vouch
 
 SOURCE = (EXAMPLES / "release.py").read_text()
 
@@ -98,3 +98,52 @@ def test_what_cannot_be_loaded_says_why(tmp_path, source, name, message):
     (tmp_path / "t.py").write_text(source)
     with pytest.raises(InputError, match=message):
         load(name, tmp_path)
+
+
+def test_an_edit_is_refused_until_it_is_vouched_for_and_no_game_is_lost(tmp_path):
+    (path := tmp_path / "edited.py").write_text(SOURCE)
+
+    def script(request):
+        return Reply("No.") if reflecting(request) else python("game.submit_action('none')")
+
+    def go(rounds):
+        task = {"name": str(path), "games": {"train": 1, "id": 1}, "max_calls": 1}
+        return scores(run(server, tmp_path / "run", rounds=rounds, task=task))
+
+    with ModelServer(script) as server:
+        first = go(0)
+        path.write_text(f"# Ours.\n{SOURCE}".replace('"audit"', "'audit'"))
+        assert go(0) == first
+        for rounds, edit in enumerate(["LATER = 1\n", "LATER = 2\n"], 1):
+            calls = len(server.requests)
+            path.write_text(path.read_text() + edit)
+            with pytest.raises(InputError) as refusal:
+                go(rounds)
+            vouch(path, refusal)
+            assert go(rounds - 1)[:1] == first and len(server.requests) == calls
+            assert len(go(rounds)) == rounds + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "helper", "line"),
+    [
+        ("top_a.py", "top_a.py", "aid_a.py", "import aid_a as aid"),
+        ("top_b:Release", "top_b.py", "aid_b/deep.py", "from aid_b import deep as aid"),
+        ("top_c.task:Release", "top_c/task.py", "top_c/aid.py", "from . import aid"),
+        ("top_d:Release", "top_d/__init__.py", "top_d/aid.py", "import top_d.aid as aid"),
+    ],
+)
+def test_an_edited_helper_is_noticed_and_loaded_again(tmp_path, name, task, helper, line):
+    def loaded(word):
+        (tmp_path / helper).write_text(f"WORD = {word!r}")
+        found = load(name, tmp_path)
+        assert found.instructions().startswith(word)
+        return found.model_dump()["code_digest"]
+
+    for file in (task, helper):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+    late = f'{line}\n        return aid.WORD + "Run the'
+    (tmp_path / task).write_text(SOURCE.replace('return "Run the', late))
+    first = loaded("one")
+    (tmp_path / "unrelated.py").write_text("def broken(:")
+    assert loaded("one") == first != loaded("three")

@@ -20,6 +20,8 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import Field
+
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.study import Seconds, UserPath
 from plasticity.tasks.contract import Task
@@ -76,7 +78,7 @@ class Engine:
         while reply[-1:] != b"\n" or not re.match(last_line, reply.rstrip().rpartition(b"\n")[2]):
             left = deadline - time.monotonic()
             if left <= 0 or not poll.poll(1000 * left):
-                raise EngineError(f"no answer in {seconds:g} s")
+                raise EngineError(f"no answer in {seconds:g} s, which is `engine_seconds`")
             if not (chunk := self.output.read(65536)):
                 raise EngineError("it exited")
             if len(reply := reply + chunk) > MAX_REPLY_BYTES:
@@ -165,11 +167,11 @@ class Program:
 
 
 class EngineTask(Task):
-    """A task whose opponent is a program."""
+    """A task whose opponent is a program. These two options may change when a run resumes."""
 
-    engine: UserPath | None = None
+    engine: UserPath | None = Field(None, exclude=True)
     """The program, where it is neither on PATH nor in Debian's games folder."""
-    engine_seconds: Seconds = 60
+    engine_seconds: Seconds = Field(60, exclude=True)
     """How long one answer may take before the engine is replaced."""
 
     def program(self, name: str, *arguments: str) -> Program:

@@ -6,12 +6,33 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from plasticity.errors import InputError, PlasticityError
 from plasticity.study import nearest
+from plasticity.tasks import edits
+
+_loaded: dict[tuple[str, Path], dict[Path, bytes]] = {}
+"""The files behind each module that was asked for, as they were then."""
+
+
+@dataclass(frozen=True)
+class Code:
+    """A user's module, as its files now are."""
+
+    source: str
+    module: ModuleType
+    digest: str | None
+    """None for a module with no Python file."""
+
+    def get(self, attribute: str) -> Any:
+        if not hasattr(self.module, attribute):
+            public = [key for key in vars(self.module) if not key.startswith("_")]
+            raise InputError(f"{self.source} has no {attribute!r}; {nearest(attribute, public)}")
+        return getattr(self.module, attribute)
 
 
 @contextmanager
@@ -32,17 +53,7 @@ def their_traceback(error: BaseException) -> str:
     return "".join(trace.format()).rstrip()
 
 
-def load(name: str, folder: Path) -> Any:
-    """What `module:thing` or `file.py:thing` names."""
-    source, _, attribute = name.rpartition(":")
-    module = load_module(source, folder)
-    if not hasattr(module, attribute):
-        public = [key for key in vars(module) if not key.startswith("_")]
-        raise InputError(f"{source} has no {attribute!r}; {nearest(attribute, public)}")
-    return getattr(module, attribute)
-
-
-def load_module(source: str, folder: Path) -> ModuleType:
+def load(source: str, folder: Path) -> Code:
     """Run a file afresh, or import a module, which may lie in `folder`."""
     path = (folder / Path(source).expanduser()).resolve() if source.endswith(".py") else None
     if path and not path.is_file():
@@ -50,11 +61,27 @@ def load_module(source: str, folder: Path) -> ModuleType:
     home = path.parent if path else folder.resolve()
     if str(home) not in sys.path:
         sys.path.append(str(home))  # last, so that a file called random.py hides nothing
+    _forget_if_edited(_loaded.get((source, home), {}))
     importlib.invalidate_caches()
     with loading(source):
         module = _run(path) if path else importlib.import_module(source)
+        files = _loaded[source, home] = edits.sources(module)
     _pickle_by_value(home)
-    return module
+    return Code(source, module, edits.code_digest(files) if files else None)
+
+
+def _forget_if_edited(files: dict[Path, bytes]) -> None:
+    """Or a notebook would play the code that it imported earlier, under the new code's digest."""
+    if any(not path.is_file() or path.read_bytes() != text for path, text in files.items()):
+        modules = {name: Path(_file_of(module)) for name, module in list(sys.modules.items())}
+        tops = {name.partition(".")[0] for name, file in modules.items() if file.resolve() in files}
+        for name in modules:
+            if name.partition(".")[0] in tops - {"__main__"}:
+                del sys.modules[name]
+
+
+def _file_of(module: ModuleType) -> str:
+    return getattr(module, "__dict__", {}).get("__file__") or ""
 
 
 def _run(path: Path) -> ModuleType:
@@ -70,7 +97,7 @@ def _pickle_by_value(home: Path) -> None:
     import cloudpickle  # type: ignore[import-untyped]
 
     for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        file = _file_of(module)
         if not file.startswith(f"{home}/") or not file.endswith(".py") or "-packages/" in file:
             continue
         top = name.partition(".")[0]

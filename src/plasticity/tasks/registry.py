@@ -1,9 +1,11 @@
 """From a task's name in a study to the task."""
 
 import inspect
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from plasticity.errors import InputError
@@ -22,18 +24,28 @@ BUILT_IN = {
 ENTRY_POINTS = "plasticity.tasks"
 
 
+@dataclass(frozen=True)
+class _Found:
+    kind: type[Task]
+    fixed: dict[str, Any] = field(default_factory=dict)
+    """Those of its fields that follow from the name."""
+    code_digest: str | None = None
+
+
 def load_task(spec: TaskSpec, folder: Path) -> Task:
     """Build a task with the study's options. Paths are relative to `folder`."""
-    kind, fixed = _find(spec, folder)
+    found = _find(spec, folder)
     options = spec.model_extra or {}
-    known = [key for key in kind.model_fields if key not in fixed]
+    known = [key for key in found.kind.model_fields if key not in found.fixed]
     for key in sorted(options.keys() - known):
         hint = nearest(key, [*TaskSpec.model_fields, *known])
         if key in Study.model_fields:
             hint = "it belongs at the top of the file, above every table"
         raise InputError(f"task {spec.title}: unknown key {key!r}; {hint}")
     with own.loading(spec.name):
-        return parse(kind, options | fixed, f"task {spec.title}", folder)
+        task = parse(found.kind, options | found.fixed, f"task {spec.title}", folder)
+    task._code_digest = task._code_digest or found.code_digest
+    return task
 
 
 def study_of(name: str) -> Study:
@@ -43,33 +55,41 @@ def study_of(name: str) -> Study:
     return parse(Study, {"agent": [{"model": "reference/static"}], "task": [{"name": name}]}, "")
 
 
-def _find(spec: TaskSpec, folder: Path) -> tuple[type[Task], dict[str, Any]]:
-    """The class, and those of its fields that follow from the name."""
+def _find(spec: TaskSpec, folder: Path) -> _Found:
     name = spec.name
     if name in BUILT_IN:
-        return resolve_name(BUILT_IN[name]), {}
+        return _Found(resolve_name(BUILT_IN[name]))
     path = (folder / Path(name).expanduser()).resolve()
     if name.endswith(".py"):
-        return _only_task(name, folder), {}
+        return _own(name, name, None, folder)
     if path.is_file():
-        return resolve_name("plasticity.tasks.data:Data"), {"path": path}
+        return _Found(resolve_name("plasticity.tasks.data:Data"), {"path": path})
     if ":" in name and not path.is_dir():
-        return _as_task(own.load(name, folder), name), {}
+        source, _, attribute = name.rpartition(":")
+        return _own(name, source, attribute, folder)
     installed = entry_points(group=ENTRY_POINTS)
     if name in installed.names:
-        with own.loading(name):
-            return _as_task(installed[name].load(), name), {}
+        return _own(name, installed[name].module, installed[name].attr, folder)
     if path.is_dir():
         fixed = {"path": path, "python_env": spec.python_env, "mounts": spec.mounts}
-        return resolve_name("plasticity.tasks.cases:Cases"), fixed
+        return _Found(resolve_name("plasticity.tasks.cases:Cases"), fixed)
     if path.suffix or "/" in name:
         raise InputError(f"task.name: there is no file or folder {path}")
     hint = nearest(name, [*BUILT_IN, *sorted(installed.names)])
     raise InputError(f"task.name: unknown task {name!r}; {hint}")
 
 
-def _only_task(name: str, folder: Path) -> type[Task]:
-    module = own.load_module(name, folder)
+def _own(name: str, source: str, attribute: str | None, folder: Path) -> _Found:
+    code = own.load(source, folder)
+    kind = code.get(attribute) if attribute else _only_task(name, code.module)
+    if not _is_task(kind):
+        raise InputError(f"{name} is not a subclass of plasticity.Task")
+    if missing := sorted(kind.__abstractmethods__):
+        raise InputError(f"{name} lacks the methods {', '.join(missing)}")
+    return _Found(kind, code_digest=code.digest)
+
+
+def _only_task(name: str, module: ModuleType) -> Any:
     found = {
         value
         for value in vars(module).values()
@@ -82,17 +102,8 @@ def _only_task(name: str, folder: Path) -> type[Task]:
             f"{name} must define one subclass of plasticity.Task, and has {names}; "
             f"to choose, write {name}:CLASS"
         )
-    return _as_task(finished.pop(), name)
+    return finished.pop()
 
 
 def _is_task(value: object) -> bool:
     return isinstance(value, type) and Task in value.__mro__
-
-
-def _as_task(value: Any, name: str) -> type[Task]:
-    if not _is_task(value):
-        raise InputError(f"{name} is not a subclass of plasticity.Task")
-    if missing := sorted(value.__abstractmethods__):
-        raise InputError(f"{name} lacks the methods {', '.join(missing)}")
-    kind: type[Task] = value
-    return kind

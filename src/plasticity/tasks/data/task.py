@@ -58,7 +58,9 @@ class Data(Pooled):
         if self.tolerance and self.scorer != "numeric":
             raise ValueError('tolerance: it needs scorer = "numeric"')
         if ":" in self.scorer:
-            self._function = own.load(self.scorer, (info.context or {}).get("folder") or Path.cwd())
+            source, _, function = self.scorer.rpartition(":")
+            code = own.load(source, (info.context or {}).get("folder") or Path.cwd())
+            self._function, self._code_digest = code.get(function), code.digest
             if not callable(self._function):
                 raise ValueError(f"scorer: {self.scorer} is not a function")
         elif self.scorer not in SCORERS:
