@@ -30,8 +30,9 @@ GAMES = {
     "go": (20, 20, 12),
     "hex": (40, 40, 32),
 }
-READY = """() => document.querySelector(".chart .main-svg")
+READY = """() => document.querySelector("#curves .large .drawn")
     && document.querySelector("#late .board svg")"""
+PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def write_study(path):
@@ -67,16 +68,17 @@ def lengthen(run):
 
 
 def openings(report):
-    """From asking for the file until a chart and a board are drawn: wall and main-thread CPU."""
+    """From asking for the file until a frame has the main chart and a board: wall and page CPU."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(3):
+        for _ in range(5):
             page = browser.new_page()
             session = page.context.new_cdp_session(page)
             session.send("Performance.enable", {"timeDomain": "threadTicks"})
             start = time.perf_counter()
             page.goto(report.as_uri(), timeout=0)
             page.wait_for_function(READY, timeout=0)
+            page.evaluate(PAINTED)
             wall, metrics = time.perf_counter() - start, session.send("Performance.getMetrics")
             yield wall, next(m["value"] for m in metrics["metrics"] if m["name"] == "TaskDuration")
             page.close()
@@ -96,6 +98,7 @@ def main():
         wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
         print(f"{games:,} games")
         print(f"build: {wall:.1f} s, {used.ru_utime + used.ru_stime:.1f} s of CPU (at most 30 s)")
+        print(f"peak:  {used.ru_maxrss / 1e3:.0f} MB of memory")
         print(f"size:  {report.stat().st_size / 1e6:.1f} MB (at most 15)")
         wall, cpu = map(statistics.median, zip(*openings(report), strict=True))
         print(f"open:  {wall:.2f} s, {cpu:.2f} s of the page's CPU (at most 2 s)")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from plasticity.report.server import Viewer
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
-DRAWN = "() => [...document.querySelectorAll('.chart')].every(c => !c.clientWidth || c.data)"
+DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.clientWidth)"
 
 PATIENCE_MS = 120_000
 

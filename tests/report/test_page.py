@@ -15,6 +15,7 @@ from plasticity.store.records import Transcript, Turn
 from tests.support.synthetic import Player, rising, task_info, write_run
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
+POINTS = ".chart path[fill-opacity^='0.85']"
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +60,9 @@ def test_agents_are_compared(page):
 
 def test_a_point_leads_to_its_diff_and_its_games_against_the_same_opponent(page):
     page.locator("#curves button", has_text="other").click()
-    point = page.locator("#curves .large:visible .trace:has(.point)").first.locator(".point").nth(4)
+    point = page.locator(f"#curves .large:visible {POINTS}").nth(4)
     point.hover(force=True)
-    expect(page.locator(".hovertext")).to_contain_text("quick, checkpoint 4")
+    expect(page.get_by_role("tooltip")).to_contain_text("quick, checkpoint 4")
     point.click(force=True)
     expect(page.locator("#round h3")).to_have_text("Checkpoint 4")
     expect(page.locator("#round .added")).to_have_text("+Lesson 4.")
@@ -69,6 +70,26 @@ def test_a_point_leads_to_its_diff_and_its_games_against_the_same_opponent(page)
     expect(page.locator("#late")).to_have_attribute("data-game", "3/4/id/0")
     page.locator("#late .game").select_option("3/4/id/1")
     expect(page.locator("#early")).to_have_attribute("data-game", "3/0/id/1")
+
+
+def test_a_finger_reaches_a_point_after_the_look_has_changed(run, visit):
+    with visit(write_report(run).as_uri(), has_touch=True) as page:
+        points = page.locator(f"#curves .large:visible {POINTS}")
+        light = points.first.get_attribute("fill")
+        page.set_viewport_size(PHONE["viewport"])
+        page.emulate_media(color_scheme="dark")
+        expect(points.first).not_to_have_attribute("fill", light)
+        points.nth(6).tap(force=True)
+        expect(page.locator("#round h3")).to_have_text("Checkpoint 6")
+
+
+def test_names_stay_text_in_charts_and_their_tips(tmp_path, visit):
+    name = r"$$x^2$$ \(y\) <i>@x"
+    run = write_run(tmp_path, {name: Player()}, rounds=4, full=True)
+    with visit(write_report(run).as_uri()) as page:
+        expect(page.locator("#curves .rows text").first).to_have_text(name)
+        page.locator(POINTS).first.hover(force=True)
+        expect(page.get_by_role("tooltip")).to_contain_text(f"{name}, checkpoint 0")
 
 
 def test_a_ruinous_edit_is_pointed_at_and_an_ablation_is_shown(tmp_path, visit):

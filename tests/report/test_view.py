@@ -40,7 +40,7 @@ def test_the_page_follows_a_run_and_keeps_the_readers_place(run, serve, visit):
         expect(page.locator(".overline")).to_contain_text("11 games")
         expect(page.locator("#late .game option")).to_have_count(11)
         expect(page.locator("#late .step")).to_contain_text("step 8 of 8")
-        expect(page.locator("#splits .main-svg").first).to_be_visible()
+        expect(page.locator("#splits .chart svg").first).to_be_visible()
 
 
 def test_only_records_are_served(run, serve):

@@ -1,4 +1,4 @@
-"""A chart as plain data. The page draws it with Plotly, and `figures` with Matplotlib."""
+"""A chart as plain data. The page draws it with Bokeh, and `figures` with Matplotlib."""
 
 import math
 from collections.abc import Iterable

@@ -106,11 +106,13 @@ def _bars(curves: Sequence[Drawn]) -> Chart:
     for row, curve in enumerate(curves):
         best, paper = curve.fit.best, curve.fit.paper
         low, high = x.places(best.interval or (0, 0))
-        tip = f"{curve.label}: {number(best.p_sat)}\n{span(best.interval, number)}"
+        tip = (
+            f"{curve.label}: {number(best.p_sat)} ({span(best.interval, number)})\n"
+            f"The paper's estimate: {number(paper.p_sat)}"
+        )
         place = [x.place(best.p_sat or 0)]
         marks.append(Mark("bars", curve.style, place, [row], [low], [high], [0], [tip]))
-        tip = f"The paper's estimate: {number(paper.p_sat)}"
-        marks.append(Mark("hollow", Style(shape=3), [x.place(paper.p_sat or 0)], [row], tips=[tip]))
+        marks.append(Mark("hollow", Style(shape=3), [x.place(paper.p_sat or 0)], [row]))
     return Chart(
         "Plasticity",
         x,

@@ -5,10 +5,11 @@ import hashlib
 import re
 from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
-from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 from pydantic_core import to_json
 
 from plasticity.analysis.compare import Pair, compare
@@ -24,7 +25,19 @@ from plasticity.report.selection import Selection
 from plasticity.study import SPLITS
 
 STYLES = ("page", "tables", "charts", "inventory", "replays")
-SCRIPTS = ("dom", "records", "tabs", "charts", "boards", "player", "inventory", "explore", "live")
+SCRIPTS = (
+    "dom",
+    "records",
+    "tabs",
+    "plot",
+    "tips",
+    "charts",
+    "boards",
+    "player",
+    "inventory",
+    "explore",
+    "live",
+)
 MOST_COMPARED = 4
 LONG_DECIMAL = re.compile(r"(?<=[\[,])(-?\d+\.\d{6})\d+(?=[\],])")
 
@@ -35,7 +48,7 @@ def render(
     """With no selection, the page asks its server for records, and whether `stamp` still holds."""
     cast, runs = Cast(results), [source.run for source in sources]
     pairs = _pairs(sources, cast)
-    scripts = [get_plotlyjs(), "".join(_static(f"{name}.js") for name in SCRIPTS)]
+    scripts = [_bokeh(), "".join(_static(f"{name}.js") for name in SCRIPTS)]
     pictures = {info.picture for run in runs for info in run.manifest.tasks.values()}
     return (
         _templates()
@@ -99,6 +112,14 @@ def _chess_pieces() -> Markup:
     import chess.svg
 
     return Markup("".join(chess.svg.PIECES.values()))
+
+
+def _bokeh() -> str:
+    """Read from its package, which takes most of a second to import."""
+    spec = find_spec("bokeh")
+    assert spec and spec.origin
+    folder = Path(spec.origin).parent / "server/static/js"
+    return "\n".join((folder / f"{n}.min.js").read_text("utf-8") for n in ("bokeh", "bokeh-api"))
 
 
 def _static(name: str) -> str:
