@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import pyspiel
 import pytest
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Move, Play
 from plasticity.study import SPLITS, parse
-from plasticity.tasks.boards import Pool, drawn_like_id, seat, shuffled
+from plasticity.tasks.boards import Pool, drawn_like_id, placing, placings, seat, shuffled
 from plasticity.tasks.contract import Deal, IllegalActionError
 from plasticity.tasks.hex import Hex
 from plasticity.tasks.hex.bits import CUT_OFF, distance, position_of, winning_cells
@@ -356,9 +357,15 @@ def test_a_shuffle_is_a_permutation(size, key):
 @quick
 @given(st.integers(), st.integers(-50, 50), st.integers(1, 5))
 def test_each_strength_is_met_with_both_colours(seed, pair, count):
-    seats = [seat(deal("id", 2 * pair + n, seed), range(count)) for n in range(2 * count)]
+    seats = [seat(deal("id", 2 * pair + n, seed), [9], range(count), [9]) for n in range(2 * count)]
     assert len(set(seats)) == 2 * count
     assert seats[0].strength == seats[1].strength
+
+
+def test_placings_are_all_the_orders_of_the_marks():
+    marks = {"B": 2, "W": 1, ".": 3}
+    ranked = [placing(marks, rank) for rank in range(placings(marks))]
+    assert sorted(ranked) == sorted({"".join(order) for order in permutations("BBW...")})
 
 
 def test_splits_share_no_opening_across_lineages():

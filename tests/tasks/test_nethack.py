@@ -179,6 +179,16 @@ def test_the_users_own_options_stay_out(tmp_path, monkeypatch):
     with start() as game:
         game.submit("<esc>i")
         assert "long sword" in game.view()
+        (process,) = game_processes()
+        assert not {"NETHACKOPTIONS", "PLASTICITY_TEST_KEY"} & process.environ().keys()
+
+
+def test_nles_build_has_no_shell_suspending_saving_or_options():
+    refusals = {"!": "not available", "<C-z>": "no SIGTSTP", "S": "one way", "O": "already set"}
+    with start() as game:
+        for key, refusal in refusals.items():
+            game.submit(f"<esc><esc>{key}")
+            assert refusal in game.state()["screen"][0]
 
 
 def test_lineages_share_their_games_and_nothing_else_does():

@@ -24,6 +24,7 @@ def play(
     from plasticity.cli.output import errors
     from plasticity.errors import InputError
     from plasticity.protocol.blame import task_code
+    from plasticity.protocol.player import sandbox_for, system_prompt
     from plasticity.protocol.session import GameSession, Preload
     from plasticity.protocol.setup import describe
     from plasticity.study import SPLITS, AgentSpec, nearest
@@ -43,13 +44,10 @@ def play(
     checkpoint, index = divmod(game, limits.games[split])
     with task_code():
         case = rules.deal(Deal(seed, 0, checkpoint, split, index, game))
-        told = {"instructions": rules.instructions(), "board": rules.board_source() is not None}
-    told |= {"agent": agent, "limits": limits, "imports": spec.imports, "notes": {}, "tools": []}
-    told["keeps_points"] = rules.keeps_points
+    template = prompts.source("act", agent)
     sandbox.require()
-    box = sandbox.Spec(imports=spec.imports, python_env=spec.python_env, mounts=tuple(spec.mounts))
-    with closing(GameSession(rules, case, box, Preload())) as session:
-        _show(prompts.render("act", prompts.source("act", agent), **told) + "\n")
+    with closing(GameSession(rules, case, sandbox_for(spec), Preload())) as session:
+        _show(system_prompt("act", template, agent, spec, rules, limits, notes={}, tools=[]) + "\n")
         _show(session.opening())
         errors.print(HELP, style="dim")
         _take_turns(session, limits.tool_seconds)

@@ -41,9 +41,7 @@ class Player:
 
     @property
     def sandbox(self) -> Spec:
-        """The sandbox that the task asks for, still without files."""
-        spec = self.task_spec
-        return Spec(imports=spec.imports, python_env=spec.python_env, mounts=tuple(spec.mounts))
+        return sandbox_for(self.task_spec)
 
     def account(self, t: int, purpose: Purpose) -> Account:
         """A new one for every try, which tells a finished game's spend from a restart's."""
@@ -57,16 +55,34 @@ class Player:
         )
 
     def system_prompt(self, kind: prompts.Kind, **values: Any) -> str:
-        with task_code():
-            instructions, board = self.task.instructions(), self.task.board_source() is not None
-        return prompts.render(
-            kind,
-            self.templates[kind],
-            agent=self.agent,
-            limits=self.limits,
-            imports=self.task_spec.imports,
-            instructions=instructions,
-            board=board,
-            keeps_points=self.task.keeps_points,
-            **values,
-        )
+        setting = self.agent, self.task_spec, self.task, self.limits
+        return system_prompt(kind, self.templates[kind], *setting, **values)
+
+
+def sandbox_for(spec: TaskSpec) -> Spec:
+    """The sandbox that a task asks for, still without files."""
+    return Spec(imports=spec.imports, python_env=spec.python_env, mounts=tuple(spec.mounts))
+
+
+def system_prompt(
+    kind: prompts.Kind,
+    template: str,
+    agent: AgentSpec,
+    spec: TaskSpec,
+    task: Task,
+    limits: Limits,
+    **values: Any,
+) -> str:
+    with task_code():
+        instructions, board = task.instructions(), task.board_source() is not None
+    return prompts.render(
+        kind,
+        template,
+        agent=agent,
+        limits=limits,
+        imports=spec.imports,
+        instructions=instructions,
+        board=board,
+        keeps_points=task.keeps_points,
+        **values,
+    )

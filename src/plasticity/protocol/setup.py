@@ -1,6 +1,5 @@
 """All that can be known and checked of a study before any call."""
 
-import os
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -67,20 +66,7 @@ def read_inventory(folder: Path) -> Files:
     """Read a folder that a person wrote, under the limits of any inventory."""
     if not folder.is_dir():
         raise InputError(f"inventory: {folder} is not a folder")
-    inventory: Files = {}
-    size = 0
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
-        for path in (Path(parent, name) for name in sorted(folders + names)):
-            if path.is_symlink() or not (path.is_dir() or path.is_file()):
-                raise InputError(f"inventory: {path} is a link or a special file")
-            if path.is_file():
-                size += path.stat().st_size
-                if size > INVENTORY_BYTES or len(inventory) == INVENTORY_FILES:
-                    limit = f"{INVENTORY_BYTES:,} bytes or {INVENTORY_FILES:,} files"
-                    raise InputError(f"inventory: {folder} is past the limit of {limit}")
-                inventory[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return inventory
+    return files.read_users_folder(folder, INVENTORY_BYTES, INVENTORY_FILES)
 
 
 def _check_imports(study: Study) -> None:

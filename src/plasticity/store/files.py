@@ -1,4 +1,4 @@
-"""Writes that a kill or a full disk cannot leave half done."""
+"""Reading folders, and writes that a kill or a full disk cannot leave half done."""
 
 import fcntl
 import hashlib
@@ -9,7 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from plasticity.errors import InputError
 from plasticity.store.records import Files
+
+LITTER = (".git", ".DS_Store", "__pycache__", "__MACOSX", "Thumbs.db")
 
 
 def dump(record: BaseModel, indent: int | None = None) -> bytes:
@@ -46,6 +49,27 @@ def read_folder(path: Path) -> Files:
     """Read a folder of our own. One that an agent wrote goes through the sandbox's checks."""
     files = sorted(file for file in path.rglob("*") if file.is_file())
     return {file.relative_to(path).as_posix(): file.read_bytes() for file in files}
+
+
+def read_users_folder(root: Path, max_bytes: int, max_files: int, advice: str = "") -> Files:
+    """Read a folder that a person wrote, less its litter. `advice` is for one that is too large."""
+    found: Files = {}
+    size, waiting = 0, [root]
+    try:
+        while waiting:
+            path = waiting.pop()
+            if (path is not root and path.is_symlink()) or not (path.is_dir() or path.is_file()):
+                raise InputError(f"{path} is a link or a special file; put a copy there")
+            if path.is_dir():
+                waiting += [child for child in path.iterdir() if child.name not in LITTER]
+            elif (size := size + path.stat().st_size) > max_bytes or len(found) == max_files:
+                limit = f"{max_bytes:,} bytes or {max_files:,} files"
+                raise InputError(f"{root} is past the limit of {limit}{advice}")
+            else:
+                found[path.relative_to(root).as_posix()] = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    return dict(sorted(found.items()))
 
 
 def digest(files: Files) -> str:

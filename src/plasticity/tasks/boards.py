@@ -5,7 +5,7 @@ import itertools
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -40,19 +40,20 @@ class Seat:
     first: bool
     """Whether the agent has the colour that moves first from the empty board."""
     strength: int
+    like_id: bool
 
 
-def seat(deal: Deal, strengths: Sequence[int]) -> Seat:
+def seat(deal: Deal, train: Sequence[int], held_out: Sequence[int], ood: Sequence[int]) -> Seat:
     """Games come in pairs, one of each colour, and the pairs take the strengths in turn.
 
     The turn runs on across checkpoints from a random start, so small splits get the same mix.
     """
     start = random.Random(repr((deal.seed, deal.lineage, deal.split)))
     pair, side = divmod(deal.serial, 2)
-    return Seat(
-        first=side == start.randrange(2),
-        strength=strengths[(pair + start.randrange(len(strengths))) % len(strengths)],
-    )
+    first = side == start.randrange(2)
+    strengths = {"train": train, "id": held_out, "ood": ood}[deal.split]
+    strength = strengths[(pair + start.randrange(len(strengths))) % len(strengths)]
+    return Seat(first, strength, deal.split != "train" or drawn_like_id(strength, train, held_out))
 
 
 def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) -> bool:
@@ -60,6 +61,29 @@ def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) 
     have, want = Counter(train), Counter(held_out)
     shares = {have[each] / count for each, count in want.items()}
     return have[strength] > 0 and strength in want and len(shares) == 1
+
+
+def placings(counts: Mapping[str, int]) -> int:
+    """The number of ways to line up so many of each mark."""
+    return math.factorial(sum(counts.values())) // math.prod(map(math.factorial, counts.values()))
+
+
+def placing(counts: Mapping[str, int], rank: int) -> str:
+    """One of those ways, which are ranked as words are, with the marks as their alphabet."""
+    left, ways, cells = dict(counts), placings(counts), ""
+    for remaining in range(sum(counts.values()), 0, -1):
+        for mark, count in left.items():
+            if rank < (share := ways * count // remaining):
+                cells, ways, left[mark] = cells + mark, share, count - 1
+                break
+            rank -= share
+    return cells
+
+
+def in_rows(cells: str) -> str:
+    """A square board's cells as an opening is written: its rows joined by "/"."""
+    size = math.isqrt(len(cells))
+    return "/".join(cells[start : start + size] for start in range(0, len(cells), size))
 
 
 def shuffled(index: int, size: int, key: object) -> int:

@@ -110,7 +110,7 @@ class _Trial:
         for deal, case in self.cases.items():
             setup = hash(json.dumps(case.setup, sort_keys=True))
             others = {keys.setdefault(case.key, deal.split)}
-            if case.setup and self._set_by_case:
+            if case.setup and self.task.repeatable:
                 others.add(setups.setdefault(setup, deal.split))
             for other in others - {deal.split}:
                 raise BreachError(f"the case {case.key!r:.80} is in both {other} and {deal.split}")
@@ -127,7 +127,7 @@ class _Trial:
         with closing(copy.start(Case.model_validate_json(play.case.model_dump_json()))) as game:
             same = (game.prompt(), _state(game)) == (play.prompt, play.start)
         problem = "one case began in two ways; take chance from `Case.setup`"
-        _demand(same or not self._set_by_case, problem)
+        _demand(same or not self.task.repeatable, problem)
 
     def review(self) -> None:
         for play, recordings in self.plays:
@@ -151,11 +151,6 @@ class _Trial:
     def self_test(self) -> None:
         problems = self.task.self_test()
         _demand(not problems, "\n".join(problems))
-
-    @property
-    def _set_by_case(self) -> bool:
-        """Not so in chess, whose games differ only through an engine that takes no seed."""
-        return self.task.picture != "chess"
 
     def _deals(self, serial: int) -> Iterator[Deal]:
         for split, count in self.counts.items():

@@ -96,6 +96,8 @@ class Task(Settings):
     scored_split: ClassVar[Split] = "id"
     keeps_points: ClassVar[bool] = False
     """Whether a game that meets a time or call limit is scored as it stands, and not as 0."""
+    repeatable: ClassVar[bool] = True
+    """Whether a case's setup fixes how its game begins. Not so if an opponent takes no seed."""
     family: ClassVar[str] = ""
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
     failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}

@@ -1,6 +1,5 @@
 """Reading a case's folder, which has Harbor's file names."""
 
-import os
 import re
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
@@ -10,16 +9,17 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 from plasticity.errors import InputError
-from plasticity.store.files import digest
+from plasticity.store.files import LITTER, digest, read_users_folder
 from plasticity.store.records import Files, Record
 from plasticity.study import Seconds, Split, parse, read_toml
 from plasticity.tasks.pool import split_named
 
+MAX_CASES = 50_000
+MAX_INSTRUCTION_BYTES = 1_000_000
 MAX_BYTES = 10_000_000
 MAX_FILES = 1_000
 """For each part of a case. It leaves the agent as much room again in its scratch folder."""
 PARTS = ("instruction.md", "task.toml", "environment", "tests", "solution")
-LITTER = (".git", ".DS_Store", "__pycache__", "__MACOSX", "Thumbs.db")
 CONTAINER_FILES = ("Dockerfile", "docker-compose.yaml", "docker-compose.yml")
 HOMES = {
     "app": "/workspace/scratch",
@@ -106,6 +106,8 @@ def read_entries(root: Path) -> list[Entry]:
         raise InputError(f"{root} is one case; give the folder that holds all the cases")
     try:
         folders = [path for path in sorted(root.iterdir()) if path.is_dir() and _counts(path)]
+        if len(folders) > MAX_CASES:
+            raise InputError(f"{root} is past the limit of {MAX_CASES:,} cases; give a sample")
         entries = [_entry(folder) for folder in folders]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
@@ -116,32 +118,18 @@ def read_entries(root: Path) -> list[Entry]:
 
 def read_part(folder: Path) -> Files:
     """One of a case's folders. Its scripts get this sandbox's paths and line ends."""
-    files: Files = {}
-    size = 0
-    for parent, folders, names in os.walk(folder, onerror=_unless_absent):
-        folders[:] = [name for name in folders if name not in LITTER]
-        for path in (Path(parent, name) for name in sorted({*folders, *names} - {*LITTER})):
-            if path.is_symlink() or not (path.is_dir() or path.is_file()):
-                raise InputError(f"{path} is a link or a special file; put a copy there")
-            if path.is_file():
-                size += path.stat().st_size
-                if size > MAX_BYTES or len(files) == MAX_FILES:
-                    limit = f"{MAX_BYTES:,} bytes or {MAX_FILES:,} files"
-                    raise InputError(f"{folder} is past the limit of {limit}; use `mounts`")
-                files[path.relative_to(folder).as_posix()] = _read(path)
-    return files
+    if not folder.exists():
+        return {}
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file, and must be a folder")
+    files = read_users_folder(folder, MAX_BYTES, MAX_FILES, "; give large files with `mounts`")
+    return {name: _adapted(name, data) for name, data in files.items()}
 
 
-def _unless_absent(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
-
-
-def _read(path: Path) -> bytes:
-    data = path.read_bytes()
-    if path.suffix == ".sh":
+def _adapted(name: str, data: bytes) -> bytes:
+    if name.endswith(".sh"):
         data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-    return _rehome(data) if path.suffix in (".sh", ".py") else data
+    return _rehome(data) if name.endswith((".sh", ".py")) else data
 
 
 def _rehome(text: bytes) -> bytes:
@@ -189,6 +177,9 @@ def _check_layout(folder: Path, config: _Config) -> None:
 
 def _content(folder: Path, config: _Config) -> Content:
     path = folder / "instruction.md"
+    if path.stat().st_size > MAX_INSTRUCTION_BYTES:
+        limit = f"{MAX_INSTRUCTION_BYTES:,} bytes"
+        raise InputError(f"{path} is past the limit of {limit}; move data to environment/")
     try:
         instruction = path.read_text(encoding="utf-8-sig").strip()
     except UnicodeDecodeError:

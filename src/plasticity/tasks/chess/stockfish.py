@@ -58,6 +58,7 @@ def _best(answer: str) -> str:
 
 
 def _analysis(answer: str) -> Analysis:
+    """The last score. If that is only a bound, it has already ruled out the exact one before it."""
     kind, number = re.split(r"\s", answer.rpartition(" score ")[2], maxsplit=2)[:2]
     if kind == "mate":
         return Analysis(_best(answer), mate=int(number))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Several, drawn_like_id, seat
+from plasticity.tasks.boards import Several, seat
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
@@ -56,6 +56,7 @@ class ChessHard(EngineTask):
         reflection_attempts=6,
         reflection_tool_seconds=1800,
     )
+    repeatable = False  # Stockfish seeds its weaker skills from the clock
     family = "chess"
     picture = "chess"
     failures: ClassVar[Mapping[str, str]] = {
@@ -85,16 +86,14 @@ class ChessHard(EngineTask):
         return []
 
     def deal(self, deal: Deal) -> Case:
-        skills = {"train": self.train_skills, "id": self.id_skills, "ood": self.ood_skills}
-        place = seat(deal, skills[deal.split])
+        place = seat(deal, self.train_skills, self.id_skills, self.ood_skills)
         you = "white" if place.first else "black"
         return Case(
             # Stockfish draws its own moves at random, so no game gives away another.
             key=f"{deal.seed}/{deal.lineage}/{deal.checkpoint}/{deal.split}/{deal.serial}",
             setup={"you": you, "skill": place.strength},
             label=f"skill {place.strength}, {you}",
-            like_id=deal.split != "train"
-            or drawn_like_id(place.strength, self.train_skills, self.id_skills),
+            like_id=place.like_id,
         )
 
     def start(self, case: Case) -> Game:

@@ -1,11 +1,10 @@
 """Contested openings: scattered stones from which strong play wins and naive play loses."""
 
 import functools
-import math
 import random
 from itertools import chain, zip_longest
 
-from plasticity.tasks.boards import Pool
+from plasticity.tasks.boards import Pool, in_rows, placing, placings
 from plasticity.tasks.go.player import choose, naive_wins
 from plasticity.tasks.go.rules import COLOURS, COLUMNS, Board
 
@@ -19,7 +18,7 @@ NAIVE_OPPONENT_PLAYOUTS = 40
 
 def pool(size: int, komi: float, lengths: tuple[int, ...]) -> Pool[str]:
     """The openings of these lengths, each as its rows joined by "/"."""
-    counts = {plies: _count(size, plies) for plies in sorted(lengths)}
+    counts = {plies: placings(_marks(size, plies)) for plies in sorted(lengths)}
 
     def opening(candidate: int) -> str | None:
         for plies, count in counts.items():
@@ -36,8 +35,8 @@ def moves_of(opening: str, rng: random.Random) -> list[str]:
     return _moves(rng.choice(_twins(opening)))
 
 
-def _count(size: int, plies: int) -> int:
-    return math.comb(size * size, plies) * math.comb(plies, plies // 2)
+def _marks(size: int, plies: int) -> dict[str, int]:
+    return {"B": (plies + 1) // 2, "W": plies // 2, ".": size * size - plies}
 
 
 def _twins(opening: str) -> list[str]:
@@ -62,7 +61,7 @@ def _moves(opening: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _opening(size: int, komi: float, plies: int, candidate: int) -> str | None:
-    opening = _scatter(size, plies, candidate)
+    opening = in_rows(placing(_marks(size, plies), candidate))
     if opening != min(_twins(opening)):
         return None
     try:
@@ -72,19 +71,6 @@ def _opening(size: int, komi: float, plies: int, candidate: int) -> str | None:
         return None
     whole = sum(board.steps[-1].stones).bit_count() == plies
     return opening if whole and _contested(board) else None
-
-
-def _scatter(size: int, plies: int, candidate: int) -> str:
-    """The position with this rank among all that have so many stones."""
-    left = {"B": (plies + 1) // 2, "W": plies // 2, ".": size * size - plies}
-    ways, cells = _count(size, plies), ""
-    for remaining in range(size * size, 0, -1):
-        for stone, count in left.items():
-            if candidate < (share := ways * count // remaining):
-                cells, ways, left[stone] = cells + stone, share, count - 1
-                break
-            candidate -= share
-    return "/".join(cells[row * size : (row + 1) * size] for row in range(size))
 
 
 def _contested(board: Board) -> bool:

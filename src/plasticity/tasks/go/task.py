@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Pool, Several, drawn_like_id, seat
+from plasticity.tasks.boards import Pool, Several, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 from plasticity.tasks.go import gnugo
@@ -82,8 +82,7 @@ class Go(EngineTask):
     def deal(self, deal: Deal) -> Case:
         from plasticity.tasks.go.openings import moves_of
 
-        levels = {"train": self.train_levels, "id": self.id_levels, "ood": self.ood_levels}
-        place, rng = seat(deal, levels[deal.split]), deal.rng()
+        place, rng = seat(deal, self.train_levels, self.id_levels, self.ood_levels), deal.rng()
         opening = self._pool(deal.split, place.first).draw(deal)
         you = "black" if place.first else "white"
         return Case(
@@ -97,8 +96,7 @@ class Go(EngineTask):
                 "seed": rng.randrange(1, 2**31),
             },
             label=f"level {place.strength}, {you}",
-            like_id=deal.split != "train"
-            or drawn_like_id(place.strength, self.train_levels, self.id_levels),
+            like_id=place.like_id,
         )
 
     def start(self, case: Case) -> Game:

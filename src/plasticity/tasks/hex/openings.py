@@ -1,11 +1,10 @@
 """Contested openings: random stones from which strong play wins and naive play loses."""
 
 import functools
-import math
 from collections.abc import Mapping
 from typing import Any
 
-from plasticity.tasks.boards import Pool
+from plasticity.tasks.boards import Pool, in_rows, placing, placings
 from plasticity.tasks.hex.bits import distance, position_of
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.rules import COLOURS, Board
@@ -22,8 +21,7 @@ STONES_TO_GO = 4
 
 def pool(size: int, plies: int) -> Pool[str]:
     """The openings of so many plies, each as its rows joined by "/"."""
-    red, blue = (plies + 1) // 2, plies // 2
-    count = math.comb(size * size, red) * math.comb(size * size - red, blue)
+    count = placings({"R": (plies + 1) // 2, "B": plies // 2, ".": size * size - plies})
     return Pool(count, functools.partial(_opening, size, plies))
 
 
@@ -43,25 +41,15 @@ def engine_wins(state: Mapping[str, Any], nodes: int, opponent_nodes: int) -> bo
 
 @functools.lru_cache(maxsize=1 << 16)
 def _opening(size: int, plies: int, candidate: int) -> str | None:
-    cells = ["."] * (size * size)
+    cells = "." * size**2
     for stone, count in (("R", (plies + 1) // 2), ("B", plies // 2)):
-        empty = [cell for cell, held in enumerate(cells) if held == "."]
-        candidate, rank = divmod(candidate, math.comb(len(empty), count))
-        for cell in _combination(empty, count, rank):
-            cells[cell] = stone
-    opening = "/".join("".join(cells[row * size : (row + 1) * size]) for row in range(size))
+        marks = {".": cells.count(".") - count, stone: count}
+        candidate, rank = divmod(candidate, placings(marks))
+        laid = reversed(placing(marks, rank))
+        cells = "".join([next(laid) if held == "." else held for held in cells])
+    opening = in_rows(cells)
     # The only twin is the half turn: swapping colours would give the move to the wrong side.
     return opening if opening <= opening[::-1] and _contested(opening) else None
-
-
-def _combination(items: list[int], count: int, rank: int) -> list[int]:
-    """The choice of `count` items that has this rank among all such choices."""
-    chosen = []
-    for place in reversed(range(len(items))):
-        if count and rank >= (skipped := math.comb(place, count)):
-            chosen.append(items[place])
-            rank, count = rank - skipped, count - 1
-    return chosen
 
 
 def _contested(opening: str) -> bool:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Several, drawn_like_id, seat
+from plasticity.tasks.boards import Several, seat
 from plasticity.tasks.contract import Deal, Game, Task
 
 INSTRUCTIONS = """\
@@ -84,16 +84,14 @@ class Hex(Task):
     def deal(self, deal: Deal) -> Case:
         from plasticity.tasks.hex.openings import pool
 
-        budgets = {"train": self.train_nodes, "id": self.id_nodes, "ood": self.ood_nodes}
-        place = seat(deal, budgets[deal.split])
+        place = seat(deal, self.train_nodes, self.id_nodes, self.ood_nodes)
         plies = self.opening_plies + (not place.first)
         opening = pool(self._size(deal.split), plies).draw(deal)
         return Case(
             key=opening,
             setup={"opening": opening, "nodes": place.strength},
             label=f"{place.strength:,} nodes, {'red' if place.first else 'blue'}",
-            like_id=deal.split != "train"
-            or drawn_like_id(place.strength, self.train_nodes, self.id_nodes),
+            like_id=place.like_id,
         )
 
     def start(self, case: Case) -> Game:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import site
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,13 @@ class Ending:
     cut_short: bool
 
 
+def _environment(folder: str) -> dict[str, str]:
+    """Only what Python needs. NetHack reads settings from HOME and others, and is to see no key."""
+    needed = {name: text for name, text in os.environ.items() if name.startswith(("PYTHON", "LD_"))}
+    packages = {"PYTHONUSERBASE": site.getuserbase()}
+    return needed | packages | {"HOME": folder, "TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"}
+
+
 class Process:
     """The worker, and the folder that holds its files."""
 
@@ -41,7 +49,7 @@ class Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env=os.environ | {"TMPDIR": self.folder.name, "OPENBLAS_NUM_THREADS": "1"},
+                env=_environment(self.folder.name),
                 start_new_session=True,
             )
         assert self.child.stdin and self.child.stdout

@@ -85,7 +85,6 @@ class Player:
 
 def main() -> None:
     folder = Path(os.environ["TMPDIR"])
-    os.environ["HOME"] = str(folder)  # keeps the user's .nethackrc out
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever the C code prints must not land among the answers
     player = Player(folder)
