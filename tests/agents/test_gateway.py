@@ -13,62 +13,15 @@ from hypothesis import strategies as st
 
 from plasticity import AgentSpec, Run
 from plasticity.errors import CapReachedError, InputError, StoppedError
-from plasticity.models import prices
 from plasticity.models.gateway.dialect import Request
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.gateway.provider import Provider
 from plasticity.models.meter import Meter
 from plasticity.protocol import place
+from tests.agents.programs import CLIENT, PATHS, Played
 from tests.support import doubling
 from tests.support.doubling import PRICE, indexes
 from tests.support.server import OPENROUTER_PRICE, Call, Fault, ModelServer, Reply, Usage
-
-PATHS = {
-    "anthropic": "/v1/messages",
-    "openai": "/v1/responses",
-    "openai-chat": "/v1/chat/completions",
-    "openrouter": "/v1/chat/completions",
-}
-CLIENT = """
-import json, os, sys, time, urllib.error, urllib.request
-from game_client import game
-
-PROMPT, seen = sys.stdin.read(), []
-
-def post(path=PATH, **fields):
-    history = "input" if "responses" in path else "messages"
-    body = {"model": os.environ["PLASTICITY_MODEL"], history: [{"role": "user", "content": PROMPT}]}
-    url = os.environ["PLASTICITY_GATEWAY"] + path
-    try:
-        return urllib.request.urlopen(url, json.dumps(body | fields).encode())
-    except urllib.error.HTTPError as error:
-        return error
-
-def ask(**fields):
-    response = post(**fields)
-    seen.append([response.status, response.read().decode()])
-
-def win():
-    json.dump(seen, open("scratch/seen.json", "w"))
-    game.submit_action(2 * game.get_state()["number"])
-"""
-
-
-class Played:
-    def __init__(self, server, out, code, provider="anthropic", task=None, agent=None, **top):
-        command = ["python3", "-c", f"PATH = {PATHS[provider]!r}\n{CLIENT}\n{code}"]
-        agent = {"harness": "command", "command": command} | (agent or {})
-        task = {"games": {"train": 1, "id": 0, "ood": 0}} | (task or {})
-        self.run = doubling.run(server, out, provider=provider, agent=agent, task=task, **top)
-        self.checkpoint = self.run.lineages()[0].checkpoint(0)
-        [self.episode] = self.checkpoint.episodes()
-        self.turns = self.checkpoint.transcript(self.episode).turns
-        self.seen = json.loads(
-            self.checkpoint.attachments(self.episode).get("scratch/seen.json", "0")
-        )
-        self.charges = list(self.run.ledger.charges())
-        tariffs = self.run.ledger.tariffs()["script"]
-        self.billed = sum(prices.bill(charge, tariffs[charge.model]) for charge in self.charges)
 
 
 def hello(request):
@@ -104,15 +57,6 @@ def test_repeated_counts_are_billed_once_and_cache_writes_by_their_life(tmp_path
     with ModelServer(lambda _: Reply("hi", usage=usage)) as server:
         played = Played(server, tmp_path, "ask(stream=True); win()", agent=agent)
     assert played.billed == pytest.approx(7.75)
-
-
-def test_a_stream_is_passed_on_as_it_comes(tmp_path):
-    code = (
-        "r = post(stream=True); r.readline(); t = time.time(); r.read(); "
-        "seen.append(time.time() - t); win()"
-    )
-    with ModelServer(lambda _: Reply("hi", pause=1.5)) as server:
-        assert Played(server, tmp_path, code).seen[0] > 0.5
 
 
 @pytest.mark.parametrize("provider", PATHS)
@@ -184,6 +128,22 @@ def test_all_but_plain_model_calls_are_refused(provider, tmp_path):
     assert not server.requests[0].body.get("store", provider == "openai")
 
 
+def test_openai_is_held_to_the_tier_of_the_list_price(tmp_path):
+    with ModelServer(hello) as server:
+        Played(server, tmp_path, "ask(); ask(service_tier='auto'); win()", "openai")
+    assert [request.body["service_tier"] for request in server.requests] == ["default"] * 2
+
+
+def test_agents_that_share_a_key_and_a_model_slow_down_together(tmp_path):
+    meter = Meter(Run(tmp_path).ledger, 1)
+    access = {"base_url": "http://127.0.0.1", "api_key_env": "PLASTICITY_TEST_KEY"}
+    one, two = (
+        Provider(AgentSpec(name=name, model="openai/m", price=PRICE, **access), meter, 4)
+        for name in "ab"
+    )
+    assert one.throttle("openai/m") is two.throttle("openai/m") is not one.throttle("openai/n")
+
+
 @pytest.mark.parametrize("provider", PATHS)
 def test_any_body_is_refused_or_bounded(provider, tmp_path):
     access = {"base_url": "http://127.0.0.1", "api_key_env": "PLASTICITY_TEST_KEY"}
@@ -227,13 +187,9 @@ def test_failures_are_retried_unseen(provider, stream, tmp_path, monkeypatch):
     assert sum(charge.usage is None for charge in played.charges) == (0 if stream else 1)
 
 
-def test_a_program_that_dies_of_a_cut_stream_plays_again(tmp_path):
-    with ModelServer(in_turn(Fault("cut"))) as server:
-        played = Played(server, tmp_path, "ask(stream=True); win()")
-    assert (played.episode.score, played.episode.forfeit, len(server.requests)) == (100, None, 2)
-
-
-@pytest.mark.parametrize("fault", [Fault(503), Fault("credit")])
+@pytest.mark.parametrize(
+    "fault", [Fault(503), Fault("credit"), Fault(403, message="Key limit exceeded")]
+)
 def test_a_lasting_failure_stops_the_run_with_no_score(fault, tmp_path, monkeypatch):
     monkeypatch.setenv("PLASTICITY_RETRY_SECONDS", "0.1")
     with ModelServer(lambda _: fault) as server, pytest.raises(StoppedError):
@@ -262,6 +218,14 @@ def test_a_program_that_hangs_forfeits(tmp_path, monkeypatch):
     with ModelServer(hello) as server:
         played = Played(server, tmp_path, "time.sleep(60)", task={"tool_seconds": 0.3})
     assert played.episode.forfeit == "timeout"
+
+
+def test_a_program_that_prints_without_end_forfeits(tmp_path, monkeypatch):
+    monkeypatch.setattr("plasticity.agents.conversation.START_SECONDS", 0)
+    with ModelServer(hello) as server:
+        played = Played(server, tmp_path, "while True: print('y' * 9999)", task={"tool_seconds": 1})
+    assert played.episode.forfeit == "timeout"
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 100_000
 
 
 def test_no_call_follows_the_end_of_the_game(tmp_path):

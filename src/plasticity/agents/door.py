@@ -11,11 +11,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Protocol
 
-from plasticity.models.gateway.dialect import Piece, Request
+from plasticity.models.gateway.dialect import HANG_UP, Piece, Request
 from plasticity.sandbox.listener import Listener
 
 MAX_REQUEST_BYTES = 32 << 20
-HANG_UP = Piece(last=True, broken=True)
 
 
 class Pausable(Protocol):

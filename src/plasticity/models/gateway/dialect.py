@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from plasticity.store.records import ToolCall, Turn
+from plasticity.store.records import ToolCall, Turn, Usage
 
 Body = dict[str, Any]
 
@@ -35,6 +35,9 @@ class Piece:
     """Hang up in mid-response, which tells the program to ask again."""
 
 
+HANG_UP = Piece(last=True, broken=True)
+
+
 @dataclass(frozen=True)
 class ToolResult:
     id: str
@@ -55,6 +58,8 @@ class Reader(ABC):
 
     def __init__(self) -> None:
         self.whole: Body = {}
+        self.writing = False
+        """Whether the model has begun its output. Before that, a stream only acknowledges."""
         self.finished = False
         self.actionable = False
         """Whether a tool call is complete, which a program may run as soon as it has it."""
@@ -64,6 +69,9 @@ class Reader(ABC):
 
     @abstractmethod
     def turn(self) -> Turn: ...
+
+    @abstractmethod
+    def usage(self) -> Usage: ...
 
     def orphans(self) -> list[str]:
         """The ids of items that the provider sent, and would not take back."""

@@ -24,6 +24,7 @@ class MessageReader(Reader):
                 self.whole = event["message"]
             case "content_block_start":
                 self.whole["content"].append(event["content_block"])
+                self.writing = True
             case "content_block_delta":
                 block = self.whole["content"][event["index"]]
                 for name in event["delta"].keys() & {"text", "thinking", "partial_json"}:
@@ -46,27 +47,27 @@ class MessageReader(Reader):
                 if block["type"] == "tool_use"
             ],
             model=self.whole.get("model") or "",
-            usage=_usage(self.whole.get("usage") or {}),
+            usage=self.usage(),
         )
         if self.whole.get("stop_reason") == "refusal":
             turn.stop = "refusal"
-        elif self.whole.get("stop_reason") == "max_tokens":
+        elif self.whole.get("stop_reason") in ("max_tokens", "model_context_window_exceeded"):
             turn.stop = "length"
         return turn
 
-
-def _usage(counts: Body) -> Usage:
-    read = counts.get("cache_read_input_tokens") or 0
-    written = counts.get("cache_creation_input_tokens") or 0
-    for_an_hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-    return Usage(
-        input=(counts.get("input_tokens") or 0) + read + written,
-        output=counts.get("output_tokens") or 0,
-        cache_read=read,
-        cache_write=written - for_an_hour,
-        cache_write_1h=for_an_hour,
-        reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens") or 0,
-    )
+    def usage(self) -> Usage:
+        counts = self.whole.get("usage") or {}
+        read = counts.get("cache_read_input_tokens") or 0
+        written = counts.get("cache_creation_input_tokens") or 0
+        for_an_hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+        return Usage(
+            input=(counts.get("input_tokens") or 0) + read + written,
+            output=counts.get("output_tokens") or 0,
+            cache_read=read,
+            cache_write=written - for_an_hour,
+            cache_write_1h=for_an_hour,
+            reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens") or 0,
+        )
 
 
 def _news(body: Body) -> News:

@@ -30,11 +30,15 @@ class ResponseReader(Reader):
         self._items: list[Body] = []
 
     def feed(self, event: Body) -> None:
+        self.writing |= "item" in event
         if event.get("type") == "response.output_item.done":
             self._items.append(event["item"])
             self.actionable |= event["item"]["type"].endswith("_call")
-        elif event.get("type") in ("response.completed", "response.incomplete"):
+        elif event.get("type") in ("response.completed", "response.incomplete", "response.failed"):
             self.whole, self.finished = event["response"], True
+
+    def usage(self) -> Usage:
+        return _usage(self.whole, "input", "output")
 
     def orphans(self) -> list[str]:
         """Reasoning is only valid along with what followed it."""
@@ -53,7 +57,7 @@ class ResponseReader(Reader):
                 if item["type"] in CALLS
             ],
             model=self.whole.get("model") or "",
-            usage=_usage(self.whole, "input", "output"),
+            usage=self.usage(),
         )
         reason = (self.whole.get("incomplete_details") or {}).get("reason")
         if reason == "content_filter" or any(part.get("refusal") for part in said):
@@ -90,7 +94,7 @@ class CompletionReader(Reader):
                 if "function" in call
             ],
             model=self.whole.get("model") or "",
-            usage=_usage(self.whole, "prompt", "completion"),
+            usage=self.usage(),
         )
         if choice.get("finish_reason") == "content_filter" or message.get("refusal"):
             turn.stop = "refusal"
@@ -98,7 +102,11 @@ class CompletionReader(Reader):
             turn.stop = "length"
         return turn
 
+    def usage(self) -> Usage:
+        return _usage(self.whole, "prompt", "completion")
+
     def _add(self, delta: Body) -> None:
+        self.writing |= any(value for name, value in delta.items() if name != "role")
         _extend(self._message, delta, "content", "reasoning", "reasoning_content", "refusal")
         for part in delta.get("tool_calls") or []:
             blank: Body = {"id": part.get("id") or "", "function": {}}

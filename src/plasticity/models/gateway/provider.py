@@ -6,6 +6,7 @@ import urllib.request
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 import aiohttp
 from pydantic_core import from_json, to_json
@@ -17,7 +18,7 @@ from plasticity.models.gateway.dialect import Body, Dialect, News, Request
 from plasticity.models.gateway.messages import MESSAGES
 from plasticity.models.gateway.openai import CHAT, RESPONSES
 from plasticity.models.gateway.policy import RefusedError
-from plasticity.models.keys import provider_of, read_key
+from plasticity.models.keys import key_name, provider_of, read_key
 from plasticity.models.meter import Meter
 from plasticity.models.throttle import Throttle, seconds_from_env
 from plasticity.store.records import Usage
@@ -44,6 +45,8 @@ _PASSED_HEADERS = re.compile(
 )
 _SEARCHES_THE_WEB = re.compile(r"search|sonar|:online", re.IGNORECASE)
 
+_throttles: "WeakValueDictionary[object, Throttle]" = WeakValueDictionary()
+
 
 @dataclass(frozen=True)
 class Admitted:
@@ -66,12 +69,13 @@ class Provider:
         self.name = provider_of(agent)
         self.key = read_key(agent)
         self.address = self._address()
-        self.throttle = Throttle(concurrency)
+        self._concurrency = concurrency
         self.stall_seconds = (
             seconds_from_env("PLASTICITY_STALL_SECONDS", STALL_SECONDS) or STALL_SECONDS
         )
         self.orphans: set[str] = set()
         """Items of broken replies, which a program keeps in its history."""
+        self._throttles: dict[str, Throttle] = {}
         self._prices = {agent.model: meter.tariff(agent).price}
 
     @cached_property
@@ -84,6 +88,13 @@ class Provider:
             proxy=None if direct else urllib.request.getproxies().get(address.scheme),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=self.stall_seconds),
         )
+
+    def throttle(self, model: str) -> Throttle:
+        """Providers limit each key's use of each model, however many agents share them."""
+        if model not in self._throttles:
+            limited = (self.meter, model, self.address, key_name(self.agent))
+            self._throttles[model] = _throttles.setdefault(limited, Throttle(self._concurrency))
+        return self._throttles[model]
 
     async def close(self) -> None:
         if "http" in vars(self):
@@ -112,6 +123,8 @@ class Provider:
         body |= dialect.imposed(body)
         if self.orphans and isinstance(body.get("input"), list):
             body["input"] = [item for item in body["input"] if item.get("id") not in self.orphans]
+        if self.name == "openai":
+            body["service_tier"] = "default"  # or a project's own setting could choose a dearer one
         if self.name == "openrouter":
             body["provider"] = {"max_price": _dearest(price)}
         data = to_json(body)

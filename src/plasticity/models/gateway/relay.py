@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ from plasticity.models.failures import (
     quote,
     retry_after,
 )
-from plasticity.models.gateway.dialect import Body, Piece
+from plasticity.models.gateway import events
+from plasticity.models.gateway.dialect import HANG_UP, Piece
 from plasticity.models.gateway.provider import Admitted, Provider
 from plasticity.models.meter import BYTES_A_TOKEN, Call
 from plasticity.models.throttle import Backoff
@@ -27,7 +27,6 @@ from plasticity.store.records import Account, Turn, Usage
 STALLS_A_CALL = 3
 STREAM = "text/event-stream"
 
-_EVENT_END = re.compile(rb"\r?\n\r?\n")
 _GARBLED = (ValueError, LookupError, TypeError, AttributeError)
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,7 @@ class Relay:
         while True:
             try:
                 async with (
-                    provider.throttle.slot(),
+                    provider.throttle(request.model).slot(),
                     provider.meter.call(self._account, request.model, request.worst) as call,
                 ):
                     return await self._attempt(call)
@@ -87,13 +86,25 @@ class Relay:
                     await backoff.wait(error)
                 # What was passed on cannot be taken back, so the program has to ask again.
                 if self._begun or self.abandoned or not await self._send(Piece()):
-                    return Relayed(Piece(last=True, broken=True), error=error)
+                    return Relayed(HANG_UP, error=error)
 
     async def _attempt(self, call: Call) -> Relayed:
-        provider, request = self._provider, self._request
         self._started = time.monotonic()
-        self._reader = request.dialect.reader()
+        self._reader = reader = self._request.dialect.reader()
+        self._unspent = False
+        """Whether the call failed before the model wrote anything."""
         self.in_flight = True
+        try:
+            return await self._exchange(call)
+        except CallError:
+            await self._settle_failure(call)
+            raise
+        finally:
+            self.in_flight = False
+            self._provider.orphans.update(reader.orphans())
+
+    async def _exchange(self, call: Call) -> Relayed:
+        provider, request = self._provider, self._request
         try:
             async with (
                 asyncio.timeout(provider.stall_seconds * STALLS_A_CALL),
@@ -104,83 +115,68 @@ class Relay:
                     allow_redirects=False,
                 ) as response,
             ):
-                last = await self._receive(response, call)
+                last = await self._receive(response)
             return Relayed(last, await self._settle(call))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            await call.refund()
+            self._unspent = True
             raise CallError("outage", quote(str(error), provider.key)) from None
         except (aiohttp.ClientError, TimeoutError, *_GARBLED) as error:
             detail = quote(f"{type(error).__name__} {error}", provider.key)
             raise CallError("outage", detail) from None
-        finally:
-            self.in_flight = False
-            provider.orphans.update(self._reader.orphans())
 
-    async def _receive(self, response: aiohttp.ClientResponse, call: Call) -> Piece:
+    async def _receive(self, response: aiohttp.ClientResponse) -> Piece:
         if response.status == 200 and response.content_type == STREAM:
-            return await self._stream(response, call)
+            return await self._stream(response)
         data = await response.read()
-        if response.status != 200:
-            raise await self._failure(call, response.status, data, retry_after(response.headers))
-        self._reader.whole = from_json(data)
-        await self._check(call, self._reader.whole)
-        return Piece(data, last=True)
+        if (status := response.status) == 200:
+            self._reader.whole, self._reader.finished = dict(from_json(data)), True
+            if not (error := events.error_in(self._reader.whole)):
+                return Piece(data, last=True)
+            status, data = events.status_of(error), to_json({"error": error})
+        self._complaint = Piece(self._hide_key(data), status, last=True)
+        raise self._failure(status, data, retry_after(response.headers))
 
-    async def _stream(self, response: aiohttp.ClientResponse, call: Call) -> Piece:
-        rest = held = b""
+    async def _stream(self, response: aiohttp.ClientResponse) -> Piece:
+        reader, rest, held = self._reader, b"", b""
         async for chunk in response.content.iter_any():
-            *events, rest = _EVENT_END.split(rest + chunk)
+            *texts, rest = events.END.split(rest + chunk)
             ready = b""
-            for text in events:
-                lines = [line[5:] for line in text.splitlines() if line.startswith(b"data:")]
-                if (data := b"\n".join(lines).strip()) not in (b"", b"[DONE]"):
-                    event = from_json(data)
-                    await self._check(call, event)
-                    self._reader.feed(event)
-                if data or self._begun:  # a keep-alive alone does not begin the reply
-                    held += text + b"\n\n"
-                # Nothing that a program could act on reaches it before the call is settled.
-                if not (self._reader.finished or self._reader.actionable):
+            for text in texts:
+                self._read(text)
+                held += text + b"\n\n"
+                # Until output begins, a call can be retried unseen. And nothing that a program
+                # could act on reaches it before the call is settled.
+                if reader.writing and not (reader.finished or reader.actionable):
                     ready, held = ready + held, b""
             if ready:
                 self._begun = True
                 await self._send(Piece(ready, content_type=STREAM))
-        if not self._reader.finished:
+        if not reader.finished:
             raise CallError("outage", "the reply was unfinished")
         return Piece(held + rest, content_type=STREAM, last=True)
 
-    async def _check(self, call: Call, event: Body) -> None:
-        """Providers also report errors under status 200."""
-        error = event.get("error") or (event.get("response") or {}).get("error")
-        if not error and event.get("type") != "error":
-            return
-        data = to_json({"error": error or event})
-        # With no status to go by, only the words can show that a retry is of no use.
-        lasting = classify(400, data.decode()) in ("overflow", "refusal", "credit")
-        failure = await self._failure(call, 400 if lasting else 500, data, None)
-        if self._begun:
-            name = str(event.get("type", "error")).encode()
-            last = b"event: %b\ndata: %b\n\n" % (name, self._hide_key(to_json(event)))
-            self._complaint = Piece(last, last=True)
-        raise failure
+    def _read(self, text: bytes) -> None:
+        event = events.parse(text)
+        self._reader.feed(event)
+        if error := events.error_in(event):
+            self._complaint = Piece(self._hide_key(text) + b"\n\n", content_type=STREAM, last=True)
+            raise self._failure(events.status_of(error), to_json({"error": error}), None)
 
-    async def _failure(self, call: Call, status: int, data: bytes, wait: float | None) -> CallError:
+    def _failure(self, status: int, data: bytes, wait: float | None) -> CallError:
         prompt = status < 500 or time.monotonic() - self._started < PROMPT_ERROR_SECONDS
-        if prompt and not self._begun and not self._reader.whole.get("usage"):
-            await call.refund()
-        self._complaint = Piece(self._hide_key(data), status, last=True)
+        self._unspent = prompt and not self._reader.writing
         text = data.decode(errors="replace")
         detail = quote(f"HTTP {status}: {text}", self._provider.key)
         return CallError(classify(status, text), detail, wait)
 
+    def _reported_usd(self) -> float | None:
+        counts = self._reader.whole.get("usage") or {}
+        return counts.get("cost") if self._provider.name == "openrouter" else None
+
     async def _settle(self, call: Call) -> Turn:
-        turn = self._reader.turn()
+        turn, usd = self._reader.turn(), self._reported_usd()
         turn.time, turn.seconds = time.time(), time.monotonic() - self._started
-        counts = self._reader.whole.get("usage")
-        usd = (counts or {}).get("cost") if self._provider.name == "openrouter" else None
         if not (turn.text or turn.calls or turn.usage.output or turn.stop != "end"):
-            if counts:
-                await call.settle(turn.usage, False, turn.model, usd)
             raise CallError("outage", "the reply was empty")
         if not turn.usage.input:
             log.warning("%s reported no usage, so tokens are estimated", self._request.model)
@@ -190,6 +186,16 @@ class Relay:
             usd = usd or call.charge.reserved_usd
         await call.settle(turn.usage, served=turn.model, reported_usd=usd)
         return turn
+
+    async def _settle_failure(self, call: Call) -> None:
+        """Unless its tokens are known, a call holds its worst case against the cap for good."""
+        reader = self._reader
+        try:
+            usage, usd = reader.usage(), self._reported_usd()
+        except _GARBLED:
+            return
+        if self._unspent or (reader.finished and reader.whole.get("usage")):
+            await call.settle(usage, used=False, reported_usd=usd)
 
     def _hide_key(self, data: bytes) -> bytes:
         key = self._provider.key
