@@ -229,6 +229,97 @@ def test_a_sub_agent_on_another_model_is_metered_at_its_own_price(tmp_path):
     assert "Looked." in transcript.turns[0].calls[0].result
 
 
+def test_codexs_running_totals_of_10_and_5_then_30_and_15_are_30_and_15(tmp_path):
+    def script(request):
+        usage = [Usage(10, 5), Usage(20, 10)][request.turn]
+        return Reply(calls=shell(request, answer(request)).calls, usage=usage)
+
+    with ModelServer(script) as server:
+        result = run(server, tmp_path, "codex", {"steps": 2})
+    used = [charge.usage for charge in result.ledger.charges()]
+    assert (sum(u.input for u in used), sum(u.output for u in used)) == (30, 15)
+
+
+def test_claude_code_runs_the_model_that_was_named_or_nothing_is_scored(tmp_path):
+    with ModelServer(lambda request: shell(request, answer(request))) as server:
+        run(server, tmp_path / "old", "claude-code", agent={"model": "anthropic/claude-opus-4-1"})
+        assert [request.model for request in server.requests] == ["claude-opus-4-1"]
+        with pytest.raises(InputError, match="in place of anthropic/haiku"):
+            run(server, tmp_path / "alias", "claude-code", agent={"model": "anthropic/haiku"})
+    assert not plasticity.Run(tmp_path / "alias").lineages()[0].checkpoint(0).episodes()
+
+
+@both
+def test_a_reply_cut_at_the_output_limit_costs_one_call_and_not_the_game(cli, tmp_path):
+    cut = [Reply("I would", stop="length")]
+    with ModelServer(lambda r: cut.pop() if cut else shell(r, answer(r))) as server:
+        result = run(server, tmp_path, cli)
+    episode, _, _ = only_game(result)
+    assert (episode.score, episode.forfeit, episode.calls) == (100, None, 2)
+    assert billed(result) == pytest.approx(server.bill_usd(PRICE))
+
+
+@both
+def test_a_full_context_is_compacted_through_the_gateway(cli, tmp_path):
+    def script(request):
+        if "summary-mark" in request.text:
+            return shell(request, "game submit 1")
+        if "summary" in "".join(m.text for m in request.messages[-2:]) and request.turn:
+            return Reply("<summary>summary-mark</summary>")
+        return Reply(calls=shell(request, "true").calls, usage=Usage(990_000, 10))
+
+    with ModelServer(script) as server:
+        result = run(server, tmp_path, cli)
+    episode, _, _ = only_game(result)
+    assert (episode.forfeit, episode.calls) == (None, len(server.requests))
+    assert billed(result) == pytest.approx(server.bill_usd(PRICE))
+
+
+@both
+def test_a_flood_of_output_reaches_the_model_cut_short(cli, tmp_path):
+    def script(request):
+        return shell(request, answer(request) if request.turn else "timeout 1 yes")
+
+    with ModelServer(script) as server:
+        episode, _, transcript = only_game(run(server, tmp_path, cli))
+    assert episode.score == 100
+    assert 1_000 < len(transcript.turns[0].calls[0].result) < 50_000
+
+
+def many_skills(count, size):
+    names = [f"skill-{n:03}" for n in range(count)]
+    return {
+        f"skills/{name}/SKILL.md": skill(name).replace("about-", "x" * (size - 24) + "about-")
+        for name in names
+    }
+
+
+@pytest.mark.parametrize(
+    ("cli", "model"),
+    [("claude-code", "anthropic/claude-haiku-4-5"), ("codex", "openai/gpt-5.6-sol")],
+)
+def test_every_description_is_listed_whole(cli, model, tmp_path):
+    agent = {"model": model, "inventory": folder(tmp_path / "given", many_skills(100, 200))}
+    with ModelServer(lambda request: shell(request, answer(request))) as server:
+        run(server, tmp_path / "run", cli, agent=agent)
+    assert len(set(re.findall(r"about-skill-\d{3}", server.requests[0].text))) == 100
+
+
+@pytest.mark.parametrize(("count", "size"), [(101, 30), (100, 201)])
+def test_more_skills_than_codex_would_list_whole_are_refused(count, size, tmp_path):
+    agent = {"inventory": folder(tmp_path / "given", many_skills(count, size))}
+    with ModelServer(Reply) as server, pytest.raises(InputError, match="would be cut past"):
+        run(server, tmp_path / "run", "codex", agent=agent)
+
+
+def test_a_file_that_claude_md_imports_is_loaded_and_used(tmp_path):
+    files = {"CLAUDE.md": "See @memory/m.md", "memory/m.md": "imported-mark"}
+    with ModelServer(lambda request: shell(request, answer(request))) as server:
+        agent = {"inventory": folder(tmp_path / "given", files)}
+        _, play, _ = only_game(run(server, tmp_path / "run", "claude-code", agent=agent))
+    assert "imported-mark" in server.requests[0].text and set(play.used) == set(files)
+
+
 def test_reflection_is_told_that_a_long_agents_file_would_be_cut(tmp_path):
     def script(request):
         if "improve the inventory" not in request.text:

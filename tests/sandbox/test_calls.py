@@ -83,6 +83,15 @@ def test_long_output_keeps_head_and_tail(box):
     assert output.startswith("1\n2\n") and output.endswith("299999\n300000\n")
 
 
+@pytest.mark.parametrize(
+    ("tool", "code"), [("bash", "yes"), ("python", "while 1: print('y' * 999)")]
+)
+def test_output_without_end_is_cut_and_stopped_on_time(box, tool, code):
+    result = getattr(box, tool)(code, 1)
+    assert result.timed_out and 19_000 < len(result.output) <= 20_000
+    assert box.bash("echo fine", 10).output == "fine\n"
+
+
 def test_a_child_outlives_its_call_but_is_frozen_between_calls(box):
     box.bash(
         "(while :; do echo x | tee -a scratch/n; done) & until [ -s scratch/n ]; do :; done", 9

@@ -23,7 +23,11 @@ ENVIRONMENT = {
     "ANTHROPIC_API_KEY": DUMMY_KEY,
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",  # it would measure another model
+    "SLASH_COMMAND_TOOL_CHAR_BUDGET": "10000000",  # or all but a few skills lose their descriptions
+    # Each of these would measure another model.
+    "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     # Each of these would hang up on a call that the gateway is still retrying.
     "API_TIMEOUT_MS": str(A_WEEK_MS),
     "API_FORCE_IDLE_TIMEOUT": "0",

@@ -9,6 +9,10 @@ from plasticity.agents.program import A_WEEK_MS, DUMMY_KEY, Program, Role
 from plasticity.store.records import Files
 
 INSTRUCTION_BYTES = 32 * 1024
+# With its own skills and their paths, these fill the longest list that Codex shows whole.
+LISTING_TOKENS = 10_000
+MOST_SKILLS = 100
+LISTING_BYTES = 20_000
 
 # Codex will not put its helper programs under the temporary folder, so it is told of another.
 SCRIPT = """
@@ -27,6 +31,7 @@ SETTINGS = {
     "features.apps": False,
     "features.image_generation": False,
     "features.plugins": False,
+    "skills.max_context_tokens": LISTING_TOKENS,
     "model_provider": "gateway",
     "model_providers.gateway.name": "gateway",
     "model_providers.gateway.env_key": "OPENAI_API_KEY",
@@ -36,6 +41,8 @@ SETTINGS = {
 
 
 class Codex(Program):
+    quits_when_cut_off = True
+
     def launch(self, job: Job, role: Role) -> Launch:
         settings = SETTINGS | {"model": self.model, "developer_instructions": job.system}
         if role.effort:
@@ -51,6 +58,13 @@ class Codex(Program):
             problems.append(
                 f"AGENTS.md has {size:,} bytes, and would be cut at {INSTRUCTION_BYTES:,}: "
                 "move the details into skills"
+            )
+        listing = [] if problems else skills.listing(inventory)
+        size = len("".join(listing).encode())
+        if len(listing) > MOST_SKILLS or size > LISTING_BYTES:
+            problems.append(
+                f"the {len(listing):,} skills' names and descriptions have {size:,} bytes, and "
+                f"would be cut past {MOST_SKILLS} skills or {LISTING_BYTES:,} bytes"
             )
         return problems
 

@@ -5,13 +5,14 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Protocol
 
 from plasticity.agents import process
 from plasticity.agents.contract import TIMED_OUT, Ending, Job, Workspace, crash_in
 from plasticity.agents.process import Asked, Ended, Launch, Progress
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.models.failures import CallError, fatal, quote
-from plasticity.models.gateway.dialect import News, Piece
+from plasticity.models.gateway.dialect import HANG_UP, News, Piece
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.gateway.provider import Admitted, Provider
 from plasticity.models.gateway.relay import Relay, refusal
@@ -21,23 +22,30 @@ from plasticity.store.records import ToolCall, Transcript, Turn
 START_SECONDS = 5
 
 
+class Habits(Protocol):
+    """Where programs differ."""
+
+    needs_model: bool
+    """Whether never calling the agent's model shows that the program is broken."""
+    quits_when_cut_off: bool
+    """Whether it gives up on a reply that reached the output limit, which it did not set."""
+
+    def skill_of(self, call: ToolCall) -> str | None:
+        """The skill that a tool call loads without opening its file."""
+
+
 class Conversation:
-    def __init__(
-        self,
-        provider: Provider,
-        job: Job,
-        workspace: Workspace,
-        skill_of: Callable[[ToolCall], str | None],
-    ) -> None:
+    def __init__(self, provider: Provider, job: Job, workspace: Workspace, habits: Habits) -> None:
         self.provider = provider
         self.job = job
         self.workspace = workspace
-        self.skill_of = skill_of
+        self.habits = habits
         self.transcript = Transcript(system=job.system, prompt=job.prompt)
         self._unanswered: dict[str, ToolCall] = {}
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._outcome: asyncio.Future[Ended] = asyncio.Future()
         self._backoff = Backoff(provider.agent.model)
+        self._models: set[str] = set()
         self._calls_left = job.max_calls or math.inf
         self._model_seconds = self._last_reply = 0.0
         self._trouble: CallError | RefusedError | None = None
@@ -64,11 +72,14 @@ class Conversation:
                 task.cancel()
             await asyncio.gather(listening, *self._relays, return_exceptions=True)
 
-    def ending(self, ended: Ended, needs_model: bool) -> Ending:
+    def ending(self, ended: Ended) -> Ending:
         """Raises, rather than forfeits, if the program stopped through no fault of the agent's."""
         turns, reason = self.transcript.turns, ended.reason
+        self._require_own_model()
+        if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
+            self._raise_if_outage()
         if reason == "quit" and not ended.over:
-            self._raise_if_let_down(ended, needs_model)
+            self._raise_if_broken(ended)
             blocked = isinstance(self._trouble, CallError) and self._trouble.kind == "refusal"
             if blocked or (turns and turns[-1].stop == "refusal"):
                 reason = "refusal"
@@ -76,18 +87,31 @@ class Conversation:
         faults = [*filter(None, map(crash_in, outputs)), *[TIMED_OUT] * (reason == "timeout")]
         return Ending(self.transcript, reason, tuple(faults))
 
-    def _raise_if_let_down(self, ended: Ended, needs_model: bool) -> None:
+    def _require_own_model(self) -> None:
+        agent = self.provider.agent
+        if self.habits.needs_model and self._models and agent.model not in self._models:
+            called = quote(", ".join(sorted(self._models)), None)
+            raise InputError(
+                f"agent {agent.name}: {agent.harness} called {called} in place of {agent.model}; "
+                "give the model's full name"
+            )
+
+    def _raise_if_outage(self) -> None:
+        name, trouble = self.provider.agent.name, self._trouble
+        if isinstance(trouble, CallError) and trouble.kind in ("outage", "rate"):
+            raise InterruptedEpisodeError(f"{name} gave up on its provider ({trouble})")
+
+    def _raise_if_broken(self, ended: Ended) -> None:
         agent, trouble = self.provider.agent, self._trouble
         if isinstance(trouble, RefusedError) and ended.failed:
             raise InputError(f"agent {agent.name}: the gateway refused its last call: {trouble}")
         if isinstance(trouble, CallError):
-            if trouble.kind in ("outage", "rate"):
-                raise InterruptedEpisodeError(f"{agent.name} gave up on its provider ({trouble})")
             if trouble.kind == "refusal":
                 return
             if ended.failed and (trouble.kind != "overflow" or not self.transcript.turns):
                 raise fatal(self.provider.agent, trouble)
-        if not self.transcript.turns and (needs_model or (ended.failed and not ended.acted)):
+        needs_reply = self.habits.needs_model or (ended.failed and not ended.acted)
+        if needs_reply and not self.transcript.turns:
             said = quote(ended.output[-300:], None)
             raise InputError(f"agent {agent.name}: its program ended before it began: {said}")
 
@@ -125,6 +149,7 @@ class Conversation:
 
     def _begin(self, number: int, request: Admitted) -> None:
         self._calls_left -= 1
+        self._models.add(request.model)
         relay = Relay(self.provider, request, self.job.account, partial(self._send, number))
         task = asyncio.create_task(self._guard(partial(self._relay, number, relay)))
         self._relays[task] = relay
@@ -132,12 +157,14 @@ class Conversation:
 
     async def _relay(self, number: int, relay: Relay) -> None:
         relayed = await relay.run(self._backoff)
-        self._trouble = relayed.error
+        self._trouble, last = relayed.error, relayed.last
         if relayed.turn:
             self._record(relayed.turn)
+            if relayed.turn.stop == "length" and self.habits.quits_when_cut_off:
+                last = HANG_UP  # the call is spent, and the program asks again
         else:
             self._calls_left += 1
-        heard = await self._send(number, relayed.last)
+        heard = await self._send(number, last)
         if not heard and not self._trouble and not relay.abandoned:
             self._trouble = CallError("outage", "it stopped waiting for a reply")
 
@@ -154,7 +181,7 @@ class Conversation:
         for result in news.results:
             if call := self._unanswered.pop(result.id, None):
                 call.result, call.error = result.text, result.error
-                if not call.error and (skill := self.skill_of(call)):
+                if not call.error and (skill := self.habits.skill_of(call)):
                     skills.append(skill)
         for turn in self.transcript.turns[-1:]:
             turn.note = turn.note or "\n".join(filter(None, news.notes))

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Literal
+from typing import Literal
 
 from plasticity.agents import binaries
 from plasticity.agents.contract import Ending, Harness, Install, Job, Workspace
@@ -26,8 +26,8 @@ class Role:
 
 
 class Program(Harness):
-    needs_model: ClassVar[bool] = True
-    """Whether ending with no model call shows that the program is broken."""
+    needs_model = True
+    quits_when_cut_off = False
 
     def __init__(self, agent: AgentSpec, meter: Meter, concurrency: int) -> None:
         self.agent = agent
@@ -40,7 +40,6 @@ class Program(Harness):
 
     @staticmethod
     def skill_of(call: ToolCall) -> str | None:
-        """The skill that a tool call loads without opening its file."""
         return None
 
     async def act(self, job: Job, workspace: Workspace) -> Ending:
@@ -54,9 +53,9 @@ class Program(Harness):
         await self.provider.close()
 
     async def _run(self, job: Job, workspace: Workspace, role: Role) -> Ending:
-        conversation = Conversation(self.provider, job, workspace, self.skill_of)
+        conversation = Conversation(self.provider, job, workspace, self)
         ended = await conversation.follow(self.launch(job, role))
-        return conversation.ending(ended, self.needs_model)
+        return conversation.ending(ended)
 
 
 def _install(agent: AgentSpec) -> Install:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from plasticity.sandbox import folders
 from plasticity.store.records import Files
@@ -45,19 +46,35 @@ def problems(inventory: Files) -> Iterator[str]:
             yield f"{path}: {problem}"
 
 
+def listing(inventory: Files) -> list[str]:
+    """What a CLI shows of each skill before it is loaded, given that none has a problem."""
+    texts = (_tidy(inventory[f"{folder}/{FILE}"]) for folder in find(inventory).values())
+    return [fields["name"] + fields["description"] for fields in map(_front_matter, texts)]
+
+
 def _tidy(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-def _front_matter_problem(folder: str, text: str) -> str | None:
+def _front_matter(text: str) -> Any:
     import yaml  # slow, and of no use to the built-in loop
 
     if not (found := _FRONT_MATTER.match(text)):
-        return "it must start with front matter: `name` and `description` between two --- lines"
+        raise ValueError(
+            "it must start with front matter: `name` and `description` between two --- lines"
+        )
     try:
-        fields = yaml.load(found[1], yaml.BaseLoader)  # every value stays text
+        return yaml.load(found[1], yaml.BaseLoader)  # every value stays text
     except (yaml.YAMLError, RecursionError) as error:
-        return f"its front matter is not valid YAML: {' '.join(str(error).split())[:200]}"
+        detail = " ".join(str(error).split())[:200]
+        raise ValueError(f"its front matter is not valid YAML: {detail}") from None
+
+
+def _front_matter_problem(folder: str, text: str) -> str | None:
+    try:
+        fields = _front_matter(text)
+    except ValueError as error:
+        return str(error)
     if not isinstance(fields, dict) or fields.get("name") != folder:
         return f"`name` in its front matter must be its folder's name, {folder!r}"
     if len(folder) > NAME_CHARACTERS or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", folder):
