@@ -1,6 +1,7 @@
 """The page, of synthetic runs."""
 
 import random
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -8,8 +9,11 @@ from playwright.sync_api import expect
 from plasticity import InputError
 from plasticity.analysis.results import results
 from plasticity.diagnosis import Experiment, diagnose
+from plasticity.diagnosis.labels import Judgement
 from plasticity.report import selection, write_report
+from plasticity.report.groups import Cast
 from plasticity.report.numbers import dollars, number, span
+from plasticity.report.pairs import compared
 from plasticity.store import files
 from plasticity.store.records import Transcript, Turn
 from tests.support.synthetic import Player, rising, task_info, write_run
@@ -109,6 +113,37 @@ def test_a_ruinous_edit_is_pointed_at_and_an_ablation_is_shown(tmp_path, visit):
         expect(page.locator("#findings .chart").last).to_contain_text(f"a: {found.failures.total}")
         page.get_by_text("the edit at checkpoint 3").click()
         expect(page.locator("#round .added")).to_have_text("+Lesson 3.")
+
+
+def test_a_judges_labels_stand_apart_from_the_rules(tmp_path, visit):
+    run = write_run(tmp_path, {"a": Player(lambda t: 0)}, rounds=1, full=True)
+    reply = '{"relevant": {"notes.md": "all"}, "covering": {"1": ["notes.md"]}}'
+    checkpoint = run.lineages()[0].checkpoint(1)
+    place = checkpoint.folder(checkpoint.episodes("id")[0]).relative_to(tmp_path / "lineages")
+    label = files.dump(Judgement(model="j", account="", reply=reply))
+    files.write_file(tmp_path / "judge" / "j" / place.with_suffix(".json"), label)
+    with visit(write_report(run).as_uri()) as page:
+        panel = page.locator("#findings .panel:visible")
+        expect(panel.locator(".legend").last).to_contain_text("no artifact")
+        page.get_by_role("button", name="hex, model-labelled by j").click()
+        expect(panel).to_contain_text("1 of 12 games, model-labelled by j")
+        expect(panel.locator(".legend").last).to_contain_text("used, and failed")
+
+
+def test_each_of_many_agents_is_compared_with_the_next(tmp_path):
+    players = {f"a{n}": Player(rising(0, 100, 1), calls=lambda t, n=n: 3**n) for n in range(5)}
+    run = write_run(tmp_path, players, [task_info("hex", 4, 12, 0)], rounds=5)
+    pairs = compared([run], Cast(results(run, draws=0)))
+    assert [(pair.a, pair.b) for pair in pairs] == list(pairwise(players))
+
+
+def test_the_papers_interval_is_shown_or_said_to_be_missing(page, tmp_path):
+    hint = "report --draws 1000"
+    expect(page.locator("#answer")).to_contain_text(hint)
+    run = write_run(tmp_path, rounds=6, full=True)
+    text = write_report(run, draws=50).read_text()
+    assert span(results(run, draws=50).curves[0].paper.interval, number) + ", " in text
+    assert hint not in text
 
 
 def test_the_selection_is_stated(page):

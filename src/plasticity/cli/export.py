@@ -20,7 +20,7 @@ def export(
 ) -> None:
     """Write a run's tables, transcripts, games or figures for other programs."""
     from plasticity.cli.output import console, plain
-    from plasticity.report.file import writing
+    from plasticity.report.writing import writing
     from plasticity.store.run import Run
 
     out = out or run / "export"

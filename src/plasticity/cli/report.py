@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.results import Folders
+from plasticity.cli.results import Draws, Folders
 
 
 def report(
@@ -13,11 +13,12 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="The HTML file.", show_default="DIR/report.html")
     ] = None,
+    draws: Draws = 0,
 ) -> None:
     """Write one HTML file, with curves, diffs and replays, that opens offline."""
     from plasticity.report import write_report
 
-    announce(write_report(runs, out))
+    announce(write_report(runs, out, draws=draws))
 
 
 def announce(path: Path) -> None:

@@ -1,5 +1,6 @@
 """The HTML report, figures and exports."""
 
-from plasticity.report.file import write_report
+import lazy_loader
 
-__all__ = ["write_report"]
+# Commands that want only `numbers` should not wait for the page's imports.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

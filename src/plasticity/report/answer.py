@@ -6,6 +6,7 @@ from plasticity.analysis.compare import Pair
 from plasticity.analysis.curves import CurveResult
 from plasticity.report.groups import Cast, Group
 from plasticity.report.numbers import dollars, number, score, span
+from plasticity.report.text import listed, sentence
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def answer(cast: Cast, pairs: list[Pair]) -> Answer:
 def _about(cast: Cast, group: Group, fitted: list[CurveResult], pairs: list[Pair]) -> Answer:
     leader = fitted[0]
     rivals = [curve for curve in fitted[1:] if curve.nominal == leader.nominal]
-    where = _listed(group.tasks) + ("" if cast.results.finished else " so far")
+    where = listed(group.tasks) + ("" if cast.results.finished else " so far")
     name = f"The reference agent “{leader.agent}”" if leader.nominal else leader.agent
     change = f"from {score(leader.start)} to {score(leader.end)}"
     cost = f"{'a nominal ' * leader.nominal}{dollars(leader.learning_cost)}"
@@ -59,11 +60,3 @@ def _rival(cast: Cast, leader: CurveResult, rival: CurveResult, pairs: list[Pair
     )
     lead = "clearly behind" if clear else "too close to tell apart"
     return f"Next is {name}, at {number(rival.best.p_sat)}: {lead}."
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}." if clause else ""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 LIGHT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#6b5a1e")
-DARK = ("#3d9be0", "#f07830", "#22b890", "#e090c0", "#f0c040", "#a0dcff", "#9c8cf0", "#bfb184")
-"""Okabe and Ito's colours, and two more. Shapes and labels repeat whatever colour tells."""
+DARK = ("#4c89cf", "#f07830", "#0bb97d", "#e096c2", "#f3cc36", "#93e1ff", "#a698ff", "#b9d1a3")
+"""Okabe and Ito's colours and two more, moved apart for the dark page so that they stay distinct
+to colour-blind readers. Shapes and labels repeat whatever colour tells."""
 SHAPES = "●■▲◆▼✚✖★"
 GREY = -1
 WIDE_SPREAD = 8
@@ -103,6 +104,8 @@ def amount_axis(
         powers = [10.0**n for n in range(first, math.floor(math.log10(most)) + 1)]
         knee, title = powers[0], f"{title}, log scale"
         ticks = powers[:: math.ceil(len(powers) / 5)]
+        if len(powers) < 3:
+            ticks = sorted(powers + [3 * power for power in powers if 3 * power <= most])
     scale = Axis(knee=knee)
     labels = {f"{unit}{_short(tick)}": scale.place(tick) for tick in [0, *ticks]}
     end = scale.place(most)

@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from plasticity.analysis.fits import FitResult
+from plasticity.analysis.history import Snapshot
 from plasticity.analysis.results import results
-from plasticity.diagnosis import diagnose
 from plasticity.errors import InputError
 from plasticity.report.chart import GREY, LIGHT, Chart, Mark, Style
 from plasticity.report.curve_charts import Drawn, curve_charts, group_charts
-from plasticity.report.file import writing
-from plasticity.report.findings import findings
+from plasticity.report.findings import by_rules
 from plasticity.report.groups import Cast
 from plasticity.report.task_charts import money_charts, split_charts
+from plasticity.report.writing import writing
 from plasticity.store.run import Run
 from plasticity.study import slug
 
@@ -48,8 +48,9 @@ SETTINGS: Any = {
 
 def export_figures(run: Run, out: Path, format: str) -> list[Path]:
     """Write each of the report's charts into a folder, and return their paths."""
+    run = Snapshot(run.path)
     cast, written = Cast(results(run, draws=0)), []
-    diagnosed = findings(cast, diagnose(run).agents)
+    diagnosed = by_rules([run], cast)
     for title, group in cast.groups.items():
         charts = group_charts(cast, group)
         if not group.combined:

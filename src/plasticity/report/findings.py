@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from plasticity.diagnosis import AgentDiagnosis, Experiment
+from plasticity.diagnosis import AgentDiagnosis, Experiment, diagnose, judges
 from plasticity.diagnosis.records import Drop, Example, Life, Tally
 from plasticity.report.chart import GREY, Axis, Chart, Mark, score_axis
 from plasticity.report.groups import Cast, link
 from plasticity.report.numbers import score, signed
-from plasticity.report.rounds import clip
 from plasticity.report.tables import Cell, Row, Table, estimated
 from plasticity.report.task_charts import SPLIT_NAMES, stacked
+from plasticity.report.text import clip
+from plasticity.store.run import Run
 
 DECISIONS = {"reused": "reused well", "reused_failed": "reused, and failed", "missed": "missed"}
 CAUSES = {"no_artifact": "no artifact", "not_used": "had one, unused", "used": "used, and failed"}
@@ -53,6 +54,18 @@ class Findings:
         ]
         return Table("Agent", rows)
 
+    @property
+    def origin(self) -> str:
+        """Where the labels come from."""
+        if not (judged := [agent.judge for agent in self.agents if agent.judge]):
+            return "The labels come from rules."
+        games, eligible = sum(a.games for a in self.agents), sum(j.eligible for j in judged)
+        return (
+            f"{games:,} of {eligible:,} games, model-labelled by {judged[0].model}. "
+            f"Replies that could not be read: {sum(j.unusable for j in judged):,}. "
+            f"Claims overruled by the record: {sum(j.overruled for j in judged):,}."
+        )
+
     def link(self, agent: AgentDiagnosis, place: Drop | Example | Life, checkpoint: int) -> str:
         lineages = self.cast.results.lineages
         (n,) = (
@@ -92,8 +105,21 @@ class Findings:
         return Table("Latest failures", rows)
 
 
-def findings(cast: Cast, agents: list[AgentDiagnosis]) -> dict[str, Findings]:
+def by_rules(runs: list[Run], cast: Cast) -> dict[str, Findings]:
+    """By task."""
+    agents = diagnose(runs).agents
     return {task: Findings(cast, [a for a in agents if a.task == task]) for task in cast.tasks}
+
+
+def by_judges(runs: list[Run], cast: Cast) -> dict[str, Findings]:
+    """By a title that names the task and the judge, where the runs hold a judge's labels."""
+    found: dict[str, Findings] = {}
+    for model in dict.fromkeys(model for run in runs for model in judges(run)):
+        for agent in diagnose(runs, judge=model).agents:
+            if agent.games:
+                title = f"{agent.task}, model-labelled by {model}"
+                found.setdefault(title, Findings(cast, [])).agents.append(agent)
+    return found
 
 
 def _rates(tally: Tally) -> dict[str, Cell]:
@@ -105,10 +131,10 @@ def _rates(tally: Tally) -> dict[str, Cell]:
     }
 
 
-def reuse_against_gain(cast: Cast, agents: list[AgentDiagnosis]) -> Chart | None:
-    """Across agents and tasks, given three or more that are scored from 0 to 100."""
+def reuse_against_gain(cast: Cast, diagnosed: dict[str, Findings]) -> Chart | None:
+    """By the rules, given three or more agents on tasks that are scored from 0 to 100."""
     marks, legend = [], {}
-    for each in agents:
+    for each in (agent for task in cast.tasks for agent in diagnosed[task].agents):
         percent = cast.results.curve(each.agent, each.task).scale == "percent"
         if percent and each.gain and each.reuse is not None:
             label, gain = cast.label(each.agent), each.gain.value

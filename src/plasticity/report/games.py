@@ -10,6 +10,7 @@ from typing import Any
 import chess.pgn
 
 from plasticity.errors import InputError
+from plasticity.report.writing import writing
 from plasticity.store import files
 from plasticity.store.records import Episode, Frame, Play, Review
 from plasticity.store.run import Lineage, Run
@@ -108,10 +109,8 @@ def _stem(lineage: Lineage) -> str:
 
 
 def _write(path: Path, text: str) -> Path:
-    try:
+    with writing(path):
         files.write_file(path, text.encode())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
     return path
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from plasticity.analysis.compare import Pair
 from plasticity.analysis.curves import CurveResult
 from plasticity.analysis.results import Results
 from plasticity.report.chart import Style
@@ -64,12 +63,6 @@ class Cast:
             for flag in curve.flags:
                 agents[flag.message].append(curve.agent)
         return [f"{', '.join(names)}: {message}." for message, names in agents.items()]
-
-    def by_task(self, pairs: list[Pair]) -> dict[str, list[Pair]]:
-        found = defaultdict(list)
-        for pair in pairs:
-            found[pair.task or COMBINED].append(pair)
-        return dict(found)
 
     def label(self, agent: str) -> str:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent

@@ -4,7 +4,7 @@ import json
 import math
 from itertools import islice
 
-from plasticity.report.rounds import clip
+from plasticity.report.text import clip
 from plasticity.store import tracking
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Frame, Grade, Play, Record, TaskInfo, ToolCall, Turn

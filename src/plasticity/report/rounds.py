@@ -4,6 +4,7 @@ import difflib
 from functools import lru_cache
 from itertools import islice
 
+from plasticity.report.text import clip
 from plasticity.store import tracking
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Files, Record
@@ -42,14 +43,6 @@ class Round(Record):
     accepted: Edit
     rejected: list[Edit]
     artifacts: list[Held]
-
-
-def clip(text: str, room: int) -> str:
-    """Keep the head and the tail, and say what is missing."""
-    if len(text) <= room + 50:
-        return text
-    head, tail = text[: room * 3 // 4], text[len(text) - room // 4 :]
-    return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
 
 
 def round_before(checkpoint: Checkpoint, parent: Checkpoint | None, room: int) -> Round:

@@ -70,16 +70,14 @@ def _add_games(selection: Selection, picks: list[Pick]) -> list[Pick]:
 
 def _picks(volume: Volume) -> Iterator[Pick]:
     """At each checkpoint, the first games against the opponents that both ends have met."""
-    played = {}
-    for t, checkpoint in enumerate(volume.checkpoints):
-        if games := checkpoint.episodes(volume.info.scored_split) or checkpoint.episodes():
-            played[t] = games
-    if not played:
+    numbers = range(len(volume.checkpoints))
+    if (first := next((t for t in numbers if volume.scored_games(t)), None)) is None:
         return
-    first, last = min(played), max(played)
-    late = {game.label for game in played[last]}
-    shared = list(dict.fromkeys(game.label for game in played[first] if game.label in late))
-    for t, games in played.items():
+    last = next(t for t in reversed(numbers) if volume.scored_games(t))
+    late = {game.label for game in volume.scored_games(last)}
+    shared = list(dict.fromkeys(g.label for g in volume.scored_games(first) if g.label in late))
+    for t in numbers:
+        games = volume.scored_games(t)
         leading = {game.label: game for game in reversed(games)}
         wanted = [leading[label] for label in shared[:OPPONENTS] if label in leading]
         wanted += [game for game in games[:OPPONENTS] if game not in wanted]

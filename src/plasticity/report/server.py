@@ -13,6 +13,7 @@ from plasticity.analysis.sources import open_sources
 from plasticity.errors import InputError
 from plasticity.report.page import render
 from plasticity.report.shelf import look_up, volumes
+from plasticity.store.run import Run
 
 LOOPBACK = "127.0.0.1"
 HOSTS = (LOOPBACK, "localhost")
@@ -27,7 +28,7 @@ HEADERS = {
 
 @dataclass(frozen=True)
 class Reply:
-    text: str
+    body: bytes
     kind: str = "text/plain"
     status: HTTPStatus = HTTPStatus.OK
 
@@ -38,7 +39,7 @@ class Viewer(ThreadingHTTPServer):
     def __init__(self, folders: list[Path], port: int = 0) -> None:
         self.folders = folders
         self._rendering = threading.Lock()
-        self._stamp = self._page = ""
+        self._stamp, self._page = "", b""
         self.page()  # a folder that cannot be read is refused before anything listens
         try:
             super().__init__((LOOPBACK, port), _Handler)
@@ -59,23 +60,26 @@ class Viewer(ThreadingHTTPServer):
                 changes.append((status.st_size, status.st_mtime_ns))
         return str(hash(tuple(changes)))
 
-    def page(self) -> str:
+    def runs(self) -> list[Run]:
+        """As they stand now, and each once."""
+        return [source.run for source in open_sources(map(Snapshot, self.folders))]
+
+    def page(self) -> bytes:
         with self._rendering:
             if (stamp := self.stamp()) != self._stamp:
-                sources = open_sources(map(Snapshot, self.folders))
-                found = results([source.run for source in sources], draws=0)
-                self._page, self._stamp = render(sources, found, stamp=stamp), stamp
+                runs = self.runs()
+                self._page, self._stamp = render(runs, results(runs, draws=0), stamp=stamp), stamp
             return self._page
 
     def reply(self, path: str) -> Reply:
         if path == "/":
             return Reply(self.page(), "text/html")
         if path == "/stamp":
-            return Reply(self.stamp())
+            return Reply(self.stamp().encode())
         name = path.removeprefix("/records/")  # any other path keeps its slash, and is no name
-        if record := look_up(volumes(open_sources(self.folders)), name):
-            return Reply(record.model_dump_json(), "application/json")
-        return Reply("There is no such record.", status=HTTPStatus.NOT_FOUND)
+        if record := look_up(volumes(self.runs()), name):
+            return Reply(record.model_dump_json().encode(), "application/json")
+        return Reply(b"There is no such record.", status=HTTPStatus.NOT_FOUND)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -84,25 +88,24 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         reply = self._reply()
-        body = reply.text.encode()
         with suppress(ConnectionError):  # the tab was closed
             self.send_response(reply.status)
             self.send_header("Content-Type", f"{reply.kind}; charset=utf-8")
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Length", str(len(reply.body)))
             for name, value in HEADERS.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(reply.body)
 
     def _reply(self) -> Reply:
         # A site that points its own name at this machine still sends that name.
         host, _, port = self.headers.get("Host", "").lower().partition(":")
         if host not in HOSTS or (port and not port.isdecimal()):
-            return Reply(f"Open {self.server.url}", status=HTTPStatus.FORBIDDEN)
+            return Reply(f"Open {self.server.url}".encode(), status=HTTPStatus.FORBIDDEN)
         try:
             return self.server.reply(self.path.partition("?")[0])
         except (ValueError, OSError) as error:
-            return Reply(str(error), status=HTTPStatus.INTERNAL_SERVER_ERROR)
+            return Reply(str(error).encode(), status=HTTPStatus.INTERNAL_SERVER_ERROR)
 
     def log_message(self, format: str, *args: object) -> None:
         """Requests are not worth a line in the terminal."""

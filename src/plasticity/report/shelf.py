@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from plasticity.analysis.sources import Source
 from plasticity.report.replays import Replay, every_key, replay
 from plasticity.report.rounds import Round, round_before
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Record, TaskInfo
-from plasticity.store.run import Lineage
+from plasticity.store.run import Lineage, Run
 
 ROOMY = 100_000
 """Characters of any one text, where space is no concern."""
@@ -50,6 +49,11 @@ class Volume:
     def name(self, t: int, episode: Episode) -> str:
         return f"{self.number}/{t}/{episode.split}/{episode.index}"
 
+    def scored_games(self, t: int) -> list[Episode]:
+        """Until a checkpoint has one, its other games stand in."""
+        checkpoint = self.checkpoints[t]
+        return checkpoint.episodes(self.info.scored_split) or checkpoint.episodes()
+
     def contents(self, games: list[list[Episode]]) -> Contents:
         fields = set(Listed.model_fields)
         return Contents(
@@ -66,10 +70,8 @@ class Volume:
         return replay(self.checkpoints[t], episode, self.info, room)
 
 
-def volumes(sources: list[Source]) -> list[Volume]:
-    lineages = [
-        (each, s.run.manifest.tasks[each.task]) for s in sources for each in s.run.lineages()
-    ]
+def volumes(runs: list[Run]) -> list[Volume]:
+    lineages = [(each, run.manifest.tasks[each.task]) for run in runs for each in run.lineages()]
     return [Volume(n, lineage, info) for n, (lineage, info) in enumerate(lineages)]
 
 

@@ -9,7 +9,7 @@ from plasticity.analysis.curves import CurveResult
 from plasticity.analysis.frame import frame
 from plasticity.analysis.results import Results, results
 from plasticity.metrics import Interval
-from plasticity.report.file import writing
+from plasticity.report.writing import writing
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
 

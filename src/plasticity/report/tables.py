@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from plasticity.analysis.compare import Difference, Pair
 from plasticity.analysis.curves import CurveResult
+from plasticity.analysis.fits import PaperFit
 from plasticity.metrics import Estimate
 from plasticity.report.groups import Cast, Group
 from plasticity.report.numbers import Write, dollars, number, score, signed, span
@@ -63,10 +64,13 @@ def _headline(curve: CurveResult) -> dict[str, Cell]:
         "Learning cost": Cell(dollars(curve.learning_cost), "nominal" * curve.nominal),
         "P_sat": Cell(number(best.p_sat), span(best.interval, number) if rise else "", True),
         "Status": Cell(best.status.replace("_", " "), rise),
-        "Paper's estimate": Cell(
-            number(paper.p_sat), paper.status.replace("_", " ") if rise else ""
-        ),
+        "Paper's estimate": Cell(number(paper.p_sat), _paper_detail(paper) if rise else ""),
     }
+
+
+def _paper_detail(paper: PaperFit) -> str:
+    status = paper.status.replace("_", " ")
+    return f"{span(paper.interval, number)}, {status}" if paper.interval else status
 
 
 def _chance(p: float) -> str:

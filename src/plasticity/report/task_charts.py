@@ -29,7 +29,7 @@ SPENDING: dict[str, tuple[Purpose, ...]] = {
     "held out": ("id", "ood"),
     "other": ("judge", "experiment"),
 }
-SPENDING_COLOURS = (6, 5, GREY, 3, 4)
+SPENDING_COLOURS = (6, 5, GREY, 4, 1)
 
 
 def split_charts(cast: Cast, group: Group) -> list[Chart]:
