@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,8 @@ from plasticity.errors import InputError
 DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 50
 MAX_CELL_CHARACTERS = 10_000_000
+MAX_BYTES = 1_000_000_000
+MAX_LINES = 5_000_000
 
 
 class Row(NamedTuple):
@@ -45,8 +47,12 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """All rows below the header, but for empty ones and repeats of the header."""
-        columns = self.columns
-        width = max(n for n, column in enumerate(columns) if column) + 1
+        for line, cells in self.records():
+            yield Row(line, dict(zip(self.columns, cells, strict=False)))
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        """The same rows, as cells in the order of `columns`, which is quicker."""
+        width = max(n for n, column in enumerate(self.columns) if column) + 1
         records = _records(self.path, self.delimiter, self.header_line)
         _, header = next(records)
         for line, cells in records:
@@ -59,12 +65,12 @@ class Table:
                     f"put quotes around a value that holds {self.delimiter!r}",
                 )
             if cells != header:
-                yield Row(line, dict(zip(columns, cells, strict=False)))
+                yield line, cells
 
 
 def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> Table:
     """Find the header, which is the first row that names all the required columns."""
-    path = Path(path)
+    refuse_if_huge(path := Path(path))
     wanted = [column_key(name) for name in required]
     candidates = [table for delimiter in DELIMITERS for table in _headers(path, delimiter)]
     if not candidates:
@@ -90,7 +96,7 @@ def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> Tab
 
 def _headers(path: Path, delimiter: str) -> list[Table]:
     # Each line is parsed alone, so that a quote in a title cannot swallow the header.
-    with closing(_lines(path)) as lines:
+    with closing(read_lines(path)) as lines:
         top = list(islice(lines, MAX_TITLE_ROWS + 1))
     return [
         Table(path, delimiter, number, [column_key(cell) for cell in cells])
@@ -100,19 +106,36 @@ def _headers(path: Path, delimiter: str) -> list[Table]:
     ]
 
 
-def _lines(path: Path) -> Generator[str, None, None]:
+def refuse_if_huge(path: Path) -> None:
+    """Before any parsing, so that the answer comes at once."""
+    with _reading(path), path.open("rb") as file:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes; give a sample")
+        lines = 0
+        while block := file.read(1 << 20):
+            if (lines := lines + (block.count(b"\n") or block.count(b"\r"))) > MAX_LINES:
+                raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines; give a sample")
+
+
+def read_lines(path: Path) -> Generator[str, None, None]:
+    with _reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+        yield from file
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from file
+        yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from None
+        advice = 'save it as UTF-8, which in a spreadsheet is "CSV UTF-8"'
+        raise InputError(f"{path}: not UTF-8 text; {advice}") from None
 
 
 def _records(path: Path, delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    lines = islice(_lines(path), first - 1, None)
+    lines = islice(read_lines(path), first - 1, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first
     try:

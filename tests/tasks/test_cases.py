@@ -106,12 +106,21 @@ def test_broken_tests_are_never_a_score(tmp_path, test, message):
         ({"instruction.md": " "}, "is empty"),
         ({"task.toml": "[verifier]\ntimeout_sec = 'long'"}, "verifier.timeout_sec"),
         ({"environment/big": bytes(10_000_001)}, "past the limit"),
+        ({"instruction.md": "x" * 1_000_001}, "limit of 1,000,000 bytes"),
+        ({f"tests/{n}": "" for n in range(1_000)}, "limit of .* 1,000 files"),
+        ({"environment": ""}, "must be a folder"),
         ({"../two/instruction.md": "Go."}, "two: a case needs tests/test.sh"),
     ],
 )
 def test_bad_cases_are_refused(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         cases(tmp_path, files=files).prepare(0, ONE)
+
+
+def test_too_many_cases_are_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr("plasticity.tasks.cases.folder.MAX_CASES", 1)
+    with pytest.raises(InputError, match="past the limit of 1 cases"):
+        cases(tmp_path, files={"../broken/x": ""}).engines()
 
 
 def test_a_link_is_not_followed(tmp_path):

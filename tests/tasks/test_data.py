@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -121,6 +122,19 @@ def test_bad_files_name_the_row_and_the_cause(tmp_path, name, text, options, mes
         load(saved(tmp_path, text, name), **options).prepare(0, SMALL)
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_file_past_a_limit_is_refused_unparsed(tmp_path, name):
+    path = saved(tmp_path, b'"\xff\n' * 5_000_001, name)
+    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
+        load(path).engines()
+    os.truncate(path, 1_000_000_001)  # sparse
+    with pytest.raises(InputError, match="limit of 1,000,000,000 bytes"):
+        load(path).engines()
+    start = '{"target": 1, "input": "' if name == "a.jsonl" else 'input,target\n"'
+    with pytest.raises(InputError, match=r"row \d: .* limit .*10,?000,?000"):
+        load(saved(tmp_path, start + "x" * 10_000_001, name)).engines()
+
+
 def test_a_mount_may_not_hold_the_answers(tmp_path):
     with pytest.raises(InputError, match="would show the agent"):
         task = {"name": str(saved(tmp_path, "input,target\na,b\n")), "mounts": [tmp_path]}
@@ -177,9 +191,9 @@ def test_default_counts_suit_the_file(tmp_path, rows, games):
 
 @given(st.lists(st.tuples(st.integers(0, 15), st.sampled_from("   abcde"))), st.integers(0, 9))
 def test_duplicates_and_groups_stay_together(pairs, seed):
-    rows = [Example(0, "", "", None, str(key), group.strip(), None, "") for key, group in pairs]
-    splits = Pool(Path(), rows, [0] * len(rows)).splits(seed)
-    keys = {split: [rows[n].key for n in members] for split, members in splits.items()}
+    rows = [Example(0, "", "", None, key, group.strip(), None, "") for key, group in pairs]
+    splits = Pool(Path(), rows, lambda row: 0).splits(seed)
+    keys = {split: [row.key for row in members] for split, members in splits.items()}
     assert sorted(keys["train"] + keys["id"]) == sorted({row.key for row in rows})
     groups = [{row.group for row in rows if row.key in keys[split]} for split in ("train", "id")]
     assert groups[0] & groups[1] <= {""}

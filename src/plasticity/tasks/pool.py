@@ -1,8 +1,10 @@
 """Dealing a user's finite stock of rows or cases to splits."""
 
+import gc
 import random
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -14,6 +16,8 @@ from plasticity.study import SPLITS, Split, Study, UserPath
 from plasticity.tasks.contract import Deal, Task
 
 FEWEST_GAMES, MOST_GAMES = 4, 20
+ENOUGH_BUNDLES = 1_000
+"""So many give both train and ID the most games."""
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["id", "test", "val", "valid", "validation", "dev", "eval"], "id"),
@@ -27,7 +31,7 @@ class Item(Protocol):
         """For messages: "row 7"."""
 
     @property
-    def key(self) -> str:
+    def key(self) -> Hashable:
         """Equal for duplicates."""
 
     @property
@@ -38,6 +42,7 @@ class Item(Protocol):
 
 
 T = TypeVar("T", bound=Item)
+M = TypeVar("M")
 
 
 def split_named(text: str, where: str) -> Split | None:
@@ -50,51 +55,65 @@ def split_named(text: str, where: str) -> Split | None:
 class Pool(Generic[T]):
     """Duplicates and members of a group are tied into a bundle, which goes to one split whole."""
 
-    def __init__(self, path: Path, items: Sequence[T], marks: Sequence[object]) -> None:
+    def __init__(self, path: Path, items: Sequence[T], mark: Callable[[T], Hashable]) -> None:
         """Items with the same key and mark are copies, and only the first is ever dealt."""
         self.items = items
-        self.fixed: dict[Split, list[int]] = {split: [] for split in SPLITS}
-        self.free: list[list[int]] = []
+        firsts = _firsts([item.key for item in items])
+        self.twins = [(items[first], items[n]) for n, first in enumerate(firsts) if first != n]
+        """Each item whose key came earlier, after the first that had it."""
+        self.fixed: dict[Split, list[T]] = {split: [] for split in SPLITS}
+        self.free: list[list[T]] = []
         self.alike = True
         """Whether a new training item is as unfamiliar as an ID item, and of the same kind."""
-        self._splits: dict[int, dict[Split, list[int]]] = {}
-        self._orders: dict[tuple[int, int, Split], list[int]] = {}
-        for bundle in _bundles(items):
-            split = _named_split(path, items, bundle)
+        self._splits: dict[int, dict[Split, list[T]]] = {}
+        self._orders: dict[tuple[int, int, Split], list[T]] = {}
+        for bundle in _bundles(items, firsts):
+            split = _named_split(path, bundle)
             if len(bundle) > 1:
-                bundle = sorted({(items[n].key, marks[n]): n for n in reversed(bundle)}.values())
-                self.alike &= len({items[n].key for n in bundle}) == 1
+                self.alike = self.alike and len({item.key for item in bundle}) == 1
+                if self.twins:
+                    bundle = _without_copies(bundle, mark)
             if split:
                 self.alike &= split == "ood"
                 self.fixed[split] += bundle
             else:
                 self.free.append(bundle)
 
-    def splits(self, seed: int) -> dict[Split, list[int]]:
-        """Each free bundle, in seeded order, joins the smaller of train and ID."""
+    def splits(self, seed: int) -> dict[Split, list[T]]:
         if seed not in self._splits:
-            splits = {split: list(members) for split, members in self.fixed.items()}
-            bundles = list(self.free)
-            random.Random(f"splits {seed}").shuffle(bundles)
-            for bundle in bundles:
-                min(splits["train"], splits["id"], key=len).extend(bundle)
-            self._splits[seed] = splits
+            self._splits[seed] = self.divide(_shuffled(self.free, f"splits {seed}"))
         return self._splits[seed]
+
+    def divide(self, bundles: list[list[T]]) -> dict[Split, list[T]]:
+        """Each of these free bundles in turn joins the smaller of train and ID."""
+        splits = {split: list(members) for split, members in self.fixed.items()}
+        train, held_out = splits["train"], splits["id"]
+        for bundle in bundles:
+            (held_out if len(held_out) < len(train) else train).extend(bundle)
+        return splits
 
     def draw(self, deal: Deal) -> T:
         """Each lineage walks a split in its own order. A negative serial counts from the end."""
         walk = deal.seed, deal.lineage, deal.split
         if walk not in self._orders:
-            order = list(self.splits(deal.seed)[deal.split])
-            random.Random(repr(walk)).shuffle(order)
-            self._orders[walk] = order
+            self._orders[walk] = _shuffled(self.splits(deal.seed)[deal.split], repr(walk))
         order = self._orders[walk]
-        return self.items[order[deal.serial % len(order)]]
+        return order[deal.serial % len(order)]
 
 
-def _bundles(items: Sequence[Item]) -> list[list[int]]:
-    """Union-find, in which the earliest member is the root."""
-    parent = list(range(len(items)))
+def _shuffled(members: list[M], seed: str) -> list[M]:
+    random.Random(seed).shuffle(members := list(members))
+    return members
+
+
+def _firsts(values: Sequence[Hashable]) -> list[int]:
+    """For each value, where it first stands."""
+    return list(map(dict[Hashable, int]().setdefault, values, range(len(values))))
+
+
+def _bundles(items: Sequence[T], twins: list[int]) -> list[list[T]]:
+    """Union-find over groups, tied by twins. The earliest member is the root."""
+    parent = _firsts([item.group or n for n, item in enumerate(items)])
 
     def root(n: int) -> int:
         while parent[n] != n:
@@ -102,23 +121,27 @@ def _bundles(items: Sequence[Item]) -> list[list[int]]:
             n = parent[n]
         return n
 
-    by_key: dict[str, int] = {}
-    by_group: dict[str, int] = {}
+    for n, twin in enumerate(twins):
+        if twin != n:
+            first, last = sorted((root(twin), root(n)))
+            parent[last] = first
+    bundles: dict[int, list[T]] = {}
     for n, item in enumerate(items):
-        twin = by_key.setdefault(item.key, n)
-        for other in (twin, by_group.setdefault(item.group, n) if item.group else n):
-            if other != n:
-                first, last = sorted((root(other), root(n)))
-                parent[last] = first
-    bundles: dict[int, list[int]] = {}
-    for n in range(len(items)):
-        bundles.setdefault(root(n), []).append(n)
+        parent[n] = parent[parent[n]]  # an earlier item, whose parent is by now its root
+        bundles.setdefault(parent[n], []).append(item)
     return list(bundles.values())
 
 
-def _named_split(path: Path, items: Sequence[Item], bundle: list[int]) -> Split | None:
+def _without_copies(bundle: list[T], mark: Callable[[T], Hashable]) -> list[T]:
+    distinct: dict[Hashable, T] = {}
+    for item in bundle:
+        distinct.setdefault((item.key, mark(item)), item)
+    return list(distinct.values())
+
+
+def _named_split(path: Path, bundle: Sequence[Item]) -> Split | None:
     first = None
-    for item in (items[n] for n in bundle):
+    for item in bundle:
         if item.split and first is None:
             first = item
         elif item.split and first and item.split != first.split:
@@ -127,6 +150,18 @@ def _named_split(path: Path, items: Sequence[Item], bundle: list[int]) -> Split 
                 f"{first.split}; duplicates and members of a group must be in one split"
             )
     return first.split if first else None
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Reading makes no cycles, and searching a million rows for them takes a third of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Pooled(Task):
@@ -143,17 +178,17 @@ class Pooled(Task):
     @property
     def pool(self) -> Pool[Any]:
         if self._pool is None:
-            self._pool = self.read()
+            with _uncollected():
+                self._pool = self.read()
         return self._pool
 
     @property
     def limits(self) -> Limits:  # type: ignore[override]
         """As many games as will last a study of the default length."""
         checkpoints = Study.model_fields["rounds"].default + 1
-        sizes = {split: len(members) for split, members in self.pool.splits(0).items()}
         games = {
-            split: min(size, MOST_GAMES, max(FEWEST_GAMES, size // checkpoints))
-            for split, size in sizes.items()
+            split: min(len(members), MOST_GAMES, max(FEWEST_GAMES, len(members) // checkpoints))
+            for split, members in self.pool.divide(self.pool.free[:ENOUGH_BUNDLES]).items()
         }
         return Limits(games=games | {split: games[split] or 1 for split in SPLITS[:2]})
 

@@ -1,6 +1,7 @@
 """The task's deals, game and feedback."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -39,8 +40,7 @@ class Cases(Pooled):
     mounts: tuple[Path, ...] = Field((), exclude=True)
 
     def read(self) -> Pool[Entry]:
-        entries = read_entries(self.path)
-        return Pool(self.path, entries, [entry.mark for entry in entries])
+        return Pool(self.path, read_entries(self.path), attrgetter("mark"))
 
     def instructions(self) -> str:
         return f"{self.description}\n\n{INSTRUCTIONS}".strip()

@@ -3,19 +3,22 @@
 import json
 import math
 import re
+import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import Split
-from plasticity.tables import Numbers, Row, Table, column_key, read_table
-from plasticity.tasks.pool import split_named
+from plasticity.tables import Numbers, Row, Table, column_key
+from plasticity.tasks.pool import SPLIT_NAMES, split_named
 
 TABLES = (".csv", ".tsv", ".txt")
 LINES = (".jsonl", ".ndjson")
@@ -28,7 +31,8 @@ class Example(NamedTuple):
     target: str
     number: float | None
     """The target's value, where it is compared as a number."""
-    key: str
+    key: int
+    """A hash of the plain input, which holds only within this process."""
     group: str
     split: Split | None
     id: str
@@ -67,36 +71,74 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+_plain_group = lru_cache(10_000)(plain)
+
+
 def read_examples(path: Path, columns: Columns, numeric: bool) -> list[Example]:
     suffix = path.suffix.lower()
-    floats: dict[int, float] = {}
     if suffix in TABLES:
         hint = "; a study file can name others with input_column and target_column"
-        table = read_table(path, columns.required, hint)
-        rows = table.rows()
+        table = tables.read_table(path, columns.required, hint)
+        examples = list(_from_table(table, columns))
     elif suffix in LINES:
+        tables.refuse_if_huge(path)
         table = Table(path, ",", 0, [])
-        rows = _json_rows(table, columns, floats)
+        examples = list(_from_json(table, columns))
     else:
         raise InputError(
             f'{path}: a data file must be .csv, .tsv or .jsonl; save a spreadsheet as "CSV UTF-8"'
         )
-    keys = columns.keys
-    examples = [_example(table, row, keys, floats.get(row.line)) for row in rows]
     if not examples:
         raise InputError(f"{path}: the file has no rows of data")
     return _with_numbers(table, examples, columns.target) if numeric else examples
 
 
-def _example(table: Table, row: Row, keys: list[Any], number: float | None) -> Example:
-    text, target, split, group, name = [row.cells.get(key, "").strip() for key in keys]
+def _from_table(table: Table, columns: Columns) -> Iterator[Example]:
+    found = table.columns
+    pick = itemgetter(*(found.index(key) if key in found else -1 for key in columns.keys))
+    for line, cells in table.records():
+        cells.append("")  # stands in for each column that is absent
+        example = _example(table, columns, line, pick(cells))
+        if table.delimiter == ";" and _DECIMAL_COMMA.fullmatch(example.target):
+            example = example._replace(number=float(example.target.replace(",", ".")))
+        yield example
+
+
+def _from_json(table: Table, columns: Columns) -> Iterator[Example]:
+    @lru_cache(1000)
+    def locate(names: tuple[str, ...]) -> list[str]:
+        """An object's own spelling of each column, or "" for one that it lacks."""
+        spelled = {column_key(name): name for name in names}
+        for name in columns.required:
+            if column_key(name) not in spelled:
+                raise table.error(line, f"it has no key {name!r}, only {', '.join(names):.200}")
+        return [spelled.get(key or "", "") for key in columns.keys]
+
+    for line, text in enumerate(tables.read_lines(table.path), 1):
+        if text.isspace():
+            continue
+        record = _object(table, line, text)
+        values = [record[name] if name else "" for name in locate(tuple(record))]
+        cells = [value if isinstance(value, str) else _as_text(value) for value in values]
+        example = _example(table, columns, line, cells)
+        if isinstance(target := values[1], float):
+            if not math.isfinite(target):
+                raise table.error(line, f"{columns.target} is {target}")
+            example = example._replace(number=target)
+        yield example
+
+
+def _example(table: Table, columns: Columns, line: int, cells: Sequence[str]) -> Example:
+    text, target, split, group, name = cells
+    text, target = text.strip().replace("\r\n", "\n"), target.strip().replace("\r\n", "\n")
     if not (text and target):
-        raise table.error(row.line, f"{keys[1] if text else keys[0]} is empty")
-    text, target = text.replace("\r\n", "\n"), target.replace("\r\n", "\n")
-    if table.delimiter == ";" and _DECIMAL_COMMA.fullmatch(target):
-        number = float(target.replace(",", "."))
-    named = split_named(split, f"{table.path}, row {row.line}") if split else None
-    return Example(row.line, text, target, number, plain(text), group and plain(group), named, name)
+        raise table.error(line, f"{columns.target if text else columns.input} is empty")
+    named = None
+    if split and not (named := SPLIT_NAMES.get(split)):
+        named = split_named(split, f"{table.path}, row {line}")
+    group = group and _plain_group(group)
+    target = sys.intern(target)  # a million rows may have ten labels
+    return Example(line, text, target, None, hash(plain(text)), group, named, name.strip())
 
 
 def _with_numbers(table: Table, examples: list[Example], column: str) -> list[Example]:
@@ -108,42 +150,17 @@ def _with_numbers(table: Table, examples: list[Example], column: str) -> list[Ex
     values = {row.line: numbers.read(row, column) for row in rows}
     examples = [e._replace(number=values.get(e.line, e.number)) for e in examples]
     *others, last = (example.number or 0 for example in examples)
-    if re.fullmatch(r"(grand )?(total|sum):?", examples[-1].key) and math.isclose(
+    if re.fullmatch(r"(grand )?(total|sum):?", plain(examples[-1].input)) and math.isclose(
         last, sum(others)
     ):
         raise table.error(examples[-1].line, "it is the total of the rows above; delete it")
     return examples
 
 
-def _json_rows(table: Table, columns: Columns, floats: dict[int, float]) -> Iterator[Row]:
-    """Rows as text. A target that is a JSON fraction is also noted in `floats`, by its line."""
-    key = lru_cache(1000)(column_key)
-    wanted, required = set(columns.keys), [key(name) for name in columns.required]
-    for line, record in _objects(table):
-        values = {key(name): value for name, value in record.items() if key(name) in wanted}
-        for name in required:
-            if name not in values:
-                raise table.error(line, f"it has no key {name!r}, only {', '.join(record):.200}")
-        if isinstance(target := values[required[1]], float):
-            if not math.isfinite(target):
-                raise table.error(line, f"{required[1]} is {target}")
-            floats[line] = target
-        yield Row(line, {name: _as_text(value) for name, value in values.items()})
-
-
-def _objects(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
-    try:
-        with table.path.open(encoding="utf-8-sig") as file:
-            for line, text in enumerate(file, 1):
-                if text.strip():
-                    yield line, _object(table, line, text)
-    except OSError as error:
-        raise InputError(f"{table.path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{table.path}: not UTF-8 text; save it as UTF-8") from None
-
-
 def _object(table: Table, line: int, text: str) -> dict[str, Any]:
+    if len(text) > tables.MAX_CELL_CHARACTERS:
+        limit = f"{tables.MAX_CELL_CHARACTERS:,} characters"
+        raise table.error(line, f"it is past the limit of {limit}; write one object a line")
     try:
         record = from_json(text)
     except ValueError as error:
@@ -155,6 +172,4 @@ def _object(table: Table, line: int, text: str) -> dict[str, Any]:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
     return "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -78,7 +79,7 @@ class Data(Pooled):
         examples = read_examples(self.path, columns, self.scorer == "numeric")
         if self.scorer == "regex":
             self._check_patterns(examples)
-        return Pool(self.path, examples, [example.target for example in examples])
+        return Pool(self.path, examples, attrgetter("target"))
 
     def instructions(self) -> str:
         rules = f"{INSTRUCTIONS} {SCORERS.get(self.scorer, '')}"
@@ -98,7 +99,7 @@ class Data(Pooled):
     def deal(self, deal: Deal) -> Case:
         row: Example = self.pool.draw(deal)
         return Case(
-            key=hashlib.sha256(row.key.encode()).hexdigest()[:16],
+            key=hashlib.sha256(plain(row.input).encode()).hexdigest()[:16],
             setup={"input": row.input, "target": row.target, "number": row.number},
             label=row.id or row.place,
             like_id=self.like_id(deal),
@@ -158,13 +159,7 @@ class Data(Pooled):
                 raise InputError(f"{self.path}, {row.place}: {problem}") from None
 
     def _disagreements(self) -> list[str]:
-        seen: dict[str, Example] = {}
-        pairs = [
-            (first, row)
-            for row in self.pool.items
-            if (first := seen.setdefault(row.key, row)) is not row
-            and plain(first.target) != plain(row.target)
-        ]
+        pairs = [(a, b) for a, b in self.pool.twins if plain(a.target) != plain(b.target)]
         return [
             f"{first.place} and {row.place} have the same input and different targets "
             f"({len(pairs):,} such in all); each is scored by its own"
