@@ -258,6 +258,50 @@ def test_a_reply_with_no_words_is_a_paid_turn(talk, provider, stop):
     assert [charge.used for charge in talk.ledger.charges()] == [True, True]
 
 
+@pytest.mark.parametrize(
+    ("provider", "stop"),
+    [
+        ("anthropic", "server_timeout"),
+        ("openai-chat", "abort"),
+        ("openai-chat", "insufficient_system_resource"),
+        ("openrouter", "error"),
+    ],
+)
+def test_a_reply_that_the_provider_broke_off_is_paid_for_and_asked_again(talk, provider, stop):
+    assert talk(provider, in_order(Reply("I will", stop=stop), LS))[0].calls
+    broken, _ = talk.ledger.charges()
+    assert not broken.used and broken.usage.output
+
+
+def test_a_disabled_account_is_never_the_agents_refusal(talk):
+    with pytest.raises(InputError, match="disabled the account"):
+        talk("google", in_order(Reply(stop="PUP_LIMITED_DISABLED")))
+
+
+def test_no_library_continues_a_reply_behind_the_meter(talk):
+    (turn,) = talk("google", in_order(Reply("A long", stop="CONTINUATION"), LS))
+    assert (turn.stop, len(talk.server.requests)) == ("length", 1)
+
+
+def test_openai_is_asked_for_the_tier_that_was_priced(talk):
+    talk("openai", in_order(LS))
+    assert talk.server.requests[0].body["service_tier"] == "default"
+
+
+@pytest.mark.filterwarnings("ignore::Warning:pydantic_ai")
+@pytest.mark.parametrize("name", ["claude-opus-5-5", "next-generation"])
+def test_thinking_that_is_bound_to_a_cut_history_is_dropped(talk, name):
+    def binding(request):
+        if len(request.text) > 25_000:
+            return Fault("overflow")
+        if "left out" in request.prompt and "block_binding" not in request.body["thinking"]:
+            return Fault(400, message="The block is bound to a different conversation.")
+        return LS
+
+    turns = talk("anthropic", binding, turns=5, result="x" * 10_000, name=name, effort="low")
+    assert turns[-1].left_out
+
+
 @each_provider
 def test_a_reply_with_no_usage_is_never_free(talk, provider):
     talk(provider, in_order(Reply("Hello.", usage=Usage())))

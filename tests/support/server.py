@@ -148,14 +148,15 @@ def count(request, reply, caching):
     )
 
 
-def refuse(wire, error, retry_after=None):
-    headers = {} if retry_after is None else {"Retry-After": f"{retry_after:g}"}
+def refuse(wire, error):
+    in_header = error.retry_after is not None and not isinstance(wire, Google)
+    headers = {"Retry-After": f"{error.retry_after:g}"} if in_header else {}
     return web.json_response(wire.error(error), status=error.status, headers=headers)
 
 
 async def fail(wire, http, request, fault):
     if isinstance(fault.kind, int):
-        return refuse(wire, RejectedError(fault.message, fault.kind), fault.retry_after)
+        return refuse(wire, RejectedError(fault.message, fault.kind, None, fault.retry_after))
     if fault.kind == "stall":
         await asyncio.Event().wait()
     if fault.kind == "error_body":

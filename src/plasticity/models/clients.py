@@ -3,6 +3,7 @@
 import gc
 import re
 import sys
+import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -89,8 +90,8 @@ def _send_verbatim(endpoint: Any, history: str) -> None:
 
 def _anthropic(name: str, key: str | None, agent: AgentSpec) -> Client:
     from anthropic import AsyncAnthropic
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
+    from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP, AnthropicModelProfile
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     def thinking(effort: Effort | None, max_tokens: int) -> Settings:
@@ -110,7 +111,10 @@ def _anthropic(name: str, key: str | None, agent: AgentSpec) -> Client:
     http = http_client()
     http.follow_redirects = True  # as this SDK's own client does
     sdk = AsyncAnthropic(api_key=key, base_url=agent.base_url, max_retries=0, http_client=http)
-    model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk))
+    # New models refuse thinking whose history we have cut. The library then has it dropped.
+    profile = AnthropicModelProfile(anthropic_binds_thinking_blocks=True)
+    warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
+    model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), profile=profile)
     cache = {"anthropic_cache_instructions": True, "anthropic_cache_messages": True}
     short = agent.max_output_tokens and agent.max_output_tokens <= UNSTREAMED_CLAUDE_TOKENS
     return Client(model, sdk.close, lambda *how: cache | thinking(*how), streams=not short)
@@ -129,7 +133,9 @@ def _openai(name: str, key: str | None, agent: AgentSpec) -> Client:
     sdk = _openai_sdk(key, agent.base_url)
     _send_verbatim(sdk.responses, "input")
     model = OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
-    return Client(model, sdk.close, lambda effort, _: {"openai_store": False} | _effort(effort))
+    # Left to a project's own setting, the tier could be dearer than the list price.
+    fixed = {"openai_store": False, "openai_service_tier": "default"}
+    return Client(model, sdk.close, lambda effort, _: fixed | _effort(effort))
 
 
 def _compatible(name: str, key: str | None, base_url: str | None) -> Client:
@@ -193,5 +199,16 @@ def _google(name: str, key: str | None, base_url: str | None) -> Client:
     provider = GoogleProvider(
         api_key=key, base_url=base_url, http_client=http, retry_options=HttpRetryOptions(attempts=1)
     )
+    _never_continue(provider.client.aio.models)
     model = GoogleModel(name, provider=provider, profile={"supports_thinking": True})
     return Client(model, http.aclose, settings)
+
+
+def _never_continue(endpoint: Any) -> None:
+    """By itself, this SDK follows a long reply with more requests, which nothing has reserved."""
+    generate = endpoint.generate_content
+
+    async def generate_once(*, config: Settings, **fields: Any) -> Any:
+        return await generate(config=config | {"automatic_continuation": False}, **fields)
+
+    endpoint.generate_content = generate_once

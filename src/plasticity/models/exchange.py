@@ -17,6 +17,7 @@ from plasticity.models.failures import (
     PROMPT_ERROR_SECONDS,
     CallError,
     Kind,
+    check_stop,
     classify,
     quote,
     retry_after,
@@ -29,7 +30,7 @@ STREAM_STALL_SECONDS = 10 * 60
 WHOLE_STALL_SECONDS = 30 * 60
 STALLS_A_CALL = 6
 """Keep-alive bytes hide a stall, so a whole call is limited too."""
-_MODELS_OWN_ERRORS = r"MALFORMED|UNEXPECTED_TOOL_CALL|TOO_MANY_TOOL_CALLS"
+_MODELS_OWN_ERRORS = r"MALFORMED|UNEXPECTED_TOOL_CALL|TOO_MANY_TOOL_CALLS|LANGUAGE"
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,15 @@ class Wire:
             raise CallError("rejected", quote(str(error), self._key)) from None
         except Exception as error:  # the SDKs raise all sorts on a garbled or stalled reply
             raise CallError("outage", quote(f"{type(error).__name__} {error}", self._key)) from None
-        if not _is_whole(response):
+        try:
+            _require_whole(response)
+        except CallError:
             # A cut stream has reported only its first tokens, so its worst case stands.
-            cut = self._client.streams and not response.finish_reason
+            cut = self._client.streams and not _stop_reason(response)
             if not cut and not response.usage.unmeasured_requests:
                 usage = usage_of(response.usage)
                 await call.settle(usage, False, response.model_name or "", reported_usd(response))
-            raise CallError("outage", "the reply was empty or unfinished")
+            raise
         return response
 
     async def _receive(self, request: Request) -> ModelResponse:
@@ -97,9 +100,11 @@ class Wire:
         kind: Kind = "outage"
         wait = error.retry_after
         if isinstance(error, exceptions.ModelHTTPError):
-            wait = retry_after(error.headers or {}) or wait
+            wait = retry_after(error.headers or {}) or wait or _retry_delay(error.body)
             kind = classify(error.status_code, f"{error.body}")
             text = f"HTTP {error.status_code}: {text}"
+        elif isinstance(error, exceptions.ModelQuotaExceededError):
+            kind = "credit"
         elif isinstance(error, exceptions.ModelRequestRejectedError):
             kind = classify(400, f"{text} {error.body}")
         elif isinstance(error.body, dict) and error.body.get("choices") and "validation" in text:
@@ -148,13 +153,23 @@ def _tool_call(part: ToolCallPart) -> ToolCall:
     return ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=arguments)
 
 
-def _is_whole(response: ModelResponse) -> bool:
-    reason = str((response.provider_details or {}).get("finish_reason") or "")
+def _stop_reason(response: ModelResponse) -> str:
+    """In the provider's own word, where it has one."""
+    own = (response.provider_details or {}).get("finish_reason")
+    return str(own or response.finish_reason or "")
+
+
+def _require_whole(response: ModelResponse) -> None:
+    reason = _stop_reason(response)
+    check_stop(reason)
     if response.finish_reason == "error":
-        return re.search(_MODELS_OWN_ERRORS, reason) is not None
-    if not response.parts and not response.usage.input_tokens:
-        return response.finish_reason == "content_filter"
-    return bool(response.finish_reason or reason)
+        whole = re.search(_MODELS_OWN_ERRORS, reason) is not None
+    elif not response.parts and not response.usage.input_tokens:
+        whole = response.finish_reason == "content_filter"
+    else:
+        whole = bool(reason)
+    if not whole:
+        raise CallError("outage", f"the reply was empty or unfinished ({reason or 'no reason'})")
 
 
 def _cost_nothing(error: exceptions.ModelAPIError, seconds: float) -> bool:
@@ -174,6 +189,12 @@ def _message_in(body: object) -> str:
         return ""
     error = body.get("error") or body
     return str(error.get("message") or "") if isinstance(error, dict) else str(error)
+
+
+def _retry_delay(body: object) -> float | None:
+    """Google says how long to wait in the body, and sends no Retry-After."""
+    found = re.search(r"'retryDelay': '(\d+(\.\d+)?)s'", str(body))
+    return float(found[1]) if found else None
 
 
 def _usage_in(body: object) -> Usage | None:

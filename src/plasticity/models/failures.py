@@ -17,7 +17,10 @@ Kind = Literal[
 ]
 
 # Google words a passing rate limit much as OpenAI words spent credit, so a 429 needs a firmer sign.
-_CREDIT_429 = r"insufficient_quota|perday|per-day|spend(ing)?[ _](limit|cap)|credits are depleted"
+_CREDIT_429 = (
+    r"insufficient[ _](quota|balance)|perday|per-day|credits are depleted|credit_balance_exhausted"
+    r"|spend(ing)?[ _](limit|cap)|(usage|billing_hard)_limit|billing_not_active"
+)
 _CREDIT = r"credit|billing|balance|quota|usage limit|spend(ing)? limit|key limit|budget limit"
 _KEY = r"api[ _-]?key[ _](is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key"
 _MODEL = (
@@ -28,6 +31,7 @@ _OVERFLOW = (
     r"|input token count.*exceeds|maximum model length"
 )
 _REFUSAL = r"content[ _](policy|filter)|invalid_prompt|flagged|usage policy"
+_UNFINISHED = ("abort", "error", "insufficient_system_resource", "network_error", "server_timeout")
 
 
 class CallError(Exception):
@@ -45,6 +49,10 @@ def classify(status: int, body: str) -> Kind:
     def says(pattern: str) -> bool:
         return re.search(pattern, body, re.IGNORECASE) is not None
 
+    if status == 403 and says("flagged_input"):  # it quotes the agent, whose words mean nothing
+        return "refusal"
+    if status == 402 and says("in_flight_budget"):  # OpenRouter, until other calls have landed
+        return "rate"
     if status == 429:
         if says(_CREDIT_429):
             return "credit"
@@ -62,6 +70,14 @@ def classify(status: int, body: str) -> Kind:
     if says(_REFUSAL):
         return "refusal"
     return "key" if status == 403 else "rejected"
+
+
+def check_stop(reason: str | None) -> None:
+    """Raise for a reply that the provider ended, which must not count against the agent."""
+    if reason in _UNFINISHED:
+        raise CallError("outage", f"the provider broke off the reply ({reason})")
+    if reason == "PUP_LIMITED_DISABLED":
+        raise CallError("key", f"the provider has limited or disabled the account ({reason})")
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -100,13 +100,14 @@ class Anthropic:
             for n, c in enumerate(reply.calls)
         ]
         end = "tool_use" if reply.calls else "end_turn"
+        stops = {"end": end, "length": "max_tokens", "refusal": "refusal"}
         return {
             "id": answer.id("msg_"),
             "type": "message",
             "role": "assistant",
             "model": answer.model,
             "content": content,
-            "stop_reason": {"end": end, "length": "max_tokens", "refusal": "refusal"}[reply.stop],
+            "stop_reason": stops.get(reply.stop, reply.stop),
             "stop_sequence": None,
             "usage": {
                 "input_tokens": usage.uncached,

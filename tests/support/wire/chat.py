@@ -67,7 +67,7 @@ class Chat(OpenAIErrors):
                 for n, call in enumerate(reply.calls)
             ]
         end = "tool_calls" if reply.calls else "stop"
-        finish = {"end": end, "length": "length", "refusal": "content_filter"}[reply.stop]
+        finish = {"end": end, "refusal": "content_filter"}.get(reply.stop, reply.stop)
         counts = {
             "prompt_tokens": usage.input,
             "completion_tokens": usage.output,

@@ -49,6 +49,9 @@ class Google:
         if error.code:
             info = "type.googleapis.com/google.rpc.ErrorInfo"
             body["details"] = [{"@type": info, "reason": error.code, "domain": "googleapis.com"}]
+        if error.retry_after:
+            info = "type.googleapis.com/google.rpc.RetryInfo"
+            body["details"] = [{"@type": info, "retryDelay": f"{error.retry_after:g}s"}]
         return {"error": body}
 
     error_event = error
@@ -91,7 +94,8 @@ class Google:
 
     def whole(self, answer):
         reply, usage = answer.reply, answer.usage
-        finish = {"end": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[reply.stop]
+        stops = {"end": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}
+        finish = stops.get(reply.stop, reply.stop)
         parts = [{"text": reply.text}] if reply.text else []
         if any(isinstance(call.arguments, str) for call in reply.calls):
             finish = "MALFORMED_FUNCTION_CALL"
@@ -100,10 +104,11 @@ class Google:
             calls[0]["thoughtSignature"] = sign(reply.calls[0].name)
             parts += calls
         content = {"role": "model", "parts": parts}
+        more = {"continuationToken": sign("more")} if finish == "CONTINUATION" else {}
         return {
             "responseId": answer.id("r"),
             "modelVersion": answer.model,
-            "candidates": [{"index": 0, "content": content, "finishReason": finish}],
+            "candidates": [{"index": 0, "content": content, "finishReason": finish} | more],
             # Unlike the others, Google counts thoughts apart from the rest of the output.
             "usageMetadata": {
                 "promptTokenCount": usage.input,

@@ -100,7 +100,8 @@ class Call:
 class Reply:
     text: str = ""
     calls: Sequence[Call] = ()
-    stop: Literal["end", "length", "refusal"] = "end"
+    stop: str = "end"
+    """Or "length", "refusal", or a provider's own word."""
     usage: Usage | None = None
     model: str | None = None
     """The id that is reported as served, if not the one asked for."""
@@ -149,9 +150,10 @@ class Answer:
 class RejectedError(Exception):
     """What the provider would refuse."""
 
-    def __init__(self, message, status=400, code=None):
+    def __init__(self, message, status=400, code=None, retry_after=None):
         super().__init__(message)
         self.message, self.status, self.code = message, status, code
+        self.retry_after = retry_after
 
 
 def require(condition, message, code=None):
