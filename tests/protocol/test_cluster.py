@@ -1,17 +1,24 @@
 """A real Ray head and two worker nodes on loopback."""
 
+import asyncio
 import contextlib
 import os
 import secrets
 import socket
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from plasticity import Study
+from plasticity.errors import InputError
+from plasticity.protocol.node import Node
+from plasticity.protocol.setup import describe
 from tests.support.doubling import ROOT, cli, learner, run, save, scores, study
 from tests.support.server import ModelServer
 from tests.support.walls import run_walled
@@ -104,6 +111,8 @@ def move_and_outlive(tmp_path, nodes):
         run(server, tmp_path / "run", rounds=0)
         file = save(study(server, rounds=5), tmp_path / "study.toml")
         arguments = "run", file, "--out", tmp_path / "run", "--ray", nodes.address
+        stranger = cli(*arguments, env=nodes.env | {"RAY_AUTH_TOKEN": "another"})
+        assert stranger.returncode == 2 and "cannot join the cluster" in stranger.stderr, stranger
         done = cli(*arguments, env=nodes.env)
         assert done.returncode == 0, done.stderr
         assert killed
@@ -122,6 +131,48 @@ def test_a_cluster_that_is_not_there_is_named_at_once(tmp_path):
         done = cli("run", file, "--out", tmp_path / "run", "--ray", address)
     assert done.returncode == 2
     assert f"no cluster answers at {address}" in done.stderr
+
+
+def test_a_node_with_another_version_of_a_cli_is_refused():
+    agent = {"name": "a", "model": "openai/m", "harness": "codex"}
+    task = {"name": "tests.support.doubling:Doubling"}
+    manifest = describe(Study(agent=[agent], task=[task])).manifest
+    asyncio.run(Node().start(manifest, os.cpu_count()))
+    manifest.agents["a"]["version"] = "0.1.0"
+    with pytest.raises(InputError, match=r"codex is \S+ there, and 0\.1\.0 in this run"):
+        asyncio.run(Node().start(manifest, os.cpu_count()))
+
+
+def test_a_session_that_is_closed_while_it_opens_is_not_left_open():
+    closed = []
+
+    def slow():
+        time.sleep(0.2)
+        return SimpleNamespace(close=lambda: closed.append(True))
+
+    async def scenario():
+        node = Node()
+        tables = {"agent": [{"model": "reference/static"}], "task": [{"name": "sql"}]}
+        await node.start(describe(Study(**tables)).manifest, os.cpu_count())
+        await asyncio.gather(node.open(0, slow), node.close(0))
+        assert closed
+
+    asyncio.run(scenario())
+
+
+def test_under_uv_run_the_working_folder_is_not_sent_to_the_cluster():
+    code = """
+import ray
+from ray._private import worker
+from ray._private.runtime_env import uv_runtime_env_hook as uv
+from plasticity.protocol import cluster
+uv._get_uv_run_cmdline, uv.hook = lambda: ["uv", "run"], lambda _: "the working folder"
+ray.init = lambda *_, **__: print(worker._maybe_modify_runtime_env(None, False))
+ray.init()
+cluster._connect("auto")
+"""
+    sent = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert sent.splitlines() == ["the working folder", "None"]
 
 
 if __name__ == "__main__":

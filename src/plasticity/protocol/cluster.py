@@ -11,6 +11,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 import ray
+from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -44,6 +45,10 @@ class Worker:
             yield
         finally:
             self.jobs -= 1
+
+    def dismiss(self) -> None:
+        with suppress(RayError):  # the head may be out of reach too
+            ray.kill(self.actor)
 
 
 class Cluster:
@@ -80,7 +85,7 @@ class Cluster:
         for chore in self.chores:
             chore.cancel()
         for worker in self.workers.values():
-            ray.kill(worker.actor)
+            worker.dismiss()
         if self.owns_connection:
             ray.shutdown()
 
@@ -92,10 +97,14 @@ class Cluster:
                 raise InterruptedEpisodeError(f"node {worker.address}: {error.cause}") from error
             raise error.cause from None
         except RayError as error:
-            if self.workers.get(worker.node) is worker:
-                del self.workers[worker.node]
-                ray.kill(worker.actor)
-            raise InterruptedEpisodeError(f"node {worker.address} was lost") from error
+            self._drop(worker)
+            why = type(error).__name__  # such as OutOfMemoryError, when Ray itself ended the actor
+            raise InterruptedEpisodeError(f"node {worker.address} was lost ({why})") from error
+
+    def _drop(self, worker: Worker) -> None:
+        """The next survey hires its node again, if that is alive."""
+        if self.workers.get(worker.node) is worker:
+            self.workers.pop(worker.node).dismiss()
 
     async def _least_busy(self) -> Worker:
         for waited in range(PATIENCE_SECONDS * 10):
@@ -108,10 +117,11 @@ class Cluster:
 
     async def _survey(self) -> None:
         for surveys in count():
-            for node in await asyncio.to_thread(ray.nodes):
-                cpus = int(node["Resources"].get("CPU", 0))
-                if node["Alive"] and cpus and node["NodeID"] not in self.workers:
-                    self._hire(node["NodeID"], node["NodeManagerAddress"], cpus)
+            with suppress(RayError):  # the next survey may reach the head again
+                for node in await asyncio.to_thread(ray.nodes):
+                    cpus = int(node["Resources"].get("CPU", 0))
+                    if node["Alive"] and cpus and node["NodeID"] not in self.workers:
+                        self._hire(node["NodeID"], node["NodeManagerAddress"], cpus)
             if surveys % 12 == 6 and not any(worker.ready for worker in self.workers.values()):
                 log.warning("waiting for a node of the cluster whose CPUs are free")
             await asyncio.sleep(SURVEY_SECONDS)
@@ -130,6 +140,7 @@ class Cluster:
             worker.ready = True
         except InterruptedEpisodeError as error:
             log.warning("%s while starting: %s", error, error.__cause__)
+            self._drop(worker)
         except Exception as error:
             self.refusal = InputError(f"node {worker.address} cannot run this study: {error}")
 
@@ -139,6 +150,11 @@ def _connect(address: str) -> None:
     try:
         if address != "auto":  # Ray itself would keep trying for minutes
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, ValueError, OverflowError, RuntimeError, RayError) as error:
+    except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"--ray: no cluster answers at {address} (HOST:PORT): {error}") from None
+    # Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError, RayError) as error:  # a wrong token or version
+        raise InputError(f"--ray: cannot join the cluster at {address}: {error}") from None

@@ -1,5 +1,6 @@
 """The part of a run that lives on a cluster's node: its sandboxes and engines."""
 
+import asyncio
 import os
 import random
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 from typing import Any
 
+from plasticity.agents import registry
 from plasticity.errors import InputError
 from plasticity.protocol.place import Handle, Local
 from plasticity.store.records import Manifest
@@ -21,7 +23,7 @@ class Node:
         allowed = sorted(os.sched_getaffinity(os.getpid()))
         os.sched_setaffinity(os.getpid(), random.sample(allowed, min(cpus, len(allowed))))
         self.local = Local()
-        self.sessions: dict[int, tuple[Handle[Any], AsyncExitStack]] = {}
+        self.sessions: dict[int, tuple[asyncio.Task[Handle[Any]], AsyncExitStack]] = {}
         _require_same("plasticity", version("agent-plasticity"), manifest.version)
         for spec in manifest.study.tasks:
             for path in filter(None, [spec.python_env, *spec.mounts]):
@@ -30,17 +32,25 @@ class Node:
             if spec.name in BUILT_IN:
                 engines = load_task(spec, manifest.study.folder).engines()
                 _require_same(spec.title, engines, manifest.tasks[spec.title].engines)
+        for agent in manifest.study.agents:
+            for name, here in registry.versions(agent).items():
+                _require_same(agent.harness, here, manifest.agents[agent.name][name])
 
     async def open(self, number: int, kind: Callable[..., Any], *args: Any) -> None:
         stack = AsyncExitStack()
-        self.sessions[number] = await stack.enter_async_context(self.local.open(kind, *args)), stack
+        opening = asyncio.create_task(stack.enter_async_context(self.local.open(kind, *args)))
+        self.sessions[number] = opening, stack
+        await opening
 
     async def call(self, number: int, method: Callable[..., Any], *args: Any) -> Any:
-        return await self.sessions[number][0].call(method, *args)
+        return await self.sessions[number][0].result().call(method, *args)
 
     async def close(self, number: int) -> None:
+        """Ray does not pass a cancellation on, so the session may still be opening."""
         if number in self.sessions:
-            await self.sessions.pop(number)[1].aclose()
+            opening, stack = self.sessions.pop(number)
+            await asyncio.wait([opening])
+            await stack.aclose()
 
     async def compute(self, function: Callable[..., Any], *args: Any) -> Any:
         return await self.local.compute(function, *args)
