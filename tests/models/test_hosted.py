@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import socket
 import time
 
@@ -300,6 +301,14 @@ def test_thinking_that_is_bound_to_a_cut_history_is_dropped(talk, name):
 
     turns = talk("anthropic", binding, turns=5, result="x" * 10_000, name=name, effort="low")
     assert turns[-1].left_out
+
+
+@each_provider
+@pytest.mark.parametrize("odd", ["half an emoji: \ud83d", math.inf], ids=["surrogate", "infinity"])
+def test_what_json_cannot_hold_is_stored_and_sent_back(talk, provider, odd):
+    talk(provider, in_order(Reply(str(odd), [Call("bash", {"command": odd})]), LS), turns=2)
+    assert Transcript.model_validate_json(talk.transcript.model_dump_json()) == talk.transcript
+    assert [charge.used for charge in talk.ledger.charges()] == [True, True]
 
 
 @each_provider

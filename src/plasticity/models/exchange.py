@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from pydantic_ai import direct, exceptions
-from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
@@ -17,20 +17,19 @@ from plasticity.models.failures import (
     PROMPT_ERROR_SECONDS,
     CallError,
     Kind,
-    check_stop,
     classify,
     quote,
     retry_after,
 )
 from plasticity.models.meter import Call
+from plasticity.models.replies import mend, reported_usd, require_whole, stop_reason, usage_of
 from plasticity.models.throttle import seconds_from_env
-from plasticity.store.records import ToolCall, Turn, Usage
+from plasticity.store.records import Usage
 
 STREAM_STALL_SECONDS = 10 * 60
 WHOLE_STALL_SECONDS = 30 * 60
 STALLS_A_CALL = 6
 """Keep-alive bytes hide a stall, so a whole call is limited too."""
-_MODELS_OWN_ERRORS = r"MALFORMED|UNEXPECTED_TOOL_CALL|TOO_MANY_TOOL_CALLS|LANGUAGE"
 
 
 @dataclass(frozen=True)
@@ -66,15 +65,15 @@ class Wire:
         except Exception as error:  # the SDKs raise all sorts on a garbled or stalled reply
             raise CallError("outage", quote(f"{type(error).__name__} {error}", self._key)) from None
         try:
-            _require_whole(response)
+            require_whole(response)
         except CallError:
             # A cut stream has reported only its first tokens, so its worst case stands.
-            cut = self._client.streams and not _stop_reason(response)
+            cut = self._client.streams and not stop_reason(response)
             if not cut and not response.usage.unmeasured_requests:
                 usage = usage_of(response.usage)
                 await call.settle(usage, False, response.model_name or "", reported_usd(response))
             raise
-        return response
+        return mend(response)
 
     async def _receive(self, request: Request) -> ModelResponse:
         options: dict[str, Any] = {
@@ -110,66 +109,6 @@ class Wire:
         elif isinstance(error.body, dict) and error.body.get("choices") and "validation" in text:
             kind = "misshapen"
         return CallError(kind, quote(text, self._key), wait)
-
-
-def to_turn(response: ModelResponse) -> Turn:
-    turn = Turn(
-        text=response.text or "",
-        reasoning=response.thinking or "",
-        calls=[_tool_call(part) for part in response.tool_calls],
-        model=response.model_name or "",
-        usage=usage_of(response.usage),
-        time=time.time(),
-    )
-    if response.finish_reason == "content_filter":
-        turn.stop = "refusal"
-        turn.text = turn.text or str((response.provider_details or {}).get("refusal", ""))
-    elif response.finish_reason == "length":
-        turn.stop = "length"
-    return turn
-
-
-def usage_of(usage: RequestUsage) -> Usage:
-    return Usage(
-        input=usage.input_tokens,
-        output=usage.output_tokens,
-        cache_read=usage.cache_read_tokens,
-        cache_write=usage.cache_write_tokens - usage.cache_write_1h_tokens,
-        cache_write_1h=usage.cache_write_1h_tokens,
-        reasoning=usage.output_reasoning_tokens or usage.details.get("thinking_tokens", 0),
-    )
-
-
-def reported_usd(response: ModelResponse) -> float | None:
-    cost = response.usage.cost
-    return float(cost) if cost is not None and response.provider_name == "openrouter" else None
-
-
-def _tool_call(part: ToolCallPart) -> ToolCall:
-    try:
-        arguments: Any = part.args_as_dict(raise_if_invalid=True)
-    except (ValueError, AssertionError):
-        arguments = str(part.args)
-    return ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=arguments)
-
-
-def _stop_reason(response: ModelResponse) -> str:
-    """In the provider's own word, where it has one."""
-    own = (response.provider_details or {}).get("finish_reason")
-    return str(own or response.finish_reason or "")
-
-
-def _require_whole(response: ModelResponse) -> None:
-    reason = _stop_reason(response)
-    check_stop(reason)
-    if response.finish_reason == "error":
-        whole = re.search(_MODELS_OWN_ERRORS, reason) is not None
-    elif not response.parts and not response.usage.input_tokens:
-        whole = response.finish_reason == "content_filter"
-    else:
-        whole = bool(reason)
-    if not whole:
-        raise CallError("outage", f"the reply was empty or unfinished ({reason or 'no reason'})")
 
 
 def _cost_nothing(error: exceptions.ModelAPIError, seconds: float) -> bool:

@@ -14,11 +14,12 @@ from pydantic_ai.tools import ToolDefinition
 from plasticity.models import prices
 from plasticity.models.clients import connect
 from plasticity.models.contract import Tool
-from plasticity.models.exchange import Request, Wire, reported_usd, to_turn
+from plasticity.models.exchange import Request, Wire
 from plasticity.models.failures import CallError, fatal
 from plasticity.models.history import History, written
 from plasticity.models.keys import key_name, provider_of, read_key
 from plasticity.models.meter import BYTES_A_TOKEN, Meter
+from plasticity.models.replies import reported_usd, to_turn
 from plasticity.models.throttle import Backoff, Throttle
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import AgentSpec, Effort
