@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter, OrderedDict
 from concurrent.futures import Executor
 
+from plasticity.errors import StoppedError
 from plasticity.protocol.blame import task_code
 from plasticity.protocol.place import on_a_core
 from plasticity.store import design
@@ -55,7 +56,11 @@ class Dealer:
             self.cases[deal] = asyncio.wrap_future(making)
             if len(self.cases) > REMEMBERED:
                 self.cases.popitem(last=False)
-        return await asyncio.shield(self.cases[deal])
+        try:
+            return await asyncio.shield(self.cases[deal])
+        except StoppedError:
+            self.cases.pop(deal, None)  # an engine may have died, and the next try gets a new one
+            raise
 
     def _make(self, deal: Deal) -> Case:
         with task_code():
