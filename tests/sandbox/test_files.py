@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 
 from plasticity.sandbox import Sandbox, Spec
@@ -89,3 +91,12 @@ def test_limits_hold_for_all_files_together(box):
     assert not box.collect("scratch", 12, 3).problems
     assert "too large" in box.collect("scratch", 11, 3).problems[0]
     assert "too many" in box.collect("scratch", 12, 2).problems[0]
+
+
+def test_many_sandboxes_may_read_the_largest_inventory_before_any_is_asked():
+    files = {f"inventory/{n}": b"" for n in range(2000)}
+    with ExitStack() as stack:
+        boxes = [stack.enter_context(Sandbox(Spec(files))) for _ in range(5)]
+        for box in boxes:
+            box.bash("cat inventory/*", 30)
+        assert [len(box.used()) for box in boxes] == [2000] * 5

@@ -24,17 +24,29 @@ def check_names(names: Iterable[str]) -> None:
 
 def fill(root: str, folders: Iterable[str], files: Files, owner: int | None = None) -> None:
     """Write into a folder that no agent has touched yet. Every file is executable."""
-    parents = {name.rsplit("/", up + 1)[0] for name in files for up in range(name.count("/"))}
-    for name in [*sorted(parents.union(folders)), *files]:
-        path = f"{root}/{name}"
-        if name in files:
-            with open(path, "xb") as file:
-                file.write(files[name])
-        else:
-            os.mkdir(path)
-        os.chmod(path, 0o755)
+    nearest = {name.rpartition("/")[0] for name in files} - {""}
+    parents = {name.rsplit("/", up)[0] for name in nearest for up in range(name.count("/") + 1)}
+    top = os.open(root, os.O_RDONLY)
+    try:
+        for name in sorted(parents.union(folders)):
+            os.mkdir(name, dir_fd=top)
+            _hand_over(os.open(name, os.O_RDONLY, dir_fd=top), b"", owner)
+        for name, data in files.items():
+            _hand_over(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=top), data, owner)
+    finally:
+        os.close(top)
+
+
+def _hand_over(handle: int, data: bytes, owner: int | None) -> None:
+    """Write, set the mode and owner, and close. File objects are slow for a large inventory."""
+    try:
+        while data:
+            data = data[os.write(handle, data) :]
+        os.fchmod(handle, 0o755)
         if owner is not None:
-            os.chown(path, owner, owner)
+            os.fchown(handle, owner, owner)
+    finally:
+        os.close(handle)
 
 
 def collect(root: int, folder: str, max_bytes: int, max_files: int) -> Collected:
