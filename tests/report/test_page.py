@@ -158,6 +158,9 @@ def test_a_stopped_run_on_a_phone(tmp_path, visit, stop):
         expect(page.locator("h1")).to_contain_text("not enough yet")
         expect(page.locator("#progress")).to_contain_text(f"{min(stop[1], 8)} of 8 games")
         expect(page.locator("#early .board svg")).to_have_count(int(stop != (0, 0)))
+        expect(page.locator("#timeline button").last).to_have_attribute(
+            "title", f"Checkpoint {stop[0]}: no score yet"
+        )
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -12,6 +12,11 @@ from plasticity.report.numbers import dollars, number, score, span
 
 P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50
+MEANINGS = {
+    "points": "A mark is a checkpoint.",
+    "band": "The line is the fit, with its 90% band.",
+    "ring": "A ring is where the score saturates.",
+}
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,7 @@ def _learning(curves: Sequence[Drawn]) -> Chart:
         score_axis("Held-out score", scores),
         sorted(marks, key=lambda mark: ["band", "line", "points", "ring"].index(mark.kind)),
         _legend(curves),
-        "A mark is a checkpoint. The line is the fit, with its 90% band, and a ring is where the "
-        "score saturates.",
+        " ".join(text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)),
     )
 
 

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from pydantic_core import to_json
 
+from plasticity.analysis.lineages import CheckpointResult
 from plasticity.analysis.results import Results
 from plasticity.diagnosis import read_experiments
 from plasticity.report import assets, chart, findings, numbers, tables, task_charts
@@ -66,15 +67,18 @@ def _lineages(cast: Cast) -> list[dict[str, object]]:
             "title": cast.lineage_title(n),
             "colour": cast.styles[lineage.agent].colour,
             "checkpoints": [
-                {
-                    "score": (at.id if at.id.planned else at.train).score,
-                    "cost": numbers.dollars(at.learning_cost_usd),
-                }
+                {"score": _score(at), "cost": numbers.dollars(at.learning_cost_usd)}
                 for at in lineage.checkpoints
             ],
         }
         for n, lineage in enumerate(cast.results.lineages)
     ]
+
+
+def _score(at: CheckpointResult) -> float | None:
+    """None until all are played, since short games end first."""
+    scored = at.id if at.id.planned else at.train
+    return scored.score if scored.games >= scored.planned else None
 
 
 def _data(value: object) -> Markup:

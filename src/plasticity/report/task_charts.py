@@ -21,7 +21,7 @@ from plasticity.store.records import Purpose
 from plasticity.study import SPLITS, Split
 
 SPLIT_NAMES: dict[Split, str] = {"train": "Train", "id": "Held-out ID", "ood": "Held-out OOD"}
-SPLIT_STYLES: dict[Split, Style] = {"train": Style(4, 1), "id": Style(0, 0), "ood": Style(3, 2)}
+SPLIT_STYLES: dict[Split, Style] = {"train": Style(5, 1), "id": Style(0, 0), "ood": Style(1, 2)}
 FORFEITS = Style(shape=1)
 SPENDING: dict[str, tuple[Purpose, ...]] = {
     "training": ("train", "gate"),
@@ -30,6 +30,7 @@ SPENDING: dict[str, tuple[Purpose, ...]] = {
     "other": ("judge", "experiment"),
 }
 SPENDING_COLOURS = (6, 5, GREY, 4, 1)
+"""These, like those of the splits, lie furthest apart for colour-blind readers."""
 
 
 def split_charts(cast: Cast, group: Group) -> list[Chart]:

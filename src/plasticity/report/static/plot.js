@@ -31,7 +31,7 @@ function glyphsOf(mark, crowded) {
     band: () => ({ patches: [{ xs: [...x, ...x.toReversed()], ys: [...high, ...low.toReversed()], ...wash(crowded ? 0.07 : 0.13) }] }),
     columns: () => ({ vbar: x.map((at, n) => ({ x: at, top: y[n], width: 0.7, ...wash(0.3) })) }),
     bars: () => ({
-      hbar: x.map((right, n) => ({ left: base[n], right, y: y[n], height: BAR_HEIGHT, fill_color: colour, line_color: paper })),
+      hbar: x.map((right, n) => ({ left: base[n], right, y: y[n], height: BAR_HEIGHT, fill_color: colour, fill_alpha: low.length ? 0.7 : 1, line_color: paper })),
       segment: low.map((x0, n) => ({ x0, x1: high[n], y0: y[n], y1: y[n], line_color: themed("ink"), line_width: 1.5 })),
     }),
   }[mark.kind]();
