@@ -1,8 +1,10 @@
 """What a round of reflection changed, and what it was refused."""
 
 import difflib
+import operator
+import re
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from plasticity.report.text import clip
 from plasticity.store import tracking
@@ -11,6 +13,8 @@ from plasticity.store.records import Files, Record
 
 LONGEST_COMPARED = 5_000
 """Lines. Comparing takes up to the square of this."""
+CONTEXT = 3
+LINE_NUMBER = re.compile(r"(?<=[-+])\d+")
 
 
 class Change(Record):
@@ -107,4 +111,18 @@ def _change(path: str, before: bytes | None, after: bytes | None, room: int) -> 
 @lru_cache(32)  # a round is laid out again for each room that is tried
 def _diff(before: bytes, after: bytes) -> list[str]:
     old, new = (data.decode(errors="replace").splitlines() for data in (before, after))
-    return list(islice(difflib.unified_diff(old, new, lineterm=""), 2, None))
+    # Most of a file is as it was, and difflib is slow to find that out.
+    head = _unneeded(old, new)
+    old, new = old[head:], new[head:]
+    tail = _unneeded(old[::-1], new[::-1])
+    lines = difflib.unified_diff(old[: len(old) - tail], new[: len(new) - tail], lineterm="")
+    return [
+        LINE_NUMBER.sub(lambda n: str(int(n[0]) + head), line) if line.startswith("@@") else line
+        for line in islice(lines, 2, None)
+    ]
+
+
+def _unneeded(old: list[str], new: list[str]) -> int:
+    """How many lines both start with, less those that a diff shows before a change."""
+    same = sum(takewhile(bool, map(operator.eq, old, new)))
+    return max(0, same - CONTEXT)

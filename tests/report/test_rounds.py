@@ -1,0 +1,33 @@
+"""A round's diffs."""
+
+import re
+from types import SimpleNamespace
+
+from hypothesis import given, strategies
+
+from plasticity.report.rounds import round_before
+
+LINES = strategies.lists(strategies.sampled_from(["a", "b", "", "@@ -1 +1 @@"]), max_size=9)
+
+
+def holding(lines):
+    inventory = {"notes.md": "".join(f"{line}\n" for line in lines).encode()}
+    return SimpleNamespace(inventory=lambda: inventory, attempts=list)
+
+
+@given(LINES, LINES, LINES, LINES)
+def test_a_diff_applied_at_its_line_numbers_gives_the_new_file(head, was, now, tail):
+    old, new = head + was + tail, head + now + tail
+    patched, taken = [], 0
+    for change in round_before(holding(new), holding(old), 10_000).accepted.changes:
+        for line in change.diff.split("\n"):
+            if hunk := re.match(r"@@ -(\d+)(,0)?", line):
+                start = int(hunk[1]) - (not hunk[2])
+                patched, taken = patched + old[taken:start], start
+                continue
+            if line[0] != "+":
+                assert line[1:] == old[taken]
+                taken += 1
+            if line[0] != "-":
+                patched.append(line[1:])
+    assert patched + old[taken:] == new
