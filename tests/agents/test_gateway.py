@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -218,6 +219,22 @@ def test_a_program_that_hangs_forfeits(tmp_path, monkeypatch):
     with ModelServer(hello) as server:
         played = Played(server, tmp_path, "time.sleep(60)", task={"tool_seconds": 0.3})
     assert played.episode.forfeit == "timeout"
+
+
+def test_a_program_that_is_killed_from_outside_plays_again(tmp_path):
+    def script(request):
+        if len(server.requests) == 1:
+            [program] = [p for p in psutil.Process().children(True) if is_the_program(p)]
+            program.kill()
+        return hello(request)
+
+    def is_the_program(process):
+        with suppress(psutil.Error):
+            return process.cmdline()[:2] == ["python3", "-c"]
+
+    with ModelServer(script) as server:
+        played = Played(server, tmp_path, "ask(); win()")
+    assert (played.episode.score, played.episode.forfeit, len(server.requests)) == (100, None, 2)
 
 
 def test_a_program_that_prints_without_end_forfeits(tmp_path, monkeypatch):

@@ -155,6 +155,8 @@ class Process:
             with cores.hold():
                 self._clock.start()
                 result = self.sandbox.run(argv, None, env, launch.stdin.encode(errors="replace"))
+            if result.killed and not self._over():
+                raise InterruptedEpisodeError("the agent's program was killed; is memory short?")
             acted = self._moved or bool(self.sandbox.used())
             self._events.put(Ended("quit", self._over(), result.failed, result.output, acted))
         except Exception as error:
@@ -169,7 +171,7 @@ class Process:
         unwatched, self._unwatched = self._unwatched, []
         try:
             self._copies.watch(str(self._given / "skills"), unwatched)
-        except OSError as error:
+        except (OSError, InterruptedEpisodeError) as error:
             self._events.put(InterruptedEpisodeError(f"Cannot watch the skills: {error}"))
         self._events.put(Asked(number, request, self._over()))
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from plasticity.sandbox import bubblewrap, host, landlock
 from plasticity.sandbox.call import Clock
-from plasticity.sandbox.inside import OUTPUT_CHARACTERS, frame, read_frame
+from plasticity.sandbox.inside import KILLED, OUTPUT_CHARACTERS, SUCCEEDED, frame, read_frame
 from plasticity.sandbox.listener import Listener, forward
 from plasticity.sandbox.once import once
 from plasticity.sandbox.spec import Result, Spec
@@ -67,8 +67,9 @@ class Link:
         if timed_out:
             self._send(op="stop")
         reply = read_frame(self._control.recv, MAX_REPLY_BYTES)
-        failed = timed_out or reply[:1] != b"0"
-        return Result(reply[1:].decode(errors="replace"), failed, timed_out, spent)
+        verdict, output = reply[:1], reply[1:].decode(errors="replace")
+        failed = timed_out or verdict != SUCCEEDED
+        return Result(output, failed, timed_out, spent, killed=verdict == KILLED)
 
     def pin(self, core: int) -> None:
         with self._sending, suppress(OSError):  # A broken line shows when the reply is awaited.

@@ -179,7 +179,7 @@ class Sandbox:
             return result
         spent = call.clock.read()
         self._restart()
-        return Result(RESTARTED, True, seconds is not None and spent >= seconds, spent)
+        return Result(RESTARTED, True, seconds is not None and spent >= seconds, spent, killed=True)
 
     def _restart(self) -> None:
         self._link.kill()  # This also takes away the read-only folders, which need no copy.

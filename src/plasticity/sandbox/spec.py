@@ -36,6 +36,8 @@ class Result:
     timed_out: bool = False
     seconds: float = 0
     """On the call's own clock."""
+    killed: bool = False
+    """By no limit of the sandbox's: a machine short of memory does this."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ MAX_FILES = 50_000
 MAX_PROCESSES = 256
 """Threads count too."""
 OUTPUT_CHARACTERS = 20_000
+SUCCEEDED, FAILED, KILLED = b"0", b"1", b"2"
+"""The first byte of a call's reply."""
 SERVICE = "/run/plasticity/service"
 GATEWAY_PORT = 8642
 """Under Landlock, these two addresses are only names, which the broker knows."""

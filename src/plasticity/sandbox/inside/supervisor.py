@@ -12,7 +12,7 @@ import select
 import sys
 import time
 
-from . import frame, interpreter, read_frame
+from . import FAILED, KILLED, SUCCEEDED, frame, interpreter, read_frame
 from .guards import Guard
 from .output import Output
 
@@ -107,10 +107,10 @@ class Supervisor:
                 self._guard.pin(job["core"])
             elif job["op"] != "stop":  # That one came too late for its call.
                 output = Output()
-                verdict = b"0" if self._call(job, output) else b"1"
+                verdict = self._call(job, output)
                 self._host.sendall(frame(verdict + output.text().encode()))
 
-    def _call(self, job: "dict[str, Any]", output: Output) -> bool:
+    def _call(self, job: "dict[str, Any]", output: Output) -> bytes:
         self._reap()
         child = self._start(job)
         self._pipes.add(child.pipe)
@@ -120,10 +120,10 @@ class Supervisor:
         if child.pipe in self._pipes:
             self._drain(child.pipe, output)
         if isinstance(ending, bool):
-            return ending
+            return SUCCEEDED if ending else FAILED
         if ending:
             output.note(ending)
-        return False
+        return KILLED if child.status == -_signal.SIGKILL else FAILED
 
     def _start(self, job: "dict[str, Any]") -> Child:
         if job["op"] == "run":
