@@ -142,8 +142,9 @@ def test_an_errors_own_status_tells_spent_credit(tmp_path):
         Played(server, tmp_path, ASK, "openrouter")
 
 
-def test_an_error_inside_a_choice_is_no_reply(tmp_path):
-    broken = chunk(10, 2, message={"content": "ha"}, finish_reason="error", error={"code": 502})
+@pytest.mark.parametrize("sign", [{"error": {"code": 502}}, {"finish_reason": "abort"}])
+def test_a_choice_that_the_provider_broke_off_is_no_reply(sign, tmp_path):
+    broken = chunk(10, 2, message={"content": "ha"}, **sign)
     with Canned(broken, chunk(10, 5, message={"content": "whole"})) as server:
         played = Played(server, tmp_path, "ask(); win()", "openrouter")
     assert [turn.text for turn in played.turns] == ["whole"]

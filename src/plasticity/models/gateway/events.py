@@ -33,7 +33,7 @@ def error_in(event: Body) -> Body | None:
             return error if isinstance(error, dict) else {"message": error}
         if part.get("type") == "error":
             return part
-        if part.get("status") == "failed" or part.get("finish_reason") == "error":
+        if part.get("status") == "failed":
             return {"message": "the reply failed, and no reason was given"}
     return None
 

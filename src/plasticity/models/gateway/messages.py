@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+from plasticity.models.failures import check_stop
 from plasticity.models.gateway.dialect import (
     Body,
     Dialect,
@@ -37,6 +38,7 @@ class MessageReader(Reader):
                 self.finished = self.finished or bool(self.whole.get("stop_reason"))
 
     def turn(self) -> Turn:
+        check_stop(self.whole.get("stop_reason"))
         blocks = self.whole.get("content") or []
         turn = Turn(
             text=text_of(blocks),

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from plasticity.models.failures import check_stop
 from plasticity.models.gateway.dialect import (
     Body,
     Dialect,
@@ -84,6 +85,7 @@ class CompletionReader(Reader):
 
     def turn(self) -> Turn:
         choice = (self.whole.get("choices") or [{}])[0]
+        check_stop(choice.get("finish_reason"))
         message = choice.get("message") or {}
         turn = Turn(
             text=text_of(message.get("content")),
