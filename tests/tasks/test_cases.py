@@ -158,6 +158,20 @@ def test_identity_follows_the_content_and_not_the_place(tmp_path):
         deal(first)
 
 
+@pytest.mark.parametrize(
+    ("name", "one", "two"),
+    [
+        ("instruction.md", "Tidy the café.", "tidy the  cafe\u0301."),
+        ("task.toml", "metadata.group = 'Acme'", "metadata.group = 'ACME '"),
+    ],
+)
+def test_twins_and_groups_stay_in_one_split_however_they_are_typed(tmp_path, name, one, two):
+    other = {"../two/instruction.md": "Other.", "../two/tests/test.sh": "true"}
+    task = cases(tmp_path, files=other | {name: one, f"../two/{name}": two})
+    with pytest.raises(InputError, match="no cases are left for the id split"):
+        task.prepare(0, {"train": 1, "id": 1})
+
+
 def test_a_solution_that_fails_is_found(tmp_path):
     task = cases(tmp_path, "test -e out.txt", {"solution/solve.sh": "touch /app/other.txt"})
     assert "its own solution fails" in task.self_test()[0]

@@ -22,8 +22,7 @@ def problems(name, folder=EXAMPLES):
 
 
 @pytest.mark.parametrize("name", [*BUILT_IN, "tickets.csv", "cases", "release.py"])
-def test_built_in_tasks_and_examples_keep_the_contract(name, monkeypatch):
-    monkeypatch.setattr(check, "DEALING_SECONDS", 0.1)
+def test_built_in_tasks_and_examples_keep_the_contract(name):
     assert problems(name) == []
 
 

@@ -236,7 +236,7 @@ def test_another_deal_is_another_dungeon_and_closing_leaves_nothing(
 
 def test_without_nle_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "nle", None)
-    with pytest.raises(InputError, match=r"agent-plasticity\[nethack\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[nethack\]"):
         TASK.prepare(0, {"train": 10})
 
 

@@ -127,7 +127,7 @@ def test_an_edit_is_refused_until_it_is_vouched_for_and_no_game_is_lost(tmp_path
 @pytest.mark.parametrize(
     ("name", "task", "helper", "line"),
     [
-        ("top_a.py", "top_a.py", "aid_a.py", "import aid_a as aid"),
+        ("top_a.v2.py", "top_a.v2.py", "aid_a.py", "import aid_a as aid"),
         ("top_b:Release", "top_b.py", "aid_b/deep.py", "from aid_b import deep as aid"),
         ("top_c.task:Release", "top_c/task.py", "top_c/aid.py", "from . import aid"),
         ("top_d:Release", "top_d/__init__.py", "top_d/aid.py", "import top_d.aid as aid"),

@@ -16,11 +16,13 @@ from plasticity.store.records import Case, Files, Json, Move, Outcome, Play
 from plasticity.study import SPLITS, Split, TaskSpec
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 from plasticity.tasks.own import their_traceback
-from plasticity.tasks.registry import load_task
+from plasticity.tasks.registry import BUILT_IN, load_task
 
 FEWEST_DEALS, MOST_DEALS = 2, 420
 """Of each split. Past the fewest, dealing goes on for `DEALING_SECONDS`."""
 DEALING_SECONDS = 2
+BUILT_IN_DEALING_SECONDS = 0.2
+"""Only their options are new, and an opening takes a search."""
 MOST_ACTIONS = 5_000
 ACTIONS_BEFORE_CUT = 50
 """For a task that scores an unfinished game."""
@@ -85,22 +87,23 @@ class _Trial:
         games = self.task.limits.games | self.spec.games.model_dump(exclude_none=True)
         self.counts = {split: games[split] for split in SPLITS if games.get(split)}
         _demand(self.counts, "every split has 0 games")
-        self.task.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
+        self._prepare(self.task)
         text = self.task.instructions()
         _demand(isinstance(text, str) and text.strip(), "`instructions` must return some text")
         versions = self.task.engines().values()
         _demand(all(isinstance(v, str) for v in versions), "`engines` must give text values")
 
     def repeats(self) -> None:
-        deadline = time.monotonic() + DEALING_SECONDS
+        seconds = BUILT_IN_DEALING_SECONDS if self.spec.name in BUILT_IN else DEALING_SECONDS
+        deadline = time.monotonic() + seconds
         for serial in range(MOST_DEALS):
             if serial < FEWEST_DEALS or time.monotonic() < deadline:
                 self.cases |= {deal: self.task.deal(deal) for deal in self._deals(serial)}
         again = self.load()
-        again.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
+        self._prepare(again)
         for deal, case in reversed(list(self.cases.items())[:40]):
             _demand(isinstance(case, Case), f"`deal` must return a Case, not {case!r:.80}")
-            if abs(deal.serial) <= FEWEST_DEALS or time.monotonic() < deadline + DEALING_SECONDS:
+            if abs(deal.serial) <= FEWEST_DEALS or time.monotonic() < deadline + seconds:
                 same = again.deal(deal) == case
                 _demand(same, f"{deal} gave two different cases; take chance from `deal.rng()`")
 
@@ -151,6 +154,9 @@ class _Trial:
     def self_test(self) -> None:
         problems = self.task.self_test()
         _demand(not problems, "\n".join(problems))
+
+    def _prepare(self, task: Task) -> None:
+        task.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
 
     def _deals(self, serial: int) -> Iterator[Deal]:
         for split, count in self.counts.items():

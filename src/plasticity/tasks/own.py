@@ -85,7 +85,8 @@ def _file_of(module: ModuleType) -> str:
 
 
 def _run(path: Path) -> ModuleType:
-    module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+    stem = path.stem.replace(".", "_")  # a dot would make it part of a package
+    module = ModuleType(f"{stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # where dataclasses and pydantic look for it
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -2,6 +2,7 @@
 
 import gc
 import random
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -43,6 +44,11 @@ class Item(Protocol):
 
 T = TypeVar("T", bound=Item)
 M = TypeVar("M")
+
+
+def plain(text: str) -> str:
+    """Text without what differs only in spacing, case or the encoding of accents."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def split_named(text: str, where: str) -> Split | None:

@@ -1,5 +1,6 @@
 """Reading a case's folder, which has Harbor's file names."""
 
+import json
 import re
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from plasticity.errors import InputError
 from plasticity.store.files import LITTER, digest, read_users_folder
 from plasticity.store.records import Files, Record
 from plasticity.study import Seconds, Split, parse, read_toml
-from plasticity.tasks.pool import split_named
+from plasticity.tasks.pool import plain, split_named
 
 MAX_CASES = 50_000
 MAX_INSTRUCTION_BYTES = 1_000_000
@@ -51,11 +52,12 @@ class Content(Record):
 
     def key(self) -> str:
         """Of what the agent is given."""
-        return digest(self.start | {"": " ".join(self.instruction.split()).encode()})
+        return digest(self.start | {"": plain(self.instruction).encode()})
 
     def mark(self) -> str:
-        """Of how it is judged."""
-        return digest(self.tests | {"": str(self.seconds).encode()})
+        """Of the rest: the instruction's exact words, and how the work is judged."""
+        words = self.instruction.split()
+        return digest(self.tests | {"": json.dumps([words, self.seconds]).encode()})
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ def _entry(folder: Path) -> Entry:
     _check_layout(folder, config)
     content = _content(folder, config)
     split = split_named(config.metadata.split, str(folder / "task.toml"))
-    return Entry(folder, content.key(), content.mark(), config.metadata.group.strip(), split)
+    return Entry(folder, content.key(), content.mark(), plain(config.metadata.group), split)
 
 
 def _config(folder: Path) -> _Config:

@@ -1,6 +1,8 @@
 """The task's deals, game and feedback."""
 
+import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -62,7 +64,8 @@ class Cases(Pooled):
         return warnings
 
     def self_test(self) -> list[str]:
-        return [problem for entry in self.pool.items if (problem := self._try(entry))]
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return list(filter(None, threads.map(self._try, self.pool.items)))
 
     def deal(self, deal: Deal) -> Case:
         entry: Entry = self.pool.draw(deal)

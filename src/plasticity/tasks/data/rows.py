@@ -4,7 +4,6 @@ import json
 import math
 import re
 import sys
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,11 +17,12 @@ from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import Split
 from plasticity.tables import Numbers, Row, Table, column_key
-from plasticity.tasks.pool import SPLIT_NAMES, split_named
+from plasticity.tasks.pool import plain, split_named
 
 TABLES = (".csv", ".tsv", ".txt")
 LINES = (".jsonl", ".ndjson")
 _DECIMAL_COMMA = re.compile(r"-?\d{1,15},(\d{1,2}|\d{4,})")
+_plain_group = lru_cache(10_000)(plain)
 
 
 class Example(NamedTuple):
@@ -64,14 +64,6 @@ class Columns:
             column_key(name) if name else None if role in taken else role
             for role, name in vars(self).items()
         ]
-
-
-def plain(text: str) -> str:
-    """Text without what differs only in spacing, case or the encoding of accents."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
-_plain_group = lru_cache(10_000)(plain)
 
 
 def read_examples(path: Path, columns: Columns, numeric: bool) -> list[Example]:
@@ -133,9 +125,7 @@ def _example(table: Table, columns: Columns, line: int, cells: Sequence[str]) ->
     text, target = text.strip().replace("\r\n", "\n"), target.strip().replace("\r\n", "\n")
     if not (text and target):
         raise table.error(line, f"{columns.target if text else columns.input} is empty")
-    named = None
-    if split and not (named := SPLIT_NAMES.get(split)):
-        named = split_named(split, f"{table.path}, row {line}")
+    named = split_named(split, f"{table.path}, row {line}") if split else None
     group = group and _plain_group(group)
     target = sys.intern(target)  # a million rows may have ten labels
     return Example(line, text, target, None, hash(plain(text)), group, named, name.strip())

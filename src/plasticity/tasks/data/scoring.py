@@ -3,7 +3,7 @@
 import math
 import re
 
-from plasticity.tasks.data.rows import plain
+from plasticity.tasks.pool import plain
 
 REGEX_FLAGS = re.IGNORECASE | re.DOTALL
 _NUMBER = re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?")

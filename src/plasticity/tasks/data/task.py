@@ -18,8 +18,8 @@ from plasticity.tables import column_key
 from plasticity.tasks import own
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.data import scoring
-from plasticity.tasks.data.rows import Columns, Example, plain, read_examples
-from plasticity.tasks.pool import Pool, Pooled
+from plasticity.tasks.data.rows import Columns, Example, read_examples
+from plasticity.tasks.pool import Pool, Pooled, plain
 from plasticity.tasks.question import Question, answer_of
 
 INSTRUCTIONS = """\

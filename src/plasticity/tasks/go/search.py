@@ -1,7 +1,7 @@
 """A small, deterministic Go engine: Monte Carlo tree search with RAVE, on bitboards.
 
 It judges openings and evaluates positions. It knows simple ko only, so the caller gives it the
-moves that are legal at the root. A point is bit `row * (size + 1) + column`, as in `board`.
+moves that are legal at the root. A point is bit `row * (size + 1) + column`, as in `rules`.
 """
 
 import math

@@ -94,7 +94,4 @@ class NetHack(Task):
 
 def _require_nle() -> None:
     if util.find_spec("nle") is None:
-        raise InputError(
-            "nethack needs NLE, which comes with the `nethack` extra: "
-            "pip install 'agent-plasticity[nethack]'"
-        )
+        raise InputError('nethack needs the extra `nethack`: in a clone, pip install ".[nethack]"')
