@@ -140,7 +140,7 @@ def misfits(agents: Agents) -> None:
         pairs = zip(seen, fit_papers(exact), strict=True)
         curves, truths = zip(*[(c, true.p_sat) for c, true in pairs if true.p_sat], strict=True)
         fits = fit_many(curves, draws=0)
-        flags = np.mean([(f.late_collapse, f.poor_fit) for f in fits], axis=0)
+        flags = np.mean([(f.late_collapse, f.best.poor_fit) for f in fits], axis=0)
         paper = mean_error([f.paper.p_sat for f in fits], truths)
         row(name, paper, *accuracy([f.best for f in fits], truths), *map("{:.0%}".format, flags))
 

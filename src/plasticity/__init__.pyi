@@ -5,6 +5,7 @@ from .analysis.results import results as results
 from .diagnosis.findings import diagnose as diagnose
 from .diagnosis.replay import ablate as ablate
 from .diagnosis.replay import evaluate as evaluate
+from .diagnosis.subjects import Choice as Choice
 from .errors import InputError as InputError
 from .errors import StoppedError as StoppedError
 from .metrics.curve import Curve as Curve

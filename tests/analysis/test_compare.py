@@ -68,3 +68,14 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
         compare([a, newer])
     with pytest.raises(InputError, match="did you mean 'learner'"):
         compare([a, go], ["lerner", "other"])
+    with pytest.raises(InputError, match="did you mean 'billed'"):
+        compare([a, go], by="biled")
+
+
+def test_a_p_sat_short_of_saturation_comes_with_a_warning(tmp_path, command):
+    players = {"steady": Player(lambda t: 5 + 6 * t), "done": Player(lambda t: 70 if t else 5)}
+    write_run(tmp_path, players, [task_info(id=200, ood=0)])
+    steady, done = results(tmp_path, draws=0).curves
+    assert ([flag.kind for flag in steady.flags], done.flags) == (["still_rising"], [])
+    assert "steady: saturation probably lies beyond" in command("results", tmp_path, "--draws", 0)
+    assert "for steady, saturation probably" in command("compare", tmp_path)

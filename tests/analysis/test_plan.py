@@ -5,6 +5,7 @@ from pytest import approx
 
 from plasticity.analysis.plan import plan, size_to_budget
 from plasticity.errors import InputError
+from plasticity.protocol.setup import describe
 from plasticity.study import AgentSpec, Games, Price, Study, TaskSpec
 from tests.support.synthetic import PRICE, task_info, write_run
 
@@ -66,3 +67,22 @@ def test_a_larger_budget_buys_a_larger_design():
     assert 7 < plan(small, suggest=False).billed_usd.typical <= 8.5
     assert (large.rounds, large.lineages) == (20, 5)
     assert large.tasks[0].games == Games(train=40, id=40, ood=32)
+
+
+def rows(folder, count):
+    path = folder / f"{count}.csv"
+    path.write_text("input,target\n" + "".join(f"question {n},{n}\n" for n in range(count)))
+    return TaskSpec(name=str(path))
+
+
+@pytest.mark.parametrize(("count", "rounds", "short"), [(10, 3, 2), (60, 6, 0), (2000, 20, 0)])
+def test_a_budget_buys_no_round_that_a_data_file_has_no_rows_for(tmp_path, count, rounds, short):
+    study = size_to_budget([AGENT], [rows(tmp_path, count)], 10_000)
+    assert study.rounds == rounds
+    assert sum("run out" in warning for warning in describe(study).warnings) == short
+
+
+def test_a_suggestion_adds_no_id_games_beyond_the_rows(tmp_path):
+    task = rows(tmp_path, 40).model_copy(update={"games": Games(train=4, id=4, ood=0)})
+    better = plan(Study(agent=[AGENT], task=[task], rounds=1, budget_usd=10_000)).suggestion
+    assert better.tasks[0].lineage_games["id"] == 20

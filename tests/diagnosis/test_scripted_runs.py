@@ -42,7 +42,9 @@ def script(request):
         return Reply(f"Here it is:\n```json\n{json.dumps(CLAIMS)}\n```", usage=A_DOLLAR)
     if request.model == "strict":
         return Reply('{"relevant": {"AR-0001": [[1, 1]]}, "covering": {}}')
-    if request.model == "rambling":
+    if request.model == "careless" and "only the JSON" in request.prompt:
+        return Reply(json.dumps(CLAIMS))
+    if request.model in ("careless", "rambling"):
         return Reply('I cannot say. {"relevant": 7}')
     if reflecting(request):
         return [bash(EDIT), Reply("Tidied the tool.")][request.turn]
@@ -142,14 +144,20 @@ def test_the_judge_decides_coverage_and_no_learner_hears_of_it(server, tmp_path)
     assert [r.results[0].split()[0] for r in second.requests if r.results] == ["nothing"]
 
 
-def test_a_reply_that_cannot_be_read_is_counted_and_paid_once(server, run, calls):
+def test_an_unreadable_reply_is_asked_for_again(server, run, calls):
+    label(run, judge(server, "careless"), sample=3)
+    (found,) = diagnose(run, judge="anthropic/careless").agents
+    assert (calls(), found.games, found.judge.unusable) == (6, 3, 0)
+
+
+def test_a_game_with_two_unreadable_replies_is_counted_and_paid_no_more(server, run, calls):
     async def in_a_notebook():
         label(run, judge(server, "rambling"), sample=3)
 
     asyncio.run(in_a_notebook())
     label(run, judge(server, "rambling"), sample=3)
     (found,) = diagnose(run, judge="anthropic/rambling").agents
-    assert (calls(), found.games, found.judge.unusable) == (3, 0, 3)
+    assert (calls(), found.games, found.judge.unusable) == (6, 0, 3)
     assert found.verdict.bottleneck == "unknown"
 
 

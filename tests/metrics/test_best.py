@@ -62,7 +62,7 @@ def test_a_flat_agent_gets_zero(level, games, bounded):
     assert (result.best.p_sat, result.best.status, result.paper.p_sat) == (0, "no_rise", 0)
     assert result.best.p_rise < 0.5
     assert games < 10_000 or result.best.interval.high == 0
-    assert not result.late_collapse and not result.poor_fit
+    assert not result.late_collapse and not result.best.poor_fit
 
 
 def test_a_falling_agent_gets_zero():
@@ -132,7 +132,7 @@ def test_a_checkpoint_with_no_games_is_passed_over():
 
 def test_a_collapse_is_flagged():
     result = fit(Curve(COST, np.where(COST > 170, 5, STEP), 28), draws=0)
-    assert result.late_collapse and result.poor_fit
+    assert result.late_collapse and result.best.poor_fit
 
 
 def test_simulated_agents_are_measured_well_and_honestly():

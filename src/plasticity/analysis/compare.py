@@ -1,15 +1,17 @@
 """Is one agent more plastic than another, and does it end higher?"""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
 from plasticity import metrics
+from plasticity.analysis.fits import STILL_RISING
 from plasticity.analysis.history import History, read_histories
-from plasticity.analysis.pricing import By
+from plasticity.analysis.pricing import By, check_by
 from plasticity.analysis.series import Series, as_games, by_agent, series_of
 from plasticity.analysis.sources import Runs, keep_apart, open_sources
 from plasticity.errors import InputError
@@ -50,6 +52,7 @@ class Comparisons(Record):
 
 def compare(runs: Runs, agents: Sequence[str] = (), *, by: By = "list") -> Comparisons:
     """Compare each two of the named agents, or of all, on the tasks that they share."""
+    check_by(by)
     sources = open_sources(runs)
     if len(sources) > 1 and len({name for s in sources for name in s.names.values()}) == 1:
         sources = keep_apart(sources)
@@ -62,29 +65,33 @@ def compare(runs: Runs, agents: Sequence[str] = (), *, by: By = "list") -> Compa
         raise InputError(f"a comparison needs two agents, and there is only {chosen[0]!r}")
 
     @cache
-    def fit(agent: str, *titles: str) -> metrics.Fit:
-        series = Series(agent, {title: tasks[agent][title] for title in titles})
-        return metrics.fit(series.curve(by, training=True), draws=0)
+    def sides(agent: str, *titles: str) -> list[_Side]:
+        shared = {title: tasks[agent][title] for title in titles}
+        return [_Side(series, by) for series in series_of(agent, shared)]
 
-    pairs = []
+    pairs: list[Pair] = []
     for a, b in combinations(chosen, 2):
-        shared = [title for title in tasks[a] if title in tasks[b]]
-        sides = (series_of(name, {t: tasks[name][t] for t in shared}) for name in (a, b))
-        for first, second in zip(*sides, strict=False):
-            pair = _pair(first, second)
-            if first.length and second.length:
-                try:
-                    found = metrics.compare(fit(a, *first.by_task), fit(b, *second.by_task))
-                    pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
-                except ValueError as error:
-                    pair.notes.append(str(error))
-            pairs.append(pair)
+        titles = [title for title in tasks[a] if title in tasks[b]]
+        pairs += map(_pair, sides(a, *titles), sides(b, *titles))
     if not pairs:
         raise InputError("these agents share no task, so their scores cannot be compared")
     return Comparisons(by=by, pairs=pairs)
 
 
-def _pair(a: Series, b: Series) -> Pair:
+@dataclass(frozen=True)
+class _Side:
+    """One agent's curve, which is fitted once however many pairs it is in."""
+
+    series: Series
+    by: By
+
+    @cached_property
+    def fit(self) -> metrics.Fit:
+        return metrics.fit(self.series.curve(self.by, training=True), draws=0)
+
+
+def _pair(first: _Side, second: _Side) -> Pair:
+    a, b = first.series, second.series
     task, *others = a.by_task
     pair = Pair(a=a.agent, b=b.agent, task=None if others else task)
     if a.nominal or b.nominal:
@@ -92,12 +99,21 @@ def _pair(a: Series, b: Series) -> Pair:
     if not (_last_checkpoints(a) and _last_checkpoints(b)):
         pair.notes.append("one of them has no checkpoint with all its games")
         return pair
-    pair.shared_games = len(_openings(a) & _openings(b))
+    pair.shared_games = len(a.openings & b.openings)
     pair.end = _difference(_end_difference(a, b))
     if a.length != b.length:
         pair.notes.append(f"they end at different checkpoints: {a.length - 1} and {b.length - 1}")
     if any(len(part) == 1 for part in a.begun + b.begun):
         pair.notes.append("with one lineage, this compares these runs; a repeat may differ")
+    try:
+        found = metrics.compare(first.fit, second.fit)
+    except ValueError as error:
+        pair.notes.append(str(error))
+        return pair
+    pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
+    for side in (first, second):
+        if side.fit.best.status == "still_rising":
+            pair.notes.append(f"for {side.series.agent}, {STILL_RISING}")
     return pair
 
 
@@ -108,16 +124,6 @@ def _difference(estimate: metrics.Estimate) -> Difference:
         interval=estimate.interval,
         verdict=verdict if estimate.sign else "cannot_tell",
     )
-
-
-def _openings(series: Series) -> set[tuple[str, str]]:
-    return {
-        (history.task, key)
-        for history in series.histories
-        for stage in history.stages[: series.length]
-        if stage.scored(split := history.info.scored_split)
-        for key in stage.played[split].keys
-    }
 
 
 def _end_difference(a: Series, b: Series) -> metrics.Estimate:
@@ -140,7 +146,7 @@ def _end_difference(a: Series, b: Series) -> metrics.Estimate:
     )
     found = difference(metrics.combine(tasks, a.weights), contrast)
     # The side with fewer lineages lent some twice, which must not move the estimate.
-    value = float(a.curve("list").score[ends[0]].mean() - b.curve("list").score[ends[1]].mean())
+    value = float(a.held_out.score[ends[0]].mean() - b.held_out.score[ends[1]].mean())
     low, high = (bound + value - found.value for bound in found.interval)
     return metrics.Estimate(value, metrics.Interval(low, high))
 
@@ -156,5 +162,5 @@ def _games(history: History, checkpoints: list[int], first: int) -> list[metrics
 
 def _last_checkpoints(series: Series) -> list[int]:
     """The last five that have a score. Checkpoint 0 is among them only if it is alone."""
-    scored = np.flatnonzero(series.curve("list").games).tolist() if series.length else []
+    scored = np.flatnonzero(series.held_out.games).tolist() if series.length else []
     return [t for t in scored if t][-LAST:] or scored

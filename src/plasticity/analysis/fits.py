@@ -17,9 +17,15 @@ from plasticity.store.records import Record
 
 MAX_DRAWS = 100_000
 BAND_POINTS = 60
+STILL_RISING = (
+    "saturation probably lies beyond the run, so P_sat is uncertain and its 90% interval may "
+    "cover only 80%; more rounds would settle it"
+)
 
 Unfitted = Literal["too_few_points", "no_cost"]
-FlagKind = Literal["not_fitted", "late_collapse", "poor_fit", "forfeits", "unfinished", "spend"]
+FlagKind = Literal[
+    "not_fitted", "still_rising", "late_collapse", "poor_fit", "forfeits", "unfinished", "spend"
+]
 
 
 @dataclass(frozen=True)
@@ -163,7 +169,9 @@ def add_fit(result: FitResult, fit: metrics.Fit) -> None:
     result.best = BestFit.model_validate(fit.best, from_attributes=True)
     result.paper = PaperFit.model_validate(fit.paper, from_attributes=True)
     result.measures = fit.measures
+    if fit.best.status == "still_rising":
+        result.flag("still_rising", STILL_RISING)
     if fit.late_collapse:
         result.flag("late_collapse", "the score fell late in the run, which P_sat does not show")
-    if fit.poor_fit:
+    if fit.best.poor_fit:
         result.flag("poor_fit", "the fitted curve describes these scores badly")

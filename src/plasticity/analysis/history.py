@@ -70,21 +70,27 @@ def read_histories(sources: list[Source], prices: Prices | None = None) -> list[
     return [history for source in sources for history in _recall(source, prices or {})]
 
 
+def read_unpriced(sources: list[Source]) -> list[History]:
+    """For readers that need no cost, since the ledger takes most of the time."""
+    return [history for source in sources for history in _recall(source, None)]
+
+
 def gate_games(checkpoint: Checkpoint) -> list[Episode]:
     gates = [checkpoint.baseline(), *map(checkpoint.proposal, checkpoint.attempts())]
     return [episode for gate in gates for episode in gate.episodes()]
 
 
-def _recall(source: Source, prices: Prices) -> list[History]:
+def _recall(source: Source, prices: Prices | None) -> list[History]:
     run, names = source.run, tuple(source.names.values())
     if prices or not isinstance(run, Snapshot):
         return _read(source, prices)
     if names not in run.histories:
-        run.histories[names] = _read(source, prices)
+        run.histories[names] = _read(source, {})
     return run.histories[names]
 
 
-def _read(source: Source, prices: Prices) -> list[History]:
+def _read(source: Source, prices: Prices | None) -> list[History]:
+    """With None for `prices`, the ledger is left unread."""
     run = source.run
     others: list[Tab] = []
     histories = [History(run, k, source.names[k.agent], [], others) for k in run.lineages()]
@@ -95,10 +101,11 @@ def _read(source: Source, prices: Prices) -> list[History]:
     stored: dict[str, Tab] = {}
     for sharing in by_inventory.values():
         _follow(sharing, stored)
-    # The ledger is read last, so that in a live run every game above has all its charges.
-    others += read_tabs(run, prices, stored).values()
-    for sharing in by_inventory.values():
-        _add_up_learning(sharing)
+    if prices is not None:
+        # The ledger is read last, so that in a live run every game above has all its charges.
+        others += read_tabs(run, prices, stored).values()
+        for sharing in by_inventory.values():
+            _add_up_learning(sharing)
     return histories
 
 

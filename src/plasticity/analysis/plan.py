@@ -1,6 +1,7 @@
 """Games, cost and precision, before paying."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 from plasticity import metrics
@@ -12,15 +13,16 @@ from plasticity.analysis.rates import (
     read_pilots,
     typical_game,
 )
-from plasticity.analysis.sizing import HEADROOM, Rates, Size, afford, billed, work
+from plasticity.analysis.sizing import HEADROOM, Rates, Size, Stock, afford, billed, work
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.models.prices import tariff
-from plasticity.protocol.setup import describe
+from plasticity.protocol.setup import Described, describe
 from plasticity.store import design
 from plasticity.store.records import Manifest, Record
 from plasticity.study import SPLITS, AgentSpec, Split, Study, TaskSpec
+from plasticity.tasks.pool import Pooled
 
 MORE_ID = 4
 
@@ -77,17 +79,26 @@ def plan(study: Study, pilot: Runs | None = None, *, suggest: bool = True) -> Pl
         budget_usd=study.budget_usd,
         agents=[_agent_plan(manifest, rate) for rate in rates],
         warnings=described.warnings + _warnings(study, outline),
-        suggestion=_suggestion(manifest, rates) if suggest else None,
+        suggestion=_suggestion(manifest, rates, _stock(described)) if suggest else None,
     )
 
 
 def size_to_budget(agents: list[AgentSpec], tasks: list[TaskSpec], budget_usd: float) -> Study:
     """The paper's design, cut down or repeated to suit a budget."""
     # With no rounds, no task refuses for lack of cases that a smaller design would not need.
-    idle = describe(Study(agent=agents, task=tasks, budget_usd=budget_usd, rounds=0)).manifest
-    full = Study(agent=agents, task=tasks, budget_usd=budget_usd)
-    manifest = idle.model_copy(update={"study": full, "scheduled_rounds": full.rounds})
-    return afford(manifest, _rates(manifest, None), budget_usd, more_id=1).study
+    idle = describe(Study(agent=agents, task=tasks, budget_usd=budget_usd, rounds=0))
+    stock, rounds = _stock(idle), Study.model_fields["rounds"].default
+    full = replace(Size.of(idle.manifest), rounds=rounds).lasting(stock).applied(idle.manifest)
+    return afford(full, _rates(full, None), budget_usd, 1, stock).study
+
+
+def _stock(described: Described) -> Stock:
+    seed = described.manifest.study.seed
+    return {
+        title: {split: len(cases) for split, cases in task.pool.splits(seed).items()}
+        for title, task in described.tasks.items()
+        if isinstance(task, Pooled)
+    }
 
 
 def _rates(manifest: Manifest, pilot: Runs | None) -> list[Rates]:
@@ -172,12 +183,12 @@ def _warnings(study: Study, outline: Outline) -> list[str]:
     return warnings
 
 
-def _suggestion(manifest: Manifest, rates: list[Rates]) -> Outline | None:
+def _suggestion(manifest: Manifest, rates: list[Rates], stock: Stock) -> Outline | None:
     study = manifest.study
     if study.budget_usd is None or all(rate.nominal for rate in rates):
         better = Size.of(manifest).applied(manifest)
     else:
-        better = afford(manifest, rates, study.budget_usd, MORE_ID)
+        better = afford(manifest, rates, study.budget_usd, MORE_ID, stock)
     same = Size.of(better) == Size.of(manifest) and study.schedule == better.study.schedule
     outline = None if same else _outline(better, rates)
     affordable = outline and outline.billed_usd.typical <= (study.budget_usd or math.inf)

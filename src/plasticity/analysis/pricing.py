@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from plasticity.errors import InputError
 from plasticity.models.prices import bill, billed_usd, list_usd
 from plasticity.store.ledger import Entry
 from plasticity.store.records import Purpose, Tariff
 from plasticity.store.run import Run
-from plasticity.study import Price, parse
+from plasticity.study import Price, nearest, parse
 from plasticity.tables import Numbers, read_table
 
 By = Literal["list", "billed", "tokens"]
@@ -25,6 +25,11 @@ Prices = Mapping[str, Price]
 
 LEAST_PRICE = 0.001
 PRICE_COLUMNS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+
+def check_by(by: str) -> None:
+    if by not in get_args(By):
+        raise InputError(f"by: {by!r} is not valid; {nearest(by, get_args(By))}")
 
 
 def read_prices(path: str | Path) -> dict[str, Price]:

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from itertools import permutations
 from pathlib import Path
-from typing import get_args
 
 from plasticity.analysis.costs import Costs, Restarts, costs
 from plasticity.analysis.curves import CurveResult, curve_result
 from plasticity.analysis.fits import FitOptions
 from plasticity.analysis.history import History, read_histories
 from plasticity.analysis.lineages import LineageResult, lineage_result
-from plasticity.analysis.pricing import Basis, By, Prices, price_for, read_prices
+from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
 from plasticity.analysis.series import by_agent, series_of
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
 from plasticity.store.records import Record
-from plasticity.study import nearest
 
 
 class Ranking(Record):
@@ -70,8 +68,7 @@ def results(
 ) -> Results:
     """Read runs, finished or not. `prices` replaces their prices: a mapping, or a CSV file."""
     options = FitOptions(draws, threshold, spend)
-    if by not in get_args(By):
-        raise InputError(f"by: {by!r} is not valid; {nearest(by, get_args(By))}")
+    check_by(by)
     table = read_prices(prices) if isinstance(prices, str | Path) else prices or {}
     histories = read_histories(open_sources(runs), table)
     repriced = _repriced(histories, table)

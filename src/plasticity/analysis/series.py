@@ -64,6 +64,22 @@ class Series:
         ]
         return metrics.combine(tasks, self.weights)
 
+    @cached_property
+    def held_out(self) -> metrics.Curve:
+        """The scored split's, for measures in which cost plays no part."""
+        return self.curve("list")
+
+    @cached_property
+    def openings(self) -> set[tuple[str, str]]:
+        """The task and key of each game in `held_out`."""
+        return {
+            (history.task, key)
+            for history in self.histories
+            for stage in history.stages[: self.length]
+            if stage.scored(split := history.info.scored_split)
+            for key in stage.played[split].keys
+        }
+
     def mean(self, value: Callable[[History, Stage], float | None]) -> Floats:
         """A weighted mean by checkpoint. NaN where some part has no value."""
         tasks = [

@@ -15,6 +15,9 @@ FEWEST_ROUNDS = 3
 FEWEST_GAMES = 4
 MOST_LINEAGES = 5
 
+Stock = dict[str, dict[Split, int]]
+"""The distinct cases of each task that has only so many, such as the rows of a data file."""
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -94,6 +97,22 @@ class Size:
         }
         return replace(self, games=games)
 
+    def lasting(self, stock: Stock) -> "Size":
+        """With no round that could only train on old cases, beyond those that a fit needs."""
+        rounds = self.rounds
+        for title, cases in stock.items():
+            if train := self.games[title]["train"]:
+                rounds = min(rounds, max(FEWEST_ROUNDS, cases["train"] // train - 1))
+        return replace(self, rounds=rounds)
+
+    def outgrows(self, earlier: "Size", stock: Stock) -> bool:
+        """Whether it adds ID games for which a task has no new cases."""
+        return any(
+            self.games[title]["id"] > earlier.games[title]["id"]
+            and self.games[title]["id"] * (self.rounds + 1) > cases["id"]
+            for title, cases in stock.items()
+        )
+
     def applied(self, manifest: Manifest) -> Manifest:
         """The same study at this size, with its ID games front-loaded."""
         specs = [
@@ -116,7 +135,9 @@ def _scale(count: int, factor: float) -> int:
     return min(10_000, max(min(count, FEWEST_GAMES), 2 * round(count * factor / 2)))
 
 
-def afford(manifest: Manifest, rates: list[Rates], budget_usd: float, more_id: float) -> Manifest:
+def afford(
+    manifest: Manifest, rates: list[Rates], budget_usd: float, more_id: float, stock: Stock
+) -> Manifest:
     """The largest design that the budget is likely to cover, or else the smallest one.
 
     `more_id` is the most by which the ID games may be multiplied.
@@ -126,6 +147,8 @@ def afford(manifest: Manifest, rates: list[Rates], budget_usd: float, more_id: f
     if not billed(manifest, paid).typical:
         return size.applied(manifest)
     for candidate in _ladder(size, more_id):
+        if candidate.outgrows(size, stock):
+            continue
         sized = candidate.applied(manifest)
         if billed(sized, paid).typical <= HEADROOM * budget_usd:
             break

@@ -67,7 +67,7 @@ def _show_agent(found: "AgentDiagnosis") -> None:
     if judged := found.judge:
         say(
             f"Model-labelled by {judged.model}, out of {judged.eligible:,} games that could be. "
-            f"Replies that could not be read, and are not asked for again: {judged.unusable:,}. "
+            f"Left out because no reply could be read: {judged.unusable:,}. "
             f"Claims overruled by the record: {judged.overruled:,}."
         )
     if found.ungraded:

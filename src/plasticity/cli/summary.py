@@ -17,6 +17,7 @@ UNITS = {
     "billed": "points per $1,000 billed",
     "tokens": "points per billion tokens",
 }
+ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
 NOMINAL = "A reference agent is a program, not a language model: its dollars are nominal."
 
 
@@ -29,6 +30,8 @@ def print_results(results: Results) -> None:
         print_chart(f"Score against learning cost: {task}", curves, cost)
     _print_partial(results.lineages)
     print_fits(results.curves, UNITS[results.by] + ", repriced" * bool(results.repriced), cost)
+    if any(curve.lineages == 1 and curve.best.interval for curve in results.curves):
+        say(ONE_LINEAGE)
     _print_transfer(results.curves)
     _print_money(results)
     _print_rankings(results)

@@ -1,15 +1,18 @@
 """A stored game's decisions, set against its inventory and the record of what ran."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 from plasticity.analysis.history import History
 from plasticity.analysis.stage import Stage
 from plasticity.diagnosis import coverage
-from plasticity.diagnosis.records import Cause, Failures, Tally
+from plasticity.diagnosis.records import Cause
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Files, Grade, Play, Record
+from plasticity.store.records import Episode, Files, Grade, Play
 from plasticity.store.tracking import Artifact
 
 
@@ -60,18 +63,15 @@ class Game:
         return [Failure(g.move, kind, g.note) for g in self.grades for kind in g.failures]
 
     @cached_property
-    def used_from(self) -> dict[str, int]:
-        """For each artifact that was used, the first decision that came after."""
+    def after_use(self) -> dict[str, range]:
+        """For each artifact, the decisions that came after it was first read or run."""
         order = {path: n for n, path in enumerate(self.play.used)}
+        opened = [move.used for move in self.play.moves]
         found = {}
         for artifact in self.shelf.artifacts:
-            first = min((order[path] for path in artifact.paths if path in order), default=None)
-            if first is not None:
-                found[artifact.id] = sum(move.used <= first for move in self.play.moves)
+            first = min((order[path] for path in artifact.paths if path in order), default=inf)
+            found[artifact.id] = range(bisect_right(opened, first), len(opened))
         return found
-
-    def any_used(self, artifacts: list[str], move: int) -> bool:
-        return any(self.used_from.get(artifact, move + 1) <= move for artifact in artifacts)
 
 
 @dataclass(frozen=True)
@@ -81,19 +81,18 @@ class Failure:
     note: str
 
 
-class Labels(Record):
+@dataclass(frozen=True)
+class Labels:
     """The calls that the rules or a judge make on one game. Use is never one of them."""
 
-    relevant: list[list[str]]
-    """For each decision, the artifacts that could apply."""
+    relevant: dict[str, set[int]]
+    """For each artifact, the decisions to which it could apply."""
     covering: list[list[str]]
     """For each failure, the artifacts that cover it."""
 
     def only(self, artifact: str) -> "Labels":
-        def keep(lists: list[list[str]]) -> list[list[str]]:
-            return [[artifact] if artifact in names else [] for names in lists]
-
-        return Labels.model_construct(relevant=keep(self.relevant), covering=keep(self.covering))
+        covering = [[artifact] if artifact in names else [] for names in self.covering]
+        return Labels({artifact: self.relevant.get(artifact, set())}, covering)
 
 
 def graded_games(shelf: Shelf) -> Iterator[Game]:
@@ -104,41 +103,39 @@ def graded_games(shelf: Shelf) -> Iterator[Game]:
 def by_rules(game: Game) -> Labels:
     covers = game.shelf.covers
     relevant = [artifact for artifact, kinds in covers.items() if kinds] or list(covers)
-    return Labels.model_construct(
-        relevant=[relevant] * len(game.play.moves),
+    return Labels(
+        relevant=dict.fromkeys(relevant, set(range(len(game.play.moves)))),
         covering=[[a for a in covers if failure.kind in covers[a]] for failure in game.failures],
     )
 
 
 def causes(game: Game, labels: Labels) -> list[Cause]:
     """Where the loop broke, for each failure."""
-    return [
-        "used"
-        if game.any_used(covering, failure.move)
-        else "not_used"
-        if covering
-        else "no_artifact"
-        for failure, covering in zip(game.failures, labels.covering, strict=True)
-    ]
+
+    def cause(failure: Failure, covering: list[str]) -> Cause:
+        if any(failure.move in game.after_use[artifact] for artifact in covering):
+            return "used"
+        return "not_used" if covering else "no_artifact"
+
+    return list(map(cause, game.failures, labels.covering))
 
 
-def count(game: Game, labels: Labels) -> Tally:
-    tally = Tally(games=1, forfeits=bool(game.episode.forfeit), moves=len(game.play.moves))
-    failed = {failure.move for failure in game.failures}
-    reused = [n for n, relevant in enumerate(labels.relevant) if game.any_used(relevant, n)]
-    tally.decisions.reused_failed = len(failed.intersection(reused))
-    tally.decisions.reused = len(reused) - tally.decisions.reused_failed
-    tally.decisions.missed = sum(map(bool, labels.relevant)) - len(reused)
-    tally.relevant_failures = sum(bool(labels.relevant[f.move]) for f in game.failures)
-    found = causes(game, labels)
-    tally.failures = Failures(**{cause: found.count(cause) for cause in set(found)})
-    return tally
-
-
-def add(total: Record, part: Record) -> None:
-    """Add each count of `part` to the count of the same name."""
-    for name, value in vars(part).items():
-        if isinstance(value, Record):
-            add(getattr(total, name), value)
-        elif value:
-            setattr(total, name, getattr(total, name) + value)
+def count(game: Game, labels: Labels) -> Counter[str]:
+    """By the names of the counts in a `Tally`, which is much slower to add up."""
+    relevant: set[int] = set()
+    reused: set[int] = set()
+    for artifact, decisions in labels.relevant.items():
+        relevant |= decisions
+        reused |= decisions.intersection(game.after_use[artifact])
+    failed = len(reused.intersection(failure.move for failure in game.failures))
+    counts = Counter(
+        games=1,
+        forfeits=int(game.episode.forfeit is not None),
+        moves=len(game.play.moves),
+        reused=len(reused) - failed,
+        reused_failed=failed,
+        missed=len(relevant) - len(reused),
+        relevant_failures=sum(failure.move in relevant for failure in game.failures),
+    )
+    counts.update(causes(game, labels))
+    return counts

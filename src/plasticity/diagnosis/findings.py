@@ -1,18 +1,20 @@
 """Where the loop breaks, for each agent on each task."""
 
+from collections import Counter, defaultdict
 from contextlib import suppress
 from statistics import StatisticsError, correlation
 
 from plasticity import metrics
-from plasticity.analysis.history import History, read_histories
+from plasticity.analysis.fits import attempt
+from plasticity.analysis.history import History, read_unpriced
 from plasticity.analysis.series import Series, by_agent
 from plasticity.analysis.sources import Runs, agent_spec, open_sources
 from plasticity.diagnosis import labels as stored
 from plasticity.diagnosis.decisions import (
+    Failure,
     Game,
     Labels,
     Shelf,
-    add,
     by_rules,
     causes,
     count,
@@ -22,13 +24,13 @@ from plasticity.diagnosis.drops import Drops
 from plasticity.diagnosis.lives import Lives, shelves
 from plasticity.diagnosis.records import (
     AgentDiagnosis,
+    Cause,
     CheckpointTally,
     Diagnosis,
     Example,
     Failures,
     Judged,
     KindTally,
-    Life,
 )
 from plasticity.diagnosis.verdict import verdict
 
@@ -42,7 +44,7 @@ def diagnose(runs: Runs, *, judge: str | None = None) -> Diagnosis:
     """
     groups = [
         histories
-        for tasks in by_agent(read_histories(open_sources(runs))).values()
+        for tasks in by_agent(read_unpriced(open_sources(runs))).values()
         for histories in tasks.values()
     ]
     agents = [_Reader(histories, judge).read() for histories in groups]
@@ -64,36 +66,53 @@ class _Reader:
             judge=Judged(model=judge) if judge else None,
             gain=_gain(Series(first.agent, {first.task: histories})),
         )
-        self.kinds = {k: KindTally(kind=k, description=d) for k, d in first.info.failures.items()}
-        self.checkpoints: dict[int, CheckpointTally] = {}
-        self.examples: dict[tuple[str, str], list[Example]] = {}
+        self.by_checkpoint: dict[int, Counter[str]] = defaultdict(Counter)
+        self.by_kind: dict[str, Counter[Cause]] = defaultdict(Counter)
+        self.examples: dict[tuple[Cause, str], list[Example]] = defaultdict(list)
 
     def read(self) -> AgentDiagnosis:
         found, first = self.found, self.histories[0]
         for history in self.histories:
             self._lineage(history)
-        found.checkpoints = [self.checkpoints[t] for t in sorted(self.checkpoints)]
-        found.kinds = list(self.kinds.values())
+        found.fill(sum(self.by_checkpoint.values(), Counter()))
+        found.checkpoints = [
+            CheckpointTally(checkpoint=t).fill(counts)
+            for t, counts in sorted(self.by_checkpoint.items())
+        ]
+        found.kinds = [
+            KindTally(
+                kind=kind,
+                description=first.info.failures.get(kind, ""),
+                failures=Failures.model_validate(self.by_kind[kind]),
+            )
+            for kind in first.info.failures | self.by_kind
+        ]
         found.examples = [e for key in sorted(self.examples) for e in self.examples[key]]
         found.verdict = verdict(found, agent_spec(first.run, first.lineage.agent))
         return found
 
     def _lineage(self, history: History) -> None:
         lives, drops = Lives(), Drops()
+        by_artifact: dict[str, Counter[str]] = defaultdict(Counter)
         for shelf in shelves(history):
             lives.follow(shelf)
             drops.follow(shelf)
             if shelf.t:
-                self._shelf(shelf, lives.by_id)
+                self._shelf(shelf, by_artifact)
+        for name, life in lives.by_id.items():
+            life.tally.fill(by_artifact[name])
         self.found.artifacts += lives.by_id.values()
         self.found.drops += drops.found(history)
 
-    def _shelf(self, shelf: Shelf, artifacts: dict[str, Life]) -> None:
+    def _shelf(self, shelf: Shelf, by_artifact: dict[str, Counter[str]]) -> None:
         self.found.ungraded += len(shelf.episodes)
         for game in graded_games(shelf):
             self.found.ungraded -= 1
             if labels := self._labels(game):
-                self._count(game, labels, artifacts)
+                self.by_checkpoint[shelf.t].update(count(game, labels))
+                for artifact in shelf.artifacts:
+                    by_artifact[artifact.id].update(count(game, labels.only(artifact.id)))
+                self._failures(game, labels)
 
     def _labels(self, game: Game) -> Labels | None:
         if not (judged := self.found.judge):
@@ -107,42 +126,35 @@ class _Reader:
         judged.overruled += checked.overruled
         return checked.labels
 
-    def _count(self, game: Game, labels: Labels, artifacts: dict[str, Life]) -> None:
-        t, tally = game.shelf.t, count(game, labels)
-        add(self.found, tally)
-        if t not in self.checkpoints:
-            self.checkpoints[t] = CheckpointTally(checkpoint=t)
-        add(self.checkpoints[t], tally)
-        for artifact in game.shelf.artifacts:
-            add(artifacts[artifact.id].tally, count(game, labels.only(artifact.id)))
+    def _failures(self, game: Game, labels: Labels) -> None:
         shown = set()
         for failure, cause, covering in zip(
             game.failures, causes(game, labels), labels.covering, strict=True
         ):
-            if failure.kind not in self.kinds:
-                self.kinds[failure.kind] = KindTally(kind=failure.kind, description="")
-            add(self.kinds[failure.kind].failures, Failures(**{cause: 1}))
+            self.by_kind[failure.kind][cause] += 1
             if (key := (cause, failure.kind)) not in shown:
                 shown.add(key)
-                example = Example(
-                    cause=cause,
-                    **vars(failure),
-                    run=str(game.shelf.history.run.path),
-                    lineage=game.shelf.history.lineage.number,
-                    checkpoint=t,
-                    game=game.episode.index,
-                    action=game.play.moves[failure.move].action,
-                    artifacts=covering,
-                )
                 # The latest ones, each from a game of its own, show what is still wrong.
-                kept = [example, *self.examples.get(key, [])]
+                kept = [_example(game, failure, cause, covering), *self.examples[key]]
                 self.examples[key] = sorted(kept, key=lambda e: -e.checkpoint)[:EXAMPLES]
 
 
+def _example(game: Game, failure: Failure, cause: Cause, covering: list[str]) -> Example:
+    history = game.shelf.history
+    return Example(
+        cause=cause,
+        **vars(failure),
+        run=str(history.run.path),
+        lineage=history.lineage.number,
+        checkpoint=game.shelf.t,
+        game=game.episode.index,
+        action=game.play.moves[failure.move].action,
+        artifacts=covering,
+    )
+
+
 def _gain(series: Series) -> metrics.Estimate | None:
-    with suppress(ValueError):
-        return metrics.final_gain(series.curve("list")) if series.length > 1 else None
-    return None
+    return attempt(lambda: metrics.final_gain(series.held_out)) if series.length > 1 else None
 
 
 def _correlation(agents: list[AgentDiagnosis]) -> float | None:

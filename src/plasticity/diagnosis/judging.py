@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, zip_longest
 from threading import Event
 
-from plasticity.analysis.history import read_histories
+from plasticity.analysis.history import read_unpriced
 from plasticity.analysis.pricing import read_tabs
 from plasticity.analysis.series import by_agent
 from plasticity.analysis.sources import Runs, Source, open_sources
@@ -28,6 +28,7 @@ NAME = "judge"
 CONCURRENCY = 8
 OUTPUT_TOKENS = 8_192
 NOTHING_APPLIES = '{"relevant": {}, "covering": {}}'
+REMINDER = "\n\n# Your reply\n\nGive only the JSON object, with the keys `relevant` and `covering`."
 
 
 def label(
@@ -50,7 +51,7 @@ def label(
     for source in sources:
         with source.run.locked():
             ours = (game for game in games if game.shelf.history.run is source.run)
-            if wanted := [g for g in ours if not labels.path_of(g, judge.model).exists()]:
+            if wanted := [g for g in ours if not _done(g, judge.model)]:
                 spent = sum(_spent(each.run) for each in sources)
                 room = None if budget_usd is None else budget_usd - spent
                 wait_for(partial(_label_run, source.run, wanted, judge, room))
@@ -69,10 +70,15 @@ def _shuffled(sources: list[Source]) -> list[Game]:
         sorted(
             (g for h in histories for s in shelves(h) if s.t for g in graded_games(s)), key=place
         )
-        for tasks in by_agent(read_histories(sources)).values()
+        for tasks in by_agent(read_unpriced(sources)).values()
         for histories in tasks.values()
     ]
     return list(filter(None, chain.from_iterable(zip_longest(*groups))))
+
+
+def _done(game: Game, model: str) -> bool:
+    judgement = labels.load(game, model)
+    return judgement is not None and judgement.final
 
 
 def _spent(run: Run) -> float:
@@ -92,7 +98,9 @@ async def _label_run(
         async with slots.take(hurry=True):
             try:
                 # A copy, so that the game's records are let go afterwards.
-                labels.save(game, await _judge(Game(game.shelf, game.episode), model))
+                game = Game(game.shelf, game.episode)
+                while not _done(game, judge.model):
+                    labels.save(game, await _judge(game, model))
             except CapReachedError:
                 # This stops all the rest: going on with the cheaper games would skew the sample.
                 raise StoppedError("the judge's cap is reached; raise --budget to go on") from None
@@ -115,5 +123,9 @@ async def _judge(game: Game, model: HostedModel) -> labels.Judgement:
         checkpoint=game.shelf.t,
         purpose="judge",
     )
-    turn = await model.chat([], judge.effort, account).reply(brief(game))
-    return labels.Judgement(model=judge.model, account=account.id, reply=turn.text)
+    transcript, tries = brief(game), 1
+    if unreadable := labels.load(game, judge.model):
+        transcript.prompt += REMINDER
+        tries += unreadable.tries
+    turn = await model.chat([], judge.effort, account).reply(transcript)
+    return labels.Judgement(model=judge.model, account=account.id, reply=turn.text, tries=tries)

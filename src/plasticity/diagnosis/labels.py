@@ -1,7 +1,7 @@
 """A judge's replies on disk, and what of them stands against the record."""
 
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass
 from json import JSONDecodeError, JSONDecoder
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,8 @@ from plasticity.store.records import Record
 from plasticity.store.run import Run
 from plasticity.study import slug
 
+TRIES = 2
+
 
 class Judgement(Record):
     """One model-labelled game, as the judge wrote it."""
@@ -21,6 +23,12 @@ class Judgement(Record):
     model: str
     account: str
     reply: str
+    tries: int = 1
+
+    @property
+    def final(self) -> bool:
+        """Whether there is no call left to make: the reply can be read, or the tries are spent."""
+        return self.tries >= TRIES or _claims(self.reply) is not None
 
 
 class Claims(Record):
@@ -30,7 +38,8 @@ class Claims(Record):
     covering: dict[int, list[str]]
 
 
-class Checked(Record):
+@dataclass(frozen=True)
+class Checked:
     labels: Labels
     overruled: int
 
@@ -62,28 +71,22 @@ def check(game: Game, reply: str) -> Checked | None:
     if not (claims := _claims(reply)):
         return None
     names, moves = game.shelf.covers, len(game.play.moves)
-    labels = Labels(relevant=[[] for _ in range(moves)], covering=[[] for _ in game.failures])
+    labels = Labels({name: set() for name in names}, [[] for _ in game.failures])
     overruled = 0
-
-    def apply(name: str, decisions: Iterable[int]) -> None:
-        for move in decisions:
-            if name not in labels.relevant[move]:
-                labels.relevant[move].append(name)
-
     for name, places in claims.relevant.items():
         for place in [(1, moves)] if places == "all" else places:
             first, last = (place, place) if isinstance(place, int) else place
             overruled += name not in names or first < 1 or last > moves
             if name in names:
-                apply(name, range(max(first, 1) - 1, min(last, moves)))
+                labels.relevant[name].update(range(max(first, 1) - 1, min(last, moves)))
     for number, covering in claims.covering.items():
         for name in dict.fromkeys(covering):
             if name in names and 1 <= number <= len(game.failures):
                 labels.covering[number - 1].append(name)
-                apply(name, [game.failures[number - 1].move])
+                labels.relevant[name].add(game.failures[number - 1].move)
             else:
                 overruled += 1
-    return Checked(labels=labels, overruled=overruled)
+    return Checked(labels, overruled)
 
 
 def _claims(reply: str) -> Claims | None:

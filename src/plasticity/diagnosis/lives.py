@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from plasticity.analysis.history import History
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.decisions import Shelf
-from plasticity.diagnosis.records import Event, Life, Tally
+from plasticity.diagnosis.records import Event, Life
 from plasticity.store.records import Files
 from plasticity.store.tracking import Artifact
 
@@ -51,7 +51,7 @@ def shelves(history: History) -> Iterator[Shelf]:
 
 
 class Lives:
-    """Follows one lineage's artifacts from shelf to shelf."""
+    """Follows one lineage's artifacts from shelf to shelf. Their tallies stay empty."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, Life] = {}
@@ -81,5 +81,4 @@ def _life(shelf: Shelf, artifact: Artifact, so_far: Life | None) -> Life:
         **artifact.model_dump(include={"id", "kind", "description", "paths"}),
         covers=shelf.covers[artifact.id],
         events=so_far.events if so_far else [],
-        tally=so_far.tally if so_far else Tally(),
     )

@@ -1,6 +1,7 @@
 """What a diagnosis finds."""
 
-from typing import Literal
+from collections import Counter
+from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
@@ -47,6 +48,14 @@ class Tally(Record):
     failures: Failures = Field(default_factory=Failures)
     relevant_failures: int = 0
     """The failures in relevant decisions."""
+
+    def fill(self, counts: Counter[str]) -> Self:
+        """Set each count from the one of its name."""
+        self.games, self.forfeits, self.moves = counts["games"], counts["forfeits"], counts["moves"]
+        self.decisions = Decisions.model_validate(counts)
+        self.failures = Failures.model_validate(counts)
+        self.relevant_failures = counts["relevant_failures"]
+        return self
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -147,7 +156,7 @@ class Judged(Record):
     eligible: int = 0
     """The games that could have been judged."""
     unusable: int = 0
-    """Games left out because the reply could not be read."""
+    """Games left out because no reply could be read."""
     overruled: int = 0
     """Claims that the record contradicts, which were dropped."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity.analysis.history import History, gate_games, read_histories
+from plasticity.analysis.history import History, gate_games, read_unpriced
 from plasticity.analysis.sources import open_sources
 from plasticity.diagnosis.experiments import Origin
 from plasticity.errors import InputError
@@ -40,7 +40,7 @@ def enclosing_run(path: Path) -> Run | None:
 
 
 def checkpoints(run: Run, choice: Choice) -> list[Subject]:
-    histories = read_histories(open_sources(run))
+    histories = read_unpriced(open_sources(run))
     _require(choice.agent, "agent", [agent.name for agent in run.study.agents])
     _require(choice.task, "task", list(run.manifest.tasks))
     if choice.lineage is not None and not 0 <= choice.lineage < run.study.lineages:
@@ -107,7 +107,7 @@ def _checkpoint(history: History, t: int | None, histories: list[History]) -> Su
 
 
 def _trained(run: Run) -> frozenset[str]:
-    return _keys(read_histories(open_sources(run)), run.study.rounds) | _inherited(run)
+    return _keys(read_unpriced(open_sources(run)), run.study.rounds) | _inherited(run)
 
 
 def _keys(histories: list[History], before: int) -> frozenset[str]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
 from plasticity.metrics.clusters import shared_luck
-from plasticity.metrics.curve import numbers
+from plasticity.metrics.curve import Floats, numbers
 from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, normals
 from plasticity.metrics.fitting import Fit
 
@@ -55,7 +55,7 @@ def compare(a: Fit, b: Fit) -> Comparison:
     correlation = _correlation(a, b)
     luck = normals(DRAWS, 0)
     other = correlation * luck + np.sqrt(1 - correlation**2) * normals(DRAWS, 1)
-    gaps = np.quantile(a.best.draws, ndtr(luck)) - np.quantile(b.best.draws, ndtr(other))
+    gaps = _quantiles(a.best.draws, ndtr(luck)) - _quantiles(b.best.draws, ndtr(other))
     value = a.best.p_sat - b.best.p_sat
     low, high = middle(gaps)
     return Comparison(
@@ -63,6 +63,11 @@ def compare(a: Fit, b: Fit) -> Comparison:
         p_greater=float((np.sign(gaps).mean() + 1) / 2),
         correlation=correlation,
     )
+
+
+def _quantiles(draws: Floats, shares: Floats) -> Floats:
+    """`np.quantile` is slow when it is asked for thousands."""
+    return np.interp(shares, np.linspace(0, 1, len(draws)), np.sort(draws))
 
 
 def _correlation(a: Fit, b: Fit) -> float:

@@ -48,8 +48,6 @@ class Fit:
     measures: Measures
     late_collapse: bool
     """The last checkpoints score well below those before them, which P_sat does not show."""
-    poor_fit: bool
-    """The scores stray from the fitted curve by more than luck explains."""
 
 
 def fit(curve: Curve, draws: int = 1000, threshold: float = 0.9) -> Fit:
@@ -65,9 +63,7 @@ def fit_many(curves: Iterable[Curve], draws: int = 1000, threshold: float = 0.9)
     fits = []
     for curve, paper in zip(curves, fit_papers(curves, draws, threshold), strict=True):
         best = fit_best(curve, threshold)
-        fits.append(
-            Fit(curve, best, paper, _measures(curve, paper), _collapsed(curve), best.poor_fit)
-        )
+        fits.append(Fit(curve, best, paper, _measures(curve, paper), _collapsed(curve)))
     return fits
 
 

@@ -13,7 +13,8 @@ from plasticity.metrics.estimate import Interval, middle
 from plasticity.metrics.hill import STATUSES, Hill, Hills, Status, saturation
 from plasticity.metrics.likelihood import Binomial, likelihood, mean_score
 
-BATCH = 100
+BATCH_SCORES = 5000
+"""Fitted side by side. Fewer are slower, and each needs about 10 kB."""
 SIGNIFICANCE = 0.05
 
 
@@ -38,11 +39,16 @@ def fit_papers(curves: Sequence[Curve], draws: int = 0, threshold: float = 0.9) 
         alike[len(curve), None if curve.bounded else n].append(n)
     hills: dict[int, Hill] = {}
     for group in alike.values():
-        for start in range(0, len(group), BATCH):
-            batch = group[start : start + BATCH]
+        size = _batch(curves[group[0]].cost)
+        for start in range(0, len(group), size):
+            batch = group[start : start + size]
             found = best_fits([problems[n] for n in batch])
             hills.update((n, found.one(row)) for row, n in enumerate(batch))
     return [_result(problem, hills[n], draws, threshold) for n, problem in enumerate(problems)]
+
+
+def _batch(cost: Floats) -> int:
+    return -(-BATCH_SCORES // len(cost))
 
 
 def _problem(curve: Curve) -> Problem:
@@ -74,9 +80,9 @@ def _likelihood_ratio(problem: Problem, hills: Hills) -> Floats:
 def _bootstrap(problem: Problem, hill: Hill, draws: int, threshold: float) -> Interval:
     cost, rng = problem.cost, np.random.default_rng(0)
     expected = hill.score_at(cost) / 100
-    values = []
-    for done in range(0, draws, BATCH):
-        again = Problem(cost, problem.data.simulate(expected, min(BATCH, draws - done), rng))
+    values, size = [], _batch(cost)
+    for done in range(0, draws, size):
+        again = Problem(cost, problem.data.simulate(expected, min(size, draws - done), rng))
         hills = best_fits([again])
         supported = _likelihood_ratio(again, hills) > chdtri(3, SIGNIFICANCE)
         values.append(np.where(supported, saturation(hills, cost, threshold).p_sat, 0.0))
