@@ -143,6 +143,7 @@ def test_agents_that_share_a_key_and_a_model_slow_down_together(tmp_path):
         for name in "ab"
     )
     assert one.throttle("openai/m") is two.throttle("openai/m") is not one.throttle("openai/n")
+    assert one.throttle("openai/m").limit == 8  # until a rate limit, each has its own four
 
 
 @pytest.mark.parametrize("provider", PATHS)

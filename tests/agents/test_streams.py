@@ -151,6 +151,16 @@ def test_a_choice_that_the_provider_broke_off_is_no_reply(sign, tmp_path):
     assert tokens(played) == [(10, 2), (10, 5)]
 
 
+@pytest.mark.parametrize(("own_key", "usd"), [(False, 0.25), (True, 5.25)])
+def test_openrouters_bill_includes_that_of_a_key_that_the_user_brought(own_key, usd, tmp_path):
+    reply = chunk(10, 5, message={"content": "a"})
+    details = {"upstream_inference_cost": 5}
+    reply["usage"] |= {"cost": 0.25, "is_byok": own_key, "cost_details": details}
+    with Canned(reply) as server:
+        (charge,) = Played(server, tmp_path, "ask(); win()", "openrouter").charges
+    assert charge.reported_usd == usd
+
+
 def test_a_reply_that_fills_the_window_was_cut_off(tmp_path):
     with Canned(message("model_context_window_exceeded")) as server:
         assert Played(server, tmp_path, ASK).turns[0].stop == "length"

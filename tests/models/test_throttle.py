@@ -65,6 +65,7 @@ def test_retry_after_holds_back_other_calls_too():
         (400, "You have reached your specified API usage limits", "credit"),
         (400, "the request exceeds the available context size", "overflow"),
         (400, "Output blocked by content filtering policy", "refusal"),
+        (400, "{'code': 'misalignment_policy_violation'}", "refusal"),
         (400, "Unsupported value: 'xhigh'", "rejected"),
         (529, "Overloaded", "outage"),
     ],

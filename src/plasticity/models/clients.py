@@ -13,9 +13,9 @@ from pydantic_ai.models import Model
 
 from plasticity.errors import InputError
 from plasticity.models import prices
-from plasticity.models.keys import provider_of
+from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
 from plasticity.models.transport import http_client
-from plasticity.study import AgentSpec, Effort, Price
+from plasticity.study import Effort
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -52,43 +52,32 @@ def _lasting() -> Iterator[None]:
 
 
 @_lasting()
-def connect(agent: AgentSpec, key: str | None, price: Price) -> Client:
+def connect(endpoint: Endpoint) -> Client:
     """Build the client, with the SDK's own retries off: each request must pass the meter."""
-    if agent.base_url and not re.match(r"https?://[^/\s]+\S*$", agent.base_url):
-        raise InputError("base_url must be an address that starts with http:// or https://")
-    name = agent.model.partition("/")[2]
-    match provider_of(agent):
-        case "anthropic":
-            return _anthropic(name, key, agent)
-        case "openai":
-            return _openai(name, key, agent)
-        case "google":
-            return _google(name, key, agent.base_url)
-        case "openrouter":
-            return _openrouter(name, key, agent.base_url, price)
-        case _:
-            return _compatible(name, key, agent.base_url)
+    own = {"anthropic": _anthropic, "openai": _openai, "google": _google, "openrouter": _openrouter}
+    return own.get(endpoint.name, _compatible)(endpoint.agent.model.partition("/")[2], endpoint)
 
 
-def _openai_sdk(key: str | None, base_url: str | None) -> "AsyncOpenAI":
+def _openai_sdk(endpoint: Endpoint) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
-    return AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0, http_client=http_client())
+    key, address = endpoint.key or "no-key", endpoint.address
+    return AsyncOpenAI(api_key=key, base_url=address, max_retries=0, http_client=http_client())
 
 
-def _send_verbatim(endpoint: Any, history: str) -> None:
+def _send_verbatim(resource: Any, history: str) -> None:
     """Pass the history and tools as `extra_body`, which the SDK does not walk type by type."""
-    create = endpoint.create
+    create = resource.create
 
     async def create_verbatim(**fields: Any) -> Any:
         bulk = {name: fields[name] for name in (history, "tools") if fields.get(name)}
         extra = bulk | (fields.get("extra_body") or {})
         return await create(**fields | {name: [] for name in bulk} | {"extra_body": extra})
 
-    endpoint.create = create_verbatim
+    resource.create = create_verbatim
 
 
-def _anthropic(name: str, key: str | None, agent: AgentSpec) -> Client:
+def _anthropic(name: str, endpoint: Endpoint) -> Client:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
     from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP, AnthropicModelProfile
@@ -110,17 +99,20 @@ def _anthropic(name: str, key: str | None, agent: AgentSpec) -> Client:
 
     http = http_client()
     http.follow_redirects = True  # as this SDK's own client does
-    sdk = AsyncAnthropic(api_key=key, base_url=agent.base_url, max_retries=0, http_client=http)
+    sdk = AsyncAnthropic(
+        api_key=endpoint.key, base_url=endpoint.address, max_retries=0, http_client=http
+    )
     # New models refuse thinking whose history we have cut. The library then has it dropped.
     profile = AnthropicModelProfile(anthropic_binds_thinking_blocks=True)
     warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
     model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), profile=profile)
     cache = {"anthropic_cache_instructions": True, "anthropic_cache_messages": True}
-    short = agent.max_output_tokens and agent.max_output_tokens <= UNSTREAMED_CLAUDE_TOKENS
+    limit = endpoint.agent.max_output_tokens
+    short = limit and limit <= UNSTREAMED_CLAUDE_TOKENS
     return Client(model, sdk.close, lambda *how: cache | thinking(*how), streams=not short)
 
 
-def _openai(name: str, key: str | None, agent: AgentSpec) -> Client:
+def _openai(name: str, endpoint: Endpoint) -> Client:
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -128,31 +120,28 @@ def _openai(name: str, key: str | None, agent: AgentSpec) -> Client:
     profile = OpenAIModelProfile(
         json_schema_transformer=None, openai_responses_supports_prompt_cache_diagnostics=False
     )
+    agent = endpoint.agent
     if agent.effort or agent.reflection_effort or not prices.listing(agent.model):
         profile["openai_supports_encrypted_reasoning_content"] = True
-    sdk = _openai_sdk(key, agent.base_url)
+    sdk = _openai_sdk(endpoint)
     _send_verbatim(sdk.responses, "input")
     model = OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
-    # Left to a project's own setting, the tier could be dearer than the list price.
-    fixed = {"openai_store": False, "openai_service_tier": "default"}
+    fixed = {"openai_store": False, "openai_service_tier": SERVICE_TIER}
     return Client(model, sdk.close, lambda effort, _: fixed | _effort(effort))
 
 
-def _compatible(name: str, key: str | None, base_url: str | None) -> Client:
+def _compatible(name: str, endpoint: Endpoint) -> Client:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    if not base_url:
-        raise InputError("an openai-chat/ model needs base_url, such as http://localhost:8080/v1")
-    # Some servers ignore the newer name of the output limit, and OpenAI's own models demand it.
     profile = OpenAIModelProfile(
-        openai_chat_supports_max_completion_tokens=bool(re.match(r"gpt-\d|o\d", name)),
+        openai_chat_supports_max_completion_tokens=takes_newer_limit(name),
         openai_chat_function_tools_require_reasoning_off=False,
         openai_supports_strict_tool_definition=False,
         json_schema_transformer=None,
     )
-    sdk = _openai_sdk(key or "no-key", base_url)
+    sdk = _openai_sdk(endpoint)
     _send_verbatim(sdk.chat.completions, "messages")
     model = OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
     return Client(model, sdk.close, lambda effort, _: _effort(effort))
@@ -162,32 +151,29 @@ def _effort(effort: Effort | None) -> Settings:
     return {"openai_reasoning_effort": effort} if effort else {}
 
 
-def _openrouter(name: str, key: str | None, base_url: str | None, price: Price) -> Client:
+def _openrouter(name: str, endpoint: Endpoint) -> Client:
     from pydantic_ai.models.openrouter import OpenRouterModel
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     if "/" not in name:
         raise InputError(f"model: write openrouter/MAKER/NAME, not 'openrouter/{name}'")
-    while price.long_context:
-        price = price.long_context
     fixed: Settings = {
         "openrouter_usage": {"include": True},
         "openrouter_cache_instructions": True,
         "openrouter_cache_messages": True,
-        # A dearer route would cost more than was reserved.
-        "openrouter_provider": {"max_price": {"prompt": price.input, "completion": price.output}},
+        "openrouter_provider": routing(endpoint.price),
     }
 
     def settings(effort: Effort | None, _: int) -> Settings:
         return fixed | ({"openrouter_reasoning": {"effort": effort}} if effort else {})
 
-    sdk = _openai_sdk(key, base_url or "https://openrouter.ai/api/v1")
+    sdk = _openai_sdk(endpoint)
     _send_verbatim(sdk.chat.completions, "messages")
     model = OpenRouterModel(name, provider=OpenRouterProvider(openai_client=sdk))
     return Client(model, sdk.close, settings)
 
 
-def _google(name: str, key: str | None, base_url: str | None) -> Client:
+def _google(name: str, endpoint: Endpoint) -> Client:
     from google.genai.types import HttpRetryOptions
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
@@ -197,18 +183,21 @@ def _google(name: str, key: str | None, base_url: str | None) -> Client:
 
     http = http_client()
     provider = GoogleProvider(
-        api_key=key, base_url=base_url, http_client=http, retry_options=HttpRetryOptions(attempts=1)
+        api_key=endpoint.key,
+        base_url=endpoint.address,
+        http_client=http,
+        retry_options=HttpRetryOptions(attempts=1),
     )
     _never_continue(provider.client.aio.models)
     model = GoogleModel(name, provider=provider, profile={"supports_thinking": True})
     return Client(model, http.aclose, settings)
 
 
-def _never_continue(endpoint: Any) -> None:
+def _never_continue(resource: Any) -> None:
     """By itself, this SDK follows a long reply with more requests, which nothing has reserved."""
-    generate = endpoint.generate_content
+    generate = resource.generate_content
 
     async def generate_once(*, config: Settings, **fields: Any) -> Any:
         return await generate(config=config | {"automatic_continuation": False}, **fields)
 
-    endpoint.generate_content = generate_once
+    resource.generate_content = generate_once

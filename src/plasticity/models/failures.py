@@ -30,7 +30,9 @@ _OVERFLOW = (
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|request[ _]too[ _]large"
     r"|input token count.*exceeds|maximum model length"
 )
-_REFUSAL = r"content[ _](policy|filter)|invalid_prompt|flagged|usage policy"
+_REFUSAL = (
+    r"(content|usage|cyber|bio)[ _]policy|content[ _]filter|policy_violation|invalid_prompt|flagged"
+)
 _UNFINISHED = ("abort", "error", "insufficient_system_resource", "network_error", "server_timeout")
 
 

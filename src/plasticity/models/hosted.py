@@ -5,7 +5,6 @@ import math
 import re
 import time
 from collections.abc import Sequence
-from weakref import WeakValueDictionary
 
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import ModelRequestParameters
@@ -14,13 +13,13 @@ from pydantic_ai.tools import ToolDefinition
 from plasticity.models import prices
 from plasticity.models.clients import connect
 from plasticity.models.contract import Tool
+from plasticity.models.endpoint import Endpoint
 from plasticity.models.exchange import Request, Wire
 from plasticity.models.failures import CallError, fatal
 from plasticity.models.history import History, written
-from plasticity.models.keys import key_name, provider_of, read_key
 from plasticity.models.meter import BYTES_A_TOKEN, Meter
 from plasticity.models.replies import reported_usd, to_turn
-from plasticity.models.throttle import Backoff, Throttle
+from plasticity.models.throttle import Backoff
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import AgentSpec, Effort
 
@@ -30,23 +29,13 @@ FEWEST_OUTPUT_TOKENS = 1_024
 _NAMES_OUTPUT_LIMIT = r"(?i)max_?(output_?|completion_)?tokens|in the (output|completion)"
 
 log = logging.getLogger(__name__)
-_throttles: "WeakValueDictionary[object, Throttle]" = WeakValueDictionary()
 
 
-class HostedModel:
-    """Building one checks the provider, key and price, and makes no call."""
-
+class HostedModel(Endpoint):
     def __init__(self, agent: AgentSpec, meter: Meter, concurrency: int) -> None:
-        self.agent = agent
-        self.meter = meter
-        self.provider = provider_of(agent)
-        key = read_key(agent)
-        self.price = meter.tariff(agent).price
-        self.client = connect(agent, key, self.price)
-        self.wire = Wire(self.client, key)
-        # Providers limit each key's use of each model, however many agents share them.
-        shared = (meter, agent.model, agent.base_url, key_name(agent))
-        self.throttle = _throttles.setdefault(shared, Throttle(concurrency))
+        super().__init__(agent, meter, concurrency)
+        self.client = connect(self)
+        self.wire = Wire(self.client, self.key)
         self.output_ceiling = math.inf
         """Lowered when the provider says that the default output limit is too high."""
 
@@ -57,7 +46,7 @@ class HostedModel:
         await self.client.close()
 
     def output_tokens(self, effort: Effort | None) -> int:
-        default = COMPATIBLE_OUTPUT_TOKENS if self.provider == "openai-chat" else OUTPUT_TOKENS
+        default = COMPATIBLE_OUTPUT_TOKENS if self.name == "openai-chat" else OUTPUT_TOKENS
         if effort in ("xhigh", "max"):
             default *= 2
         return self.agent.max_output_tokens or int(min(default, self.output_ceiling))
@@ -79,7 +68,7 @@ class HostedChat:
         self._output_tokens = model.output_tokens(effort)
         self._tools = ModelRequestParameters(function_tools=[_define(tool) for tool in tools])
         tool_bytes = sum(len(repr(tool).encode()) + 100 for tool in tools)
-        self._history = History(tool_bytes, flags_errors=model.provider == "anthropic")
+        self._history = History(tool_bytes, flags_errors=model.name == "anthropic")
 
     async def reply(self, transcript: Transcript) -> Turn:
         backoff = Backoff(self._model.agent.model)
@@ -106,7 +95,7 @@ class HostedChat:
         settings = model.client.settings(self._effort, limit) | {"max_tokens": limit}
         request = Request(self._history.messages(transcript), settings, self._tools)
         async with (
-            model.throttle.slot(),
+            model.throttle(model.agent.model).slot(),
             model.meter.call(self._account, model.agent.model, worst) as call,
         ):
             began = time.monotonic()

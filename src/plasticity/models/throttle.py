@@ -41,6 +41,11 @@ class Throttle:
         self._queue = asyncio.Lock()
         self._landed = asyncio.Event()
 
+    def widen(self, calls: int) -> None:
+        """Make room for one more agent."""
+        self.limit += calls
+        self._most += calls
+
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         """Wait for a turn to send. A `CallError` raised inside slows all who share this."""

@@ -1,26 +1,24 @@
-"""One agent's provider: where it is, its key, and which requests may go there."""
+"""Which of a program's requests may go to its provider, and in what form."""
 
-import os
 import re
 import urllib.request
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
-from weakref import WeakValueDictionary
 
 import aiohttp
 from pydantic_core import from_json, to_json
 
 from plasticity.errors import InputError
 from plasticity.models import prices
+from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
 from plasticity.models.gateway import policy
 from plasticity.models.gateway.dialect import Body, Dialect, News, Request
 from plasticity.models.gateway.messages import MESSAGES
 from plasticity.models.gateway.openai import CHAT, RESPONSES
 from plasticity.models.gateway.policy import RefusedError
-from plasticity.models.keys import key_name, provider_of, read_key
 from plasticity.models.meter import Meter
-from plasticity.models.throttle import Throttle, seconds_from_env
+from plasticity.models.throttle import seconds_from_env
 from plasticity.store.records import Usage
 from plasticity.study import AgentSpec, Price
 
@@ -33,19 +31,11 @@ DIALECTS = {
     "openrouter": (CHAT,),
     "openai-chat": (CHAT,),
 }
-ADDRESSES = {
-    "anthropic": "https://api.anthropic.com",
-    "openai": "https://api.openai.com/v1",
-    "openrouter": "https://openrouter.ai/api/v1",
-}
-_ADDRESS_NAMES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 _PASSED_HEADERS = re.compile(
     r"anthropic-(version|beta)|user-agent|originator|x-app|(session|thread)-id"
     r"|x-(codex|claude-code|openai-internal-codex)-[a-z-]+"
 )
 _SEARCHES_THE_WEB = re.compile(r"search|sonar|:online", re.IGNORECASE)
-
-_throttles: "WeakValueDictionary[object, Throttle]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -60,23 +50,15 @@ class Admitted:
     news: News
 
 
-class Provider:
-    """Building one checks the provider, key and price, and makes no call."""
-
+class Provider(Endpoint):
     def __init__(self, agent: AgentSpec, meter: Meter, concurrency: int) -> None:
-        self.agent = agent
-        self.meter = meter
-        self.name = provider_of(agent)
-        self.key = read_key(agent)
-        self.address = self._address()
-        self._concurrency = concurrency
+        super().__init__(agent, meter, concurrency)
         self.stall_seconds = (
             seconds_from_env("PLASTICITY_STALL_SECONDS", STALL_SECONDS) or STALL_SECONDS
         )
         self.orphans: set[str] = set()
         """Items of broken replies, which a program keeps in its history."""
-        self._throttles: dict[str, Throttle] = {}
-        self._prices = {agent.model: meter.tariff(agent).price}
+        self._prices = {agent.model: self.price}
 
     @cached_property
     def http(self) -> aiohttp.ClientSession:
@@ -88,13 +70,6 @@ class Provider:
             proxy=None if direct else urllib.request.getproxies().get(address.scheme),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=self.stall_seconds),
         )
-
-    def throttle(self, model: str) -> Throttle:
-        """Providers limit each key's use of each model, however many agents share them."""
-        if model not in self._throttles:
-            limited = (self.meter, model, self.address, key_name(self.agent))
-            self._throttles[model] = _throttles.setdefault(limited, Throttle(self._concurrency))
-        return self._throttles[model]
 
     async def close(self) -> None:
         if "http" in vars(self):
@@ -117,16 +92,15 @@ class Provider:
         survey = policy.Survey(dialect, body)
         model = self.name + "/" + body["model"]
         price = self._price(model)
-        # OpenAI's own models demand the newer name of the limit, and other servers may ignore it.
-        name = dialect.limits[-1 if re.match(r"gpt-\d|o\d", body["model"]) else 0]
+        name = dialect.limits[-1 if takes_newer_limit(body["model"]) else 0]
         output = policy.limit_output(dialect, body, self.agent.max_output_tokens, name)
         body |= dialect.imposed(body)
         if self.orphans and isinstance(body.get("input"), list):
             body["input"] = [item for item in body["input"] if item.get("id") not in self.orphans]
         if self.name == "openai":
-            body["service_tier"] = "default"  # or a project's own setting could choose a dearer one
+            body["service_tier"] = SERVICE_TIER
         if self.name == "openrouter":
-            body["provider"] = {"max_price": _dearest(price)}
+            body["provider"] = routing(price)
         data = to_json(body)
         worst = max(survey.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
         return Admitted(dialect, model, self._headers(request), data, worst, dialect.news(body))
@@ -155,17 +129,3 @@ class Provider:
         if self.name == "anthropic":
             return {"anthropic-version": "2023-06-01"} | headers | {"x-api-key": self.key or ""}
         return headers | {"authorization": f"Bearer {self.key or 'no-key'}"}
-
-    def _address(self) -> str:
-        usual = os.environ.get(_ADDRESS_NAMES.get(self.name, "")) or ADDRESSES.get(self.name, "")
-        address = self.agent.base_url or usual
-        if not re.match(r"https?://[^/\s]+\S*$", address):
-            raise InputError(f"{self.agent.model} needs a base_url that starts with http(s)://")
-        return address.rstrip("/")
-
-
-def _dearest(price: Price) -> dict[str, float]:
-    """A route dearer than this would cost more than was reserved."""
-    while price.long_context:
-        price = price.long_context
-    return {"prompt": price.input, "completion": price.output}

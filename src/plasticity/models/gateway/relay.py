@@ -170,8 +170,12 @@ class Relay:
         return CallError(classify(status, text), detail, wait)
 
     def _reported_usd(self) -> float | None:
+        """OpenRouter's bill and, for a user who brought a key, the bill of that key's provider."""
         counts = self._reader.whole.get("usage") or {}
-        return counts.get("cost") if self._provider.name == "openrouter" else None
+        if self._provider.name != "openrouter" or counts.get("cost") is None:
+            return None
+        upstream = (counts.get("cost_details") or {}) if counts.get("is_byok") else {}
+        return float(counts["cost"] + (upstream.get("upstream_inference_cost") or 0))
 
     async def _settle(self, call: Call) -> Turn:
         turn, usd = self._reader.turn(), self._reported_usd()
