@@ -5,14 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from plasticity import metrics
-from plasticity.analysis.rates import (
-    REFLECTION,
-    Pilot,
-    Range,
-    measured,
-    read_pilots,
-    typical_game,
-)
+from plasticity.analysis.pilot import Pilot, measured, read_pilots
+from plasticity.analysis.rates import REFLECTION, Range, typical_game
 from plasticity.analysis.sizing import HEADROOM, Rates, Size, Stock, afford, billed, work
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError

@@ -1,19 +1,10 @@
 """What a game and a reflection are likely to cost, before any is paid for."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import iadd
+from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
-from plasticity.analysis.pricing import Spend, Tab, read_tabs
-from plasticity.analysis.sources import agent_spec
 from plasticity.models.prices import billed_usd, list_usd
-from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Record, Usage
-from plasticity.store.run import Run
 from plasticity.study import AgentSpec, Price
 
 SPREAD = 3
@@ -76,47 +67,3 @@ _GAMES = {
 
 def typical_game(picture: str | None) -> Typical:
     return _GAMES.get(picture or "", Typical(5, 3_000, 300))
-
-
-@dataclass
-class Pilot:
-    """What one agent's games and reflections on one task used, in an earlier run."""
-
-    games: list[Spend] = field(default_factory=list)
-    reflections: list[Spend] = field(default_factory=list)
-    """A round's retries count, and its gate's games do not."""
-
-    def add(self, checkpoint: Checkpoint, tabs: dict[str, Tab]) -> None:
-        def spend(accounts: list[str]) -> Spend:
-            return reduce(iadd, (tabs[a].used for a in accounts if a in tabs), Spend())
-
-        self.games += (spend([episode.account]) for episode in checkpoint.episodes())
-        if attempts := checkpoint.attempts():
-            self.reflections.append(spend([attempt.account for attempt in attempts]))
-
-
-def read_pilots(runs: list[Run], agent: AgentSpec, price: Price) -> dict[str, Pilot]:
-    """By task: those of the agent's namesake, or else of all agents with its model."""
-    namesakes: dict[str, Pilot] = defaultdict(Pilot)
-    others: dict[str, Pilot] = defaultdict(Pilot)
-    for run in runs:
-        ours = [k for k in run.lineages() if agent_spec(run, k.agent).model == agent.model]
-        tabs = read_tabs(run, {agent.model: price}) if ours else {}
-        for lineage in ours:
-            pilot = (namesakes if lineage.agent == agent.name else others)[lineage.task]
-            for checkpoint in lineage.checkpoints():
-                pilot.add(checkpoint, tabs)
-    return dict(others) | {task: pilot for task, pilot in namesakes.items() if pilot.games}
-
-
-def measured(spends: list[Spend], what: str) -> Rate | None:
-    if not spends:
-        return None
-    billed = [spend.billed_usd for spend in spends]
-    mean = float(np.mean(billed))
-    low, high = map(float, np.percentile(billed, [10, 90]))
-    return Rate(
-        Range(low=min(low, mean), typical=mean, high=max(high, mean)),
-        float(np.mean([spend.list_usd for spend in spends])),
-        f"measured on the pilot's {len(spends):,} {what}",
-    )

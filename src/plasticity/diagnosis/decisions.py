@@ -104,7 +104,7 @@ def by_rules(game: Game) -> Labels:
     covers = game.shelf.covers
     relevant = [artifact for artifact, kinds in covers.items() if kinds] or list(covers)
     return Labels(
-        relevant=dict.fromkeys(relevant, set(range(len(game.play.moves)))),
+        relevant={artifact: set(range(len(game.play.moves))) for artifact in relevant},
         covering=[[a for a in covers if failure.kind in covers[a]] for failure in game.failures],
     )
 

@@ -87,13 +87,8 @@ class Saturation:
     """An index into `STATUSES`."""
 
     @property
-    def rate(self) -> Floats:
-        """Points per $1,000, however small or negative the rise."""
-        return 1000 * self.gain / self.cost
-
-    @property
     def p_sat(self) -> Floats:
-        return np.where(self.status > 0, self.rate, 0.0)
+        return np.where(self.status > 0, 1000 * self.gain / self.cost, 0.0)
 
 
 def saturation(hills: Hills, cost: Floats, threshold: float) -> Saturation:
