@@ -87,6 +87,19 @@ def test_a_finger_reaches_a_point_after_the_look_has_changed(run, visit):
         expect(page.locator("#round h3")).to_have_text("Checkpoint 6")
 
 
+def test_charts_that_are_drawn_again_do_not_pile_up(tmp_path, visit):
+    with visit(write_report(write_run(tmp_path, stop=(0, 10), full=True)).as_uri()) as page:
+        fits = """() => [...document.querySelectorAll(".chart")]
+            .every(chart => chart.firstChild?.clientWidth === chart.clientWidth)"""
+        page.evaluate("window.drawn = []")
+        for width in range(400, 1000, 50):
+            page.set_viewport_size({"width": width, "height": 700})
+            page.wait_for_function(fits)
+            page.evaluate("() => { drawn.push(new WeakRef(document.querySelector('.drawn > *'))) }")
+        page.request_gc()
+        assert page.evaluate("drawn.filter(each => each.deref()).length") <= 5  # caches keep a few
+
+
 def test_names_stay_text_in_charts_and_their_tips(tmp_path, visit):
     name = r"$$x^2$$ \(y\) <i>@x"
     run = write_run(tmp_path, {name: Player()}, rounds=4, full=True)

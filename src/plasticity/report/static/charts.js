@@ -19,15 +19,17 @@ class Chart {
     if (!element.clientWidth || look === this.look) return;
     this.look = look;
     this.erase();
-    this.plot = plotOf(this.data, element.clientWidth, element.clientHeight);
-    this.view = await Bokeh.Plotting.show(this.plot, element);
+    this.document = new Bokeh.Document();
+    this.document.config.notifications = null;
+    this.document.add_root(plotOf(this.data, element.clientWidth, element.clientHeight));
+    Bokeh.documents.pop(); // which would keep it for good
+    [this.view] = await Bokeh.embed.add_document_standalone(this.document, element);
     element.classList.add("drawn");
   }
 
   erase() {
-    this.plot?.document.clear();
+    this.document?.clear();
     this.element.classList.remove("drawn");
-    put(this.element);
   }
 }
 
@@ -55,6 +57,8 @@ function setUpCharts(root) {
   }
 }
 
+// Each plot would listen to this for good, and a live page would never be rid of its old charts.
+window.visualViewport = null;
 Bokeh.logger.set_level("warn");
 setUpCharts(document);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach(enqueue));
