@@ -16,6 +16,7 @@ from plasticity.store.records import Case, Files, Json, Move, Outcome, Play
 from plasticity.study import SPLITS, Split, TaskSpec
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 from plasticity.tasks.own import their_traceback
+from plasticity.tasks.pool import Pooled
 from plasticity.tasks.registry import BUILT_IN, load_task
 
 FEWEST_DEALS, MOST_DEALS = 2, 420
@@ -40,7 +41,7 @@ class BreachError(PlasticityError):
 
 def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
     """Run the checks in turn, and stop at the first that fails."""
-    trial = _Trial(lambda: load_task(spec, folder), load_task(spec, folder), spec, seed)
+    trial = _Trial(load_task(spec, folder), spec, folder, seed)
     steps = {
         "it is ready, with instructions": trial.ready,
         "the same seed gives the same case": trial.repeats,
@@ -75,9 +76,9 @@ def _demand(holds: object, problem: str) -> None:
 
 @dataclass
 class _Trial:
-    load: Callable[[], Task]
     task: Task
     spec: TaskSpec
+    folder: Path
     seed: int
     counts: dict[Split, int] = field(default_factory=dict)
     cases: dict[Deal, Case] = field(default_factory=dict)
@@ -99,8 +100,7 @@ class _Trial:
         for serial in range(MOST_DEALS):
             if serial < FEWEST_DEALS or time.monotonic() < deadline:
                 self.cases |= {deal: self.task.deal(deal) for deal in self._deals(serial)}
-        again = self.load()
-        self._prepare(again)
+        again = self._afresh()
         for deal, case in reversed(list(self.cases.items())[:40]):
             _demand(isinstance(case, Case), f"`deal` must return a Case, not {case!r:.80}")
             if abs(deal.serial) <= FEWEST_DEALS or time.monotonic() < deadline + seconds:
@@ -154,6 +154,12 @@ class _Trial:
     def self_test(self) -> None:
         problems = self.task.self_test()
         _demand(not problems, "\n".join(problems))
+
+    def _afresh(self) -> Task:
+        if isinstance(self.task, Pooled):  # none of the user's code deals, and reading can be slow
+            return self.task
+        self._prepare(task := load_task(self.spec, self.folder))
+        return task
 
     def _prepare(self, task: Task) -> None:
         task.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
