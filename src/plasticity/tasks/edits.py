@@ -4,12 +4,21 @@ import ast
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from plasticity.store.files import digest
 
 _VOUCHER = re.compile(rb"#\s*plasticity:\s*(\w+)\s+scores\s+as\s+(\w+)")
+
+
+class _Parsed(NamedTuple):
+    program: str
+    """Without comments, in one layout."""
+    imports: list[ast.Import | ast.ImportFrom]
+    """Those inside functions too."""
 
 
 def code_digest(files: Mapping[Path, bytes]) -> str:
@@ -17,7 +26,7 @@ def code_digest(files: Mapping[Path, bytes]) -> str:
 
     The comment names the edited code's digest, so the next edit is noticed again.
     """
-    programs = sorted(ast.unparse(ast.parse(text, path)) for path, text in files.items())
+    programs = sorted(_parsed(path, text).program for path, text in files.items())
     found = digest({str(n): program.encode() for n, program in enumerate(programs)})[:8]
     vouched = dict(pair for text in files.values() for pair in _VOUCHER.findall(text))
     return str(vouched.get(found.encode(), found.encode()).decode())
@@ -40,19 +49,28 @@ def sources(module: ModuleType) -> dict[Path, bytes]:
         if (path := waiting.pop()) in found:
             continue
         found[path] = path.read_bytes()
-        for name in _imports(ast.parse(found[path], path), path.parent.relative_to(root).parts):
+        for name in _names(_parsed(path, found[path]).imports, path.parent.relative_to(root).parts):
             foreign = name[0] in sys.stdlib_module_names or name[0] == "plasticity"
             if name[0] == top if installed else not foreign:
                 waiting += _files(root, name)
     return found
 
 
-def _imports(tree: ast.Module, package: tuple[str, ...]) -> Iterator[list[str]]:
-    """Each dotted name that is imported anywhere in a file, in parts."""
-    for node in ast.walk(tree):
+@lru_cache(1000)
+def _parsed(path: Path, text: bytes) -> _Parsed:
+    tree = ast.parse(text, path)
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    return _Parsed(ast.unparse(tree), imports)
+
+
+def _names(
+    imports: list[ast.Import | ast.ImportFrom], package: tuple[str, ...]
+) -> Iterator[list[str]]:
+    """Each dotted name that is imported, in parts."""
+    for node in imports:
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             base = [*package[: len(package) + 1 - node.level]] if node.level else []
             base += node.module.split(".") if node.module else []
             yield from ([*base, alias.name] for alias in node.names)
