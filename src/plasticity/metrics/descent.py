@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plasticity.metrics.curve import Floats, Indices
-from plasticity.metrics.hill import Hills, progress
+from plasticity.metrics.hill import Hills, log_cost, progress, progress_by_log
 from plasticity.metrics.likelihood import Likelihood, dot, mean_score
 
 PENALTY = 1 / 18
@@ -32,22 +32,23 @@ class Problem:
 class _Rows:
     """Searches that run side by side, each with its own costs, scores and weights."""
 
-    cost: Floats
+    logs: Floats
+    """Of the costs."""
     data: Likelihood
 
     def __getitem__(self, rows: Indices) -> "_Rows":
         data = replace(self.data, score=self.data.score[rows], weight=self.data.weight[rows])
-        return _Rows(self.cost[rows], data)
+        return _Rows(self.logs[rows], data)
 
 
 def best_fits(problems: Sequence[Problem]) -> Hills:
     """A curve for each row of scores. The problems share a length and a kind of score."""
-    columns = np.concatenate(
-        [np.broadcast_arrays(p.cost, np.atleast_2d(p.data.score), p.data.weight) for p in problems],
-        axis=1,
-    )
-    cost, score, weight = columns.repeat(len(STARTS), axis=1)
-    rows = _Rows(cost, replace(problems[0].data, score=score, weight=weight))
+    columns = [
+        np.broadcast_arrays(log_cost(p.cost), np.atleast_2d(p.data.score), p.data.weight)
+        for p in problems
+    ]
+    logs, score, weight = np.concatenate(columns, axis=1).repeat(len(STARTS), axis=1)
+    rows = _Rows(logs, replace(problems[0].data, score=score, weight=weight))
     found = _descend(rows, np.concatenate([_starts(p.cost, p.data) for p in problems]))
     best = _objective(rows, found).reshape(-1, len(STARTS)).argmin(axis=1)
     start, top, m, k = found[np.arange(len(best)) * len(STARTS) + best].T
@@ -55,7 +56,8 @@ def best_fits(problems: Sequence[Problem]) -> Hills:
 
 
 def _objective(rows: _Rows, theta: Floats) -> Floats:
-    ends, done = rows.data.level(theta[:, :2]), progress(rows.cost, theta[:, 2:3], theta[:, 3:])
+    ends = rows.data.level(theta[:, :2])
+    done = progress_by_log(rows.logs, theta[:, 2:3], theta[:, 3:])
     expected = ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * done
     return rows.data.loss(expected) + PENALTY * dot(theta[:, :2], theta[:, :2])
 
@@ -83,8 +85,8 @@ def _starts(cost: Floats, data: Likelihood) -> Floats:
 def _descend(rows: _Rows, theta: Floats) -> Floats:
     """Levenberg-Marquardt steps within the bounds, until each row stops improving."""
     low, high = np.full_like(theta, -np.inf), np.full_like(theta, np.inf)
-    low[:, 2] = np.log10(rows.cost.min(axis=1, where=rows.cost > 0, initial=np.inf)) - DECADES
-    high[:, 2] = np.log10(rows.cost[:, -1]) + DECADES
+    low[:, 2] = rows.logs.min(axis=1, where=np.isfinite(rows.logs), initial=np.inf) - DECADES
+    high[:, 2] = rows.logs[:, -1] + DECADES
     low[:, 3], high[:, 3] = STEEPNESS
     value, damping = _objective(rows, theta), np.full(len(theta), 0.01)
     live = np.arange(len(theta))
@@ -115,9 +117,9 @@ def _derivatives(rows: _Rows, theta: Floats) -> tuple[Floats, Floats]:
     data = rows.data
     ends, m, k = data.level(theta[:, :2]), theta[:, 2:3], theta[:, 3:]
     slopes, rise = data.slope(ends), ends[:, 1:] - ends[:, :1]
-    done = progress(rows.cost, m, k)
+    done = progress_by_log(rows.logs, m, k)
     bend = rise * done * (1 - done)
-    logs = np.log10(np.where(rows.cost > 0, rows.cost, 1))
+    logs = np.where(np.isfinite(rows.logs), rows.logs, 0)
     columns = [slopes[:, :1] * (1 - done), slopes[:, 1:] * done, -k * bend, (logs - m) * bend]
     jacobian = np.stack(columns, axis=1)
     expected = ends[:, :1] + rise * done

@@ -20,8 +20,17 @@ HORIZON = 3
 
 def progress(cost: ArrayLike, m: ArrayLike, k: ArrayLike) -> Floats:
     """The share of the rise that is done at a cost."""
-    with np.errstate(divide="ignore", over="ignore"):
-        return np.asarray(1 / (1 + np.exp(np.multiply(k, np.asarray(m) - np.log10(cost)))))
+    return progress_by_log(log_cost(cost), m, k)
+
+
+def log_cost(cost: ArrayLike) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log10(cost))
+
+
+def progress_by_log(logs: Floats, m: ArrayLike, k: ArrayLike) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(np.multiply(k, np.asarray(m) - logs))))
 
 
 @dataclass(frozen=True)
