@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("harness", "scale", "commands", "sandbox", "gateway", "hex", "moves", "nethack"),
-    *("fit", "analysis", "diagnosis", "report", "data"),
+    *("fit", "diagnosis", "report", "data"),
 )
 
 for name in sys.argv[1:] or NAMES:

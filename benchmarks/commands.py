@@ -1,40 +1,245 @@
-"""The wall time of each command, on the demo's run: `python -m benchmarks.commands [DIR]`.
+"""The wall time in seconds of every command and of the Python API, on small and large inputs.
 
-DIR is a finished demo. Without it, the demo is run, and timed too.
+    python -m benchmarks.commands [start] [tasks] [harnesses] [reading] [python]
+                                  [--only TASK_OR_HARNESS] [--large DIR]
+
+A command's time includes starting Python. Games are real, with each task's own opponents, and the
+model is a script on loopback that answers at once. `reading` and `python` read synthetic runs;
+`--large` gives them another, such as the paper-sized one that `benchmarks.report DIR` keeps.
 """
 
+import argparse
+import os
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+import plasticity
+from benchmarks import data
+from benchmarks.rig import players, runs
+from tests.support import doubling
+from tests.support.server import ModelServer
+from tests.support.synthetic import Player, rising, task_info, write_run
+
+EXAMPLES = doubling.ROOT / "examples"
+PLASTICITY = [sys.executable, "-m", "plasticity"]
+ROUNDS = 2
+SIZES = ("small", "large")
+LARGE = {
+    **{"hex": 12, "go": 4, "chess-easy": 3, "chess-hard": 3},
+    **{"nethack": 10, "sql": 12, "data": 12, "cases": 12},
+}
+"""The games of each split at a checkpoint. A small study has one."""
+ROWS, CASES, CURVES = (100, 100_000), (6, 60), (1, 6)
+RECORDS = {"hex": "sgf", "go": "sgf", "chess-easy": "pgn", "chess-hard": "pgn"}
+HARNESSES: dict[str, tuple[str, dict[str, Any]]] = {
+    "builtin": ("anthropic", {}),
+    "claude-code": ("anthropic", {"model": "anthropic/claude-opus-5"}),
+    "codex": ("openai", {"model": "openai/gpt-5.6-sol"}),
+    "command": ("openai-chat", {"command": ["python3", "-c", players.PROGRAM]}),
+}
 
 
-def timed(name: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "plasticity", *name.split(), *map(str, arguments)]
+@dataclass
+class Bench:
+    folder: Path
+    only: str | None
+    large: Path | None
+
+    def command(self, *arguments: object) -> float:
+        line = [*PLASTICITY, *map(str, arguments)]
+        options = {"stdin": subprocess.DEVNULL, "env": runs.environment(Path.home())}
+        began = time.perf_counter()
+        done = subprocess.run(line, capture_output=True, text=True, **options)
+        if done.returncode:
+            raise SystemExit(f"{' '.join(line)}\n{done.stdout}{done.stderr}")
+        return time.perf_counter() - began
+
+    def new(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def chosen(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self.only in (None, name)]
+
+    @cached_property
+    def synthetic(self) -> list[Path]:
+        """Two agents on one task for 10 rounds, and on four for 20, with 10 calls a game."""
+        agents = {f"a{n}": Player(rising(half=n), lambda _: 10) for n in (3, 6)}
+        one, four = [task_info("hex", 12, 24, 4)], [task_info(t, 20, 24, 16) for t in "abcd"]
+        small = write_run(self.new(), agents, one, rounds=10, full=True).path
+        return [small, self.large or write_run(self.new(), agents, four, rounds=20, full=True).path]
+
+    def study(self, server: ModelServer, task: str, size: int, harness: str = "builtin") -> Path:
+        folder, count = self.new(), LARGE[task] if size else 1
+        name = {"data": write_data, "cases": write_cases}.get(task, lambda *_: task)(folder, size)
+        games = {"train": count, "id": count * (task != "nethack"), "ood": 0}
+        provider, agent = HARNESSES[harness]
+        tables = doubling.study(
+            server,
+            {"name": name, "games": games},
+            agent | {"harness": harness},
+            provider,
+            rounds=ROUNDS,
+            budget_usd=1000,
+        )
+        return doubling.save(tables, folder / "study.toml")
+
+
+def write_data(folder: Path, size: int) -> str:
+    data.write(folder / "rows.csv", ROWS[size])
+    return "rows.csv"
+
+
+def write_cases(folder: Path, size: int) -> str:
+    for n in range(CASES[size]):
+        case = shutil.copytree(EXAMPLES / "own-task/cases/fruit", folder / f"cases/{n}")
+        with (case / "instruction.md").open("a") as instruction:
+            instruction.write(f"\nThis is case {n}.\n")
+    return "cases"
+
+
+def write_curves(folder: Path, count: int) -> Path:
+    rng, lines = random.Random(0), ["name,checkpoint,cost,score,games"]
+    for name in range(count):
+        truth = rising(20, 60, rng.uniform(1, 12))
+        wins = [sum(rng.uniform(0, 100) < truth(t) for _ in range(40)) for t in range(21)]
+        lines += [f"{name},{t},{7.5 * t},{2.5 * won},40" for t, won in enumerate(wins)]
+    (folder / "curves.csv").write_text("\n".join(lines))
+    return folder / "curves.csv"
+
+
+def row(name: str, cells: Iterable[object]) -> None:
+    texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"{name:20}" + "".join(f"{text:>9}" for text in texts), flush=True)
+
+
+def games_in(folder: Path) -> str:
+    lineages = plasticity.Run(folder).lineages()
+    return f"{sum(len(c.episodes()) for k in lineages for c in k.checkpoints()):,}"
+
+
+def seconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
-    subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    print(f"{name:24}{time.perf_counter() - began:7.2f} s", flush=True)
+    work()
+    return time.perf_counter() - began
+
+
+def start(bench: Bench) -> None:
+    """What a newcomer types first."""
+    row("--help", [bench.command("--help")])
+    row("doctor", [bench.command("doctor")])
+    row("demo", [bench.command("demo", "--out", bench.new())])
+    for name in ("ten-dollars", "paper-board-games"):
+        row(f"plan {name:.13}", [bench.command("plan", EXAMPLES / f"{name}.toml")])
+
+
+def tasks(bench: Bench) -> None:
+    """`export` is as SGF or PGN, or else ATIF. What no size bears on is timed once."""
+    row("", ["games", "run", "diagnose", "export", "plan", "check", "play", "ablate", "evaluate"])
+    for task in bench.chosen(LARGE):
+        for size, label in enumerate(SIZES):
+            with ModelServer(players.script(task)) as server:
+                study = bench.study(server, task, size)
+                out = study.with_name("run")
+                lines: list[list[object]] = [
+                    ["run", study, "--out", out],
+                    ["diagnose", out],
+                    ["export", out, "--format", RECORDS.get(task, "atif")],
+                ]
+                if not size or task in ("data", "cases"):
+                    lines += [[name, study] for name in ("plan", "check", "play")]
+                if not size:
+                    lines += [[name, out, "--budget", 100] for name in ("ablate", "evaluate")]
+                times = [bench.command(*line) for line in lines]
+            row(f"{task}, {label}", [games_in(out), *times])
+
+
+def harnesses(bench: Bench) -> None:
+    """On SQL questions, where the task costs next to nothing."""
+    row("", ["games", "run", "evaluate"])
+    for harness in bench.chosen(HARNESSES):
+        for size, label in enumerate(SIZES):
+            with ModelServer(players.script("sql")) as server:
+                study = bench.study(server, "sql", size, harness)
+                out = study.with_name("run")
+                times = [bench.command("run", study, "--out", out)]
+                if not size:
+                    times.append(bench.command("evaluate", out, "--budget", 100))
+            row(f"{harness}, {label}", [games_in(out), *times])
+
+
+def reading(bench: Bench) -> None:
+    """`view` is timed to its first page."""
+    row("games", map(games_in, bench.synthetic))
+    for words in ("results", "results --draws 0", "compare", "diagnose"):
+        row(words, [bench.command(*words.split(), run) for run in bench.synthetic])
+    for words in ("report", *(f"export --format {kind}" for kind in ("csv", "atif", "png"))):
+        times = [bench.command(*words.split(), r, "--out", bench.new()) for r in bench.synthetic]
+        row(words.replace(" --format", ""), times)
+    row("view", [seconds(partial(view, run)) for run in bench.synthetic])
+    row("curves", CURVES)
+    row("fit", [bench.command("fit", write_curves(bench.new(), count)) for count in CURVES])
+
+
+def view(run: Path) -> None:
+    line, environment = [*PLASTICITY, "view", str(run)], runs.environment(Path.home())
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            url = process.stdout.readline().split()[1]
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read()
+        finally:
+            process.terminate()
+
+
+def python(bench: Bench) -> None:
+    """In one process, so that only the first call of each kind pays for its imports."""
+    os.environ["PLASTICITY_TEST_KEY"] = runs.KEY
+    with ModelServer(players.script("hex")) as server:
+        paths = [bench.study(server, "hex", size) for size in range(len(SIZES))]
+        calls: dict[str, Callable[[Path], object]] = {
+            "plan": lambda path: plasticity.plan(plasticity.load_study(path)),
+            "run": lambda path: plasticity.run(path, path.with_name("run")),
+            "ablate": lambda path: plasticity.ablate(path.with_name("run"), budget_usd=100),
+            "evaluate": lambda path: plasticity.evaluate(path.with_name("run"), budget_usd=100),
+        }
+        times = {name: [seconds(partial(call, p)) for p in paths] for name, call in calls.items()}
+    row("games of Hex", [games_in(path.with_name("run")) for path in paths])
+    for name, cells in times.items():
+        row(name, cells)
+    row("games", map(games_in, bench.synthetic))
+    for name in ("results", "compare", "diagnose", "frame"):
+        row(name, [seconds(partial(getattr(plasticity, name), run)) for run in bench.synthetic])
+    report = partial(plasticity.write_report, out=bench.new())
+    row("write_report", [seconds(partial(report, run)) for run in bench.synthetic])
+    row("checkpoints", lengths := (21, 101))
+    curves = [plasticity.Curve(range(n), list(map(rising(), range(n))), 40) for n in lengths]
+    row("fit", [seconds(partial(plasticity.fit, curve)) for curve in curves])
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        run = Path(sys.argv[1] if sys.argv[1:] else f"{scratch}/run")
-        if not run.exists():
-            timed("demo", "--out", run)
-        timed("--help")
-        for name in ("results", "compare", "diagnose"):
-            timed(name, run)
-        timed("report", run, "--out", f"{scratch}/report.html")
-        for kind in ("csv", "atif", "sgf", "png"):
-            timed(f"export --format {kind}", run, "--out", f"{scratch}/{kind}")
-        timed("fit", EXAMPLES / "paper_curves.csv")
-        timed("plan", EXAMPLES / "ten-dollars.toml")
-        timed("check hex")
-        timed("play hex")
-        timed("doctor")
+    parts = {part.__name__: part for part in (start, tasks, harnesses, reading, python)}
+    parser = argparse.ArgumentParser(description="Time the commands and the Python API.")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--only", choices=[*LARGE, *HARNESSES], help="one task or harness")
+    parser.add_argument("--large", type=Path, metavar="DIR", help="the large run to read")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - parts.keys():
+        parser.error(f"there is no part {min(unknown)!r}")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), given.only, given.large)
+        for name in given.parts or parts:
+            print(f"\n{name}", flush=True)
+            took = seconds(partial(parts[name], bench))
+            print(f"({took:.0f} s in all, load {os.getloadavg()[0]:.1f})", flush=True)
 
 
 if __name__ == "__main__":
