@@ -1,7 +1,5 @@
 """Loading and playing tasks in tests."""
 
-import re
-
 import plasticity
 from plasticity import Deal, TaskSpec
 from plasticity.store.records import Move, Play
@@ -47,6 +45,5 @@ def curve(run, split="id"):
 
 
 def vouch(path, refusal):
-    """Add the comment that lets a run go on after an edit."""
-    old, new = re.search(r"code_digest was '(\w+)' and is now '(\w+)'", str(refusal.value)).groups()
-    path.write_text(f"{path.read_text()}# plasticity: {new} scores as {old}\n")
+    """Add the line that a refusal ends with."""
+    path.write_text(f"{path.read_text()}{str(refusal.value).splitlines()[-1]}\n")

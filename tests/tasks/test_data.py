@@ -135,6 +135,17 @@ def test_a_file_past_a_limit_is_refused_unparsed(tmp_path, name):
         load(saved(tmp_path, start + "x" * 10_000_001, name)).engines()
 
 
+@pytest.mark.parametrize("scorer", ["marks/marking.py:mark", "marks.marking:mark"])
+def test_a_mount_may_not_hold_the_scorer(tmp_path, scorer):
+    (tmp_path / "marks").mkdir()
+    (tmp_path / "marks/marking.py").write_text("def mark(answer, target): return 1\n")
+    data = saved(tmp_path, "input,target\na,b\n")
+    task = {"name": str(data), "scorer": scorer, "mounts": [tmp_path / "marks"]}
+    study = plasticity.Study(agents=[{"model": "reference/static"}], tasks=[task], folder=tmp_path)
+    with pytest.raises(InputError, match=r"would show the agent .*marking\.py"):
+        plasticity.plan(study)
+
+
 def test_a_mount_may_not_hold_the_answers(tmp_path):
     with pytest.raises(InputError, match="would show the agent"):
         task = {"name": str(saved(tmp_path, "input,target\na,b\n")), "mounts": [tmp_path]}

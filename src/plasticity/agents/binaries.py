@@ -55,7 +55,7 @@ def _bundled(harness: str) -> Path:
     found = util.find_spec(cli.package)
     if not found or not found.origin:
         raise InputError(
-            f"the harness {harness} needs its CLI: pip install 'agent-plasticity[clis]', "
+            f'the harness {harness} needs its CLI: in a clone, pip install ".[clis]", '
             "or name one with `binary`"
         )
     return (Path(found.origin).parent / cli.path).resolve()

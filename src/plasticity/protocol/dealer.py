@@ -13,6 +13,8 @@ from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Task
 
 REMEMBERED = 4_000
+LARGE_BYTES = 20_000
+"""A larger case is made again for each agent: it may hold a whole folder."""
 
 
 def deals(
@@ -57,10 +59,13 @@ class Dealer:
             if len(self.cases) > REMEMBERED:
                 self.cases.popitem(last=False)
         try:
-            return await asyncio.shield(self.cases[deal])
+            case = await asyncio.shield(self.cases[deal])
         except StoppedError:
             self.cases.pop(deal, None)  # an engine may have died, and the next try gets a new one
             raise
+        if len(case.model_dump_json()) > LARGE_BYTES:
+            self.cases.pop(deal, None)
+        return case
 
     def _make(self, deal: Deal) -> Case:
         with task_code():

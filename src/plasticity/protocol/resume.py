@@ -25,9 +25,15 @@ def extended(run: Run, new: Manifest) -> Manifest:
     old = run.manifest
     begun = {line.agent for line in run.lineages() if line.checkpoint(0).begun()}
     for key, before, after in _conflicts(old, new, begun):
+        advice = "Change it back, or give a new folder"
+        if key.endswith(".code_digest") and before and after:
+            advice += (
+                ". If the edit to your Python changes no score, add this line to it and go on:\n"
+                f"# plasticity: {after} scores as {before}"
+            )
         raise InputError(
             f"{run.path} holds a different experiment: {key} was {before!r} and is now {after!r}. "
-            "Change it back, or give a new folder"
+            + advice
         )
     return new.model_copy(update={"created": old.created, "scheduled_rounds": old.scheduled_rounds})
 

@@ -30,9 +30,11 @@ def describe(study: Study) -> Described:
     _check_imports(study)
     tasks = {spec.title: load_task(spec, study.folder) for spec in study.tasks}
     for spec in study.tasks:
-        source = study.folder / Path(spec.name.partition(".py:")[0]).expanduser()
-        if spec.name not in BUILT_IN and (source.exists() or ".py:" in spec.name):
-            keep_hidden(source, study)
+        data, code = study.folder / Path(spec.name).expanduser(), tasks[spec.title]._source
+        if spec.name not in BUILT_IN and data.exists():
+            keep_hidden(data, study)
+        for file in code.files if code else ():
+            keep_hidden(file, study)
     inventories = {a.name: read_inventory(a.inventory) if a.inventory else {} for a in study.agents}
     manifest = Manifest(
         format=FORMAT,

@@ -10,6 +10,7 @@ from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serialize
 
 from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.study import Settings, Split
+from plasticity.tasks.edits import Source
 
 
 class IllegalActionError(ValueError):
@@ -102,12 +103,12 @@ class Task(Settings):
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
     failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}
     """Each kind of failure that `review` can name, with a description in plain words."""
-    _code_digest: str | None = PrivateAttr(None)
-    """Of the user's own class or scorer. A run records it among the options."""
+    _source: Source | None = PrivateAttr(None)
+    """Of the user's own class or scorer. A run records its digest among the options."""
 
     @model_serializer(mode="wrap")
     def _with_code_digest(self, options: SerializerFunctionWrapHandler) -> Any:
-        return options(self) | ({"code_digest": self._code_digest} if self._code_digest else {})
+        return options(self) | ({"code_digest": self._source.digest} if self._source else {})
 
     @abstractmethod
     def instructions(self) -> str:

@@ -21,6 +21,13 @@ class _Parsed(NamedTuple):
     """Those inside functions too."""
 
 
+class Source(NamedTuple):
+    """The files of a user's task or scorer."""
+
+    files: tuple[Path, ...]
+    digest: str
+
+
 def code_digest(files: Mapping[Path, bytes]) -> str:
     """Blind to comments, layout and folders. A comment can vouch that one edit changes no score.
 

@@ -23,15 +23,15 @@ _loaded: dict[tuple[str, Path], dict[Path, bytes]] = {}
 class Code:
     """A user's module, as its files now are."""
 
-    source: str
+    name: str
     module: ModuleType
-    digest: str | None
+    source: edits.Source | None
     """None for a module with no Python file."""
 
     def get(self, attribute: str) -> Any:
         if not hasattr(self.module, attribute):
             public = [key for key in vars(self.module) if not key.startswith("_")]
-            raise InputError(f"{self.source} has no {attribute!r}; {nearest(attribute, public)}")
+            raise InputError(f"{self.name} has no {attribute!r}; {nearest(attribute, public)}")
         return getattr(self.module, attribute)
 
 
@@ -67,7 +67,9 @@ def load(source: str, folder: Path) -> Code:
         module = _run(path) if path else importlib.import_module(source)
         files = _loaded[source, home] = edits.sources(module)
     _pickle_by_value(home)
-    return Code(source, module, edits.code_digest(files) if files else None)
+    return Code(
+        source, module, edits.Source(tuple(files), edits.code_digest(files)) if files else None
+    )
 
 
 def _forget_if_edited(files: dict[Path, bytes]) -> None:

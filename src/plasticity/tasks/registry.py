@@ -12,6 +12,7 @@ from plasticity.errors import InputError
 from plasticity.study import Study, TaskSpec, load_study, nearest, parse
 from plasticity.tasks import own
 from plasticity.tasks.contract import Task
+from plasticity.tasks.edits import Source
 
 BUILT_IN = {
     "hex": "plasticity.tasks.hex:Hex",
@@ -29,7 +30,7 @@ class _Found:
     kind: type[Task]
     fixed: dict[str, Any] = field(default_factory=dict)
     """Those of its fields that follow from the name."""
-    code_digest: str | None = None
+    source: Source | None = None
 
 
 def load_task(spec: TaskSpec, folder: Path) -> Task:
@@ -44,7 +45,7 @@ def load_task(spec: TaskSpec, folder: Path) -> Task:
         raise InputError(f"task {spec.title}: unknown key {key!r}; {hint}")
     with own.loading(spec.name):
         task = parse(found.kind, options | found.fixed, f"task {spec.title}", folder)
-    task._code_digest = task._code_digest or found.code_digest
+    task._source = task._source or found.source
     return task
 
 
@@ -86,7 +87,7 @@ def _own(name: str, source: str, attribute: str | None, folder: Path) -> _Found:
         raise InputError(f"{name} is not a subclass of plasticity.Task")
     if missing := sorted(kind.__abstractmethods__):
         raise InputError(f"{name} lacks the methods {', '.join(missing)}")
-    return _Found(kind, code_digest=code.digest)
+    return _Found(kind, source=code.source)
 
 
 def _only_task(name: str, module: ModuleType) -> Any:

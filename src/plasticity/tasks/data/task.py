@@ -61,7 +61,7 @@ class Data(Pooled):
         if ":" in self.scorer:
             source, _, function = self.scorer.rpartition(":")
             code = own.load(source, (info.context or {}).get("folder") or Path.cwd())
-            self._function, self._code_digest = code.get(function), code.digest
+            self._function, self._source = code.get(function), code.source
             if not callable(self._function):
                 raise ValueError(f"scorer: {self.scorer} is not a function")
         elif self.scorer not in SCORERS:
