@@ -35,8 +35,14 @@ PLASTICITY = [sys.executable, "-m", "plasticity"]
 ROUNDS = 2
 SIZES = ("small", "large")
 LARGE = {
-    **{"hex": 12, "go": 4, "chess-easy": 3, "chess-hard": 3},
-    **{"nethack": 10, "sql": 12, "data": 12, "cases": 12},
+    "hex": 12,
+    "go": 4,
+    "chess-easy": 3,
+    "chess-hard": 3,
+    "nethack": 10,
+    "sql": 12,
+    "data": 12,
+    "cases": 12,
 }
 """The games of each split at a checkpoint. A small study has one."""
 ROWS, CASES, CURVES = (100, 100_000), (6, 60), (1, 6)
@@ -143,8 +149,11 @@ def start(bench: Bench) -> None:
 
 
 def tasks(bench: Bench) -> None:
-    """`export` is as SGF or PGN, or else ATIF. What no size bears on is timed once."""
-    row("", ["games", "run", "diagnose", "export", "plan", "check", "play", "ablate", "evaluate"])
+    """`export` is as SGF or PGN, or else ATIF. What no size bears on is timed once.
+
+    `evaluate` plays as `ablate` does, and is timed on each harness.
+    """
+    row("", ["games", "run", "diagnose", "export", "plan", "check", "play", "ablate"])
     for task in bench.chosen(LARGE):
         for size, label in enumerate(SIZES):
             with ModelServer(players.script(task)) as server:
@@ -158,7 +167,7 @@ def tasks(bench: Bench) -> None:
                 if not size or task in ("data", "cases"):
                     lines += [[name, study] for name in ("plan", "check", "play")]
                 if not size:
-                    lines += [[name, out, "--budget", 100] for name in ("ablate", "evaluate")]
+                    lines.append(["ablate", out, "--budget", 100])
                 times = [bench.command(*line) for line in lines]
             row(f"{task}, {label}", [games_in(out), *times])
 
