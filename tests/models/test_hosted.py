@@ -5,6 +5,7 @@ import json
 import math
 import socket
 import time
+from dataclasses import asdict
 
 import pytest
 
@@ -98,7 +99,7 @@ def test_a_chat_keeps_its_reasoning_and_is_billed_as_the_server_bills(talk, prov
     assert charges[-1].served == turns[-1].model == "snapshot"
     hidden = {"reasoning": 0} if provider == "anthropic" else {}
     billed = [vars(usage) | hidden for usage in talk.server.bill]
-    assert [charge.usage.model_dump() for charge in charges] == billed
+    assert [asdict(charge.usage) for charge in charges] == billed
     assert provider == "openai-chat" or charges[-1].usage.cache_read
     price = OPENROUTER_PRICE if provider == "openrouter" else PRICE
     assert talk.meter.billed_usd == pytest.approx(talk.server.bill_usd(price))

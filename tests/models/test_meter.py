@@ -3,11 +3,13 @@ import errno
 import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models.meter import Meter
-from plasticity.store.ledger import Entry, Ledger, Tokens
-from plasticity.store.records import Account, Charge, Usage
+from plasticity.store.ledger import Ledger
+from plasticity.store.records import Account, Usage
 from plasticity.study import AgentSpec, Price
 
 # A dollar a token.
@@ -66,7 +68,7 @@ def test_a_ledger_torn_anywhere_opens_and_goes_on(tmp_path):
         path.write_bytes(whole[:end])
         asyncio.run(spend(open_meter(tmp_path, 100), 5, 3))
         meter = open_meter(tmp_path, 100)
-        assert (meter.billed_usd, meter.unsettled_usd) == (3, 5 * (whole[:end].count(b"\n") == 2))
+        assert (meter.billed_usd, meter.unsettled_usd) == (3, 5 * (whole[:end].count(b"\n") == 1))
 
 
 def test_a_damaged_line_is_never_skipped(tmp_path):
@@ -122,6 +124,48 @@ def test_draining_lets_calls_land_and_admits_none(tmp_path):
     assert (meter.billed_usd, meter.unsettled_usd) == (1, 0)
 
 
-def test_the_light_records_have_the_fields_of_the_full_ones():
-    assert Tokens.__struct_fields__ == tuple(Usage.model_fields)
-    assert Entry.__struct_fields__ == tuple(Charge.model_fields)
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from(["send", "land", "restart"]), st.integers(0, 9))))
+def test_totals_kept_at_any_moment_give_the_whole_ledgers_sum(tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("run")
+    open_meter(folder, 1)
+    ledger, flying, billed = Ledger(folder), [], 0
+    for step, n in [*steps, ("restart", 0)]:
+        if step == "send":
+            flying.append(asyncio.run(ledger.reserve(ACCOUNT, AGENT.model, 10)))
+        elif step == "land" and flying:
+            call = flying.pop(n % len(flying))
+            asyncio.run(ledger.settle(call, Usage(output=n), True, "", None))
+            billed += n
+        elif step == "restart":
+            meter = open_meter(folder, 1)
+            assert (meter.billed_usd, meter.unsettled_usd) == (billed, 10 * len(flying))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "billed"),
+    [
+        ("ledger.jsonl", '"output":2', '"output":3', 3),
+        ("prices.json", "1000000.0", "2000000.0", 4),
+        (".totals.json", "{", "?", 2),
+    ],
+)
+def test_kept_totals_give_way_to_the_files(tmp_path, name, old, new, billed):
+    asyncio.run(spend(open_meter(tmp_path, 100), 5, 2))
+    assert open_meter(tmp_path, 100).billed_usd == 2
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
+    assert open_meter(tmp_path, 100).billed_usd == billed
+
+
+def test_a_restart_reads_only_the_last_calls_of_a_long_run(tmp_path, monkeypatch):
+    async def work():
+        for _ in range(4):
+            await spend(meter, 5, 2)
+
+    monkeypatch.setattr("plasticity.models.meter.CALLS_BETWEEN_SUMS", 4)
+    meter = open_meter(tmp_path, 100)
+    asyncio.run(work())
+    asyncio.run(spend(meter, 5, 2))
+    priced = []
+    monkeypatch.setattr("plasticity.models.prices.bill", lambda *_: priced.append(1) or 2)
+    assert (open_meter(tmp_path, 100).billed_usd, len(priced)) == (10, 1)

@@ -4,7 +4,7 @@ import json
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from unittest import mock
 
@@ -52,7 +52,7 @@ class Player:
     """Model calls a game, by checkpoint."""
     forfeits: Callable[[int], float] = lambda t: 0
     """The share of games that it forfeits. `score` is its score in the others."""
-    usage: Usage = field(default_factory=CALL.model_copy)
+    usage: Usage = CALL
     edits: bool = True
     nominal: bool = False
     settings: dict = field(default_factory=dict)
@@ -112,10 +112,11 @@ class Writer:
     def charge(self, t, purpose, calls=1, *, used=True, settled=True):
         """Open an account with so many calls, and return its id. `flush` writes it."""
         account, lineage = random.randbytes(8).hex(), self.lineage
-        usage = self.player.usage.model_dump(exclude_defaults=True)
-        rows = [["account", account, lineage.agent, lineage.task, lineage.number, t, purpose]]
+        usage = asdict(self.player.usage)
+        whose = [account, lineage.agent, lineage.task, lineage.number, t, purpose]
+        rows = []
         for n in range(calls):
-            rows.append(["reserve", f"{account}{n}", account, self.model, 0.5])
+            rows.append(["reserve", f"{account}{n}", whose, self.model, 0.5])
             if settled:
                 rows.append(["settle", f"{account}{n}", usage, used, self.model, None])
         self.lines += [json.dumps(row) + "\n" for row in rows]

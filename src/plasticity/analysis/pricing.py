@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, Self, get_args
 
 from plasticity.errors import InputError
 from plasticity.models.prices import bill, billed_usd, list_usd
-from plasticity.store.ledger import Entry
-from plasticity.store.records import Purpose, Tariff
+from plasticity.store.records import Charge, Purpose, Tariff
 from plasticity.store.run import Run
 from plasticity.study import Price, nearest, parse
 from plasticity.tables import Numbers, read_table
@@ -101,7 +100,7 @@ class Tab:
     """The bill at the run's own prices, with calls whose reply was lost."""
     unsettled_usd: float = 0
 
-    def add(self, charge: Entry, tariff: Tariff, other: Price | None) -> None:
+    def add(self, charge: Charge, tariff: Tariff, other: Price | None) -> None:
         if (usage := charge.usage) is None:
             self.unsettled_usd += charge.reserved_usd
             return
@@ -119,17 +118,11 @@ class Tab:
 
 def read_tabs(run: Run, prices: Prices, known: Mapping[str, Tab] = {}) -> dict[str, Tab]:
     """Add up the ledger. Accounts that are not `known` get a new tab each, and those return."""
-
-    @cache  # on demand, since a live run may meet a new model while its ledger is being read
-    def rates(agent: str, model: str) -> tuple[Tariff, Price | None]:
-        if not (tariff := run.ledger.tariffs().get(agent, {}).get(model)):
-            raise InputError(f"{run.path}: prices.json lacks the price of {model}")
-        return tariff, price_for(prices, agent, model)
-
+    other = cache(partial(price_for, prices))
     tabs: dict[str, Tab] = {}
-    for charge in run.ledger.entries():
+    for charge in run.ledger.charges():
         account = charge.account
         if not (tab := known.get(account.id) or tabs.get(account.id)):
             tab = tabs[account.id] = Tab(account.agent, account.task, account.purpose)
-        tab.add(charge, *rates(account.agent, charge.model))
+        tab.add(charge, run.ledger.tariff_of(charge), other(account.agent, charge.model))
     return tabs

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models import prices
-from plasticity.store.ledger import Entry, Ledger
+from plasticity.models.totals import add_up
+from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Charge, Tariff, Usage
 from plasticity.study import AgentSpec
 
 BYTES_A_TOKEN = 4
 """For estimating the tokens of a reply that reported none."""
+CALLS_BETWEEN_SUMS = 5_000
+"""The ledger is added up this often, so that a restart has little left to read."""
 
 
 @dataclass(eq=False)
@@ -41,23 +44,27 @@ class Meter:
 
     def __init__(self, ledger: Ledger, cap_usd: float | None) -> None:
         self.cap_usd = cap_usd
-        self.billed_usd = 0.0
-        self.nominal_usd = 0.0
-        self.lost_usd = 0.0
-        """The worst case of calls that ended, or were killed, without reporting their tokens."""
+        self.spent = add_up(ledger)
+        self._calls = 0
         self._ledger = ledger
         self._tariffs = ledger.tariffs()
         self._in_flight: set[Call] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
         self._draining = False
-        for entry in ledger.entries():
-            self._count(entry)
+
+    @property
+    def billed_usd(self) -> float:
+        return self.spent.billed_usd
+
+    @property
+    def nominal_usd(self) -> float:
+        return self.spent.nominal_usd
 
     @property
     def unsettled_usd(self) -> float:
         """The worst case of every call whose tokens are unknown, in flight or lost."""
-        return self.lost_usd + math.fsum(call.charge.reserved_usd for call in self._in_flight)
+        return self.spent.lost_usd + math.fsum(c.charge.reserved_usd for c in self._in_flight)
 
     def tariff(self, agent: AgentSpec, model: str | None = None) -> Tariff:
         """A model's price, frozen at first use. Needed before the model's first call."""
@@ -90,8 +97,11 @@ class Meter:
         finally:
             self._in_flight.remove(call)
             if call.id:
-                self._count(call.charge)
+                self.spent.add(call.charge, tariff)
             self._landed.set()
+            self._calls += 1
+            if self._calls % CALLS_BETWEEN_SUMS == 0:
+                asyncio.get_running_loop().run_in_executor(None, add_up, self._ledger)
 
     async def drain(self) -> None:
         """Admit no new call, and wait for those in flight."""
@@ -119,18 +129,10 @@ class Meter:
 
     def _cap_message(self, cap: float, usd: float) -> str:
         n = 2 if cap >= 0.1 else 4
-        lost = f", ${self.lost_usd:,.2f} is held for calls that were cut off" * bool(self.lost_usd)
+        held = self.spent.lost_usd
+        lost = f", ${held:,.2f} is held for calls that were cut off" if held else ""
         return (
             f"the cap of ${cap:,.{n}f} is reached: ${self.billed_usd:,.{n}f} is billed{lost}, "
             f"and the next call could cost ${usd:,.{n}f}; "
             "raise budget_usd (or --budget) to go on"
         )
-
-    def _count(self, charge: Charge | Entry) -> None:
-        tariff = self._tariffs[charge.account.agent][charge.model]
-        if charge.usage is None:
-            self.lost_usd += charge.reserved_usd
-        elif tariff.nominal:
-            self.nominal_usd += prices.list_usd(charge.usage, tariff.price)
-        else:
-            self.billed_usd += prices.bill(charge, tariff)

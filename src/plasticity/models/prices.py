@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from plasticity.errors import InputError
-from plasticity.store.ledger import Entry, Tokens
 from plasticity.store.records import Charge, Tariff, Usage
 from plasticity.study import AgentSpec, Price
 
@@ -32,13 +31,13 @@ def tariff(agent: AgentSpec, model: str | None = None) -> Tariff:
     )
 
 
-def list_usd(usage: Usage | Tokens, price: Price) -> float:
+def list_usd(usage: Usage, price: Price) -> float:
     """The paper's cost: list prices, with no cache discount or surcharge."""
     price = _tier(usage, price)
     return (usage.input * price.input + usage.output * price.output) / MILLION
 
 
-def billed_usd(usage: Usage | Tokens, price: Price) -> float:
+def billed_usd(usage: Usage, price: Price) -> float:
     """What the provider charges."""
     price = _tier(usage, price)
     total = usage.input * price.input + usage.output * price.output
@@ -52,7 +51,7 @@ def billed_usd(usage: Usage | Tokens, price: Price) -> float:
     return total / MILLION
 
 
-def bill(charge: Charge | Entry, tariff: Tariff) -> float:
+def bill(charge: Charge, tariff: Tariff) -> float:
     """The dollars that one call is known to have cost."""
     if tariff.nominal or charge.usage is None:
         return 0.0
@@ -72,7 +71,7 @@ def listing(model: str) -> "ModelInfo | None":
     return None
 
 
-def _tier(usage: Usage | Tokens, price: Price) -> Price:
+def _tier(usage: Usage, price: Price) -> Price:
     while price.long_context and usage.input > (price.long_context_tokens or usage.input):
         price = price.long_context
     return price

@@ -92,10 +92,11 @@ def append_line(path: Path, line: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def read_lines(path: Path) -> Iterator[bytes]:
+def read_lines(path: Path, offset: int = 0) -> Iterator[bytes]:
     """The whole lines of a journal, which may be growing or not there yet."""
     if path.exists():
         with path.open("rb") as file:
+            file.seek(offset)
             for line in file:
                 if line.endswith(b"\n"):
                     yield line

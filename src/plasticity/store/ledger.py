@@ -17,52 +17,28 @@ Tariffs = dict[str, dict[str, Tariff]]
 """By agent, then by model."""
 
 
-class Tokens(msgspec.Struct, omit_defaults=True, gc=False):
-    """A light `Usage`: a ledger has millions of lines, and is read at every start."""
+class Bookmark(msgspec.Struct):
+    """How far a reading has come, so that another can go on from there."""
 
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    cache_write_1h: int = 0
-    reasoning: int = 0
-
-
-class Entry(msgspec.Struct, gc=False):
-    """A light `Charge`."""
-
-    account: Account
-    model: str
-    reserved_usd: float
-    usage: Tokens | None = None
-    used: bool = False
-    served: str = ""
-    reported_usd: float | None = None
+    offset: int = 0
+    lines: int = 0
+    unsettled: dict[str, Charge] = {}
 
 
 class _Line(msgspec.Struct, array_like=True, gc=False):
     """A JSON array: the tag, and then the fields in order."""
 
 
-class _Declare(_Line, tag="account"):
-    id: str
-    agent: str
-    task: str
-    lineage: int
-    checkpoint: int
-    purpose: str
-
-
 class _Reserve(_Line, tag="reserve"):
     call: str
-    account: str
+    account: Account
     model: str
     usd: float
 
 
 class _Settle(_Line, tag="settle"):
     call: str
-    tokens: Tokens
+    usage: Usage
     used: bool
     served: str
     reported_usd: float | None
@@ -74,34 +50,33 @@ class Ledger:
     def __init__(self, run_folder: Path) -> None:
         self.path = run_folder / "ledger.jsonl"
         self._prices = run_folder / "prices.json"
-        self._declared: set[str] = set()
+        self._known: Tariffs = {}
         self._unwritten: list[bytes] = []
         # A thread of its own keeps lines in order, and never queues behind an engine.
         self._writer = ThreadPoolExecutor(1, "ledger")
 
-    def entries(self) -> Iterator[Entry]:
+    def charges(self) -> Iterator[Charge]:
         """Every call in the order of settling, then those that were never settled."""
-        accounts: dict[str, Account] = {}
-        reserved: dict[str, Entry] = {}
-        decode = msgspec.json.Decoder(_Declare | _Reserve | _Settle).decode
-        for number, line in enumerate(read_lines(self.path), 1):
+        mark = Bookmark()
+        yield from self.settled(mark)
+        yield from mark.unsettled.values()
+
+    def settled(self, mark: Bookmark) -> Iterator[Charge]:
+        """The calls settled after a bookmark, which moves along."""
+        decode = msgspec.json.Decoder(_Reserve | _Settle).decode
+        for line in read_lines(self.path, mark.offset):
+            mark.offset += len(line)
+            mark.lines += 1
             try:
                 row = decode(line)
-                if type(row) is _Reserve:
-                    reserved[row.call] = Entry(accounts[row.account], row.model, row.usd)
-                elif type(row) is _Declare:
-                    accounts[row.id] = Account.model_validate(msgspec.structs.asdict(row))
-                elif entry := reserved.pop(row.call, None):  # a retried write may repeat a line
-                    entry.usage, entry.used = row.tokens, row.used
-                    entry.served, entry.reported_usd = row.served, row.reported_usd
-                    yield entry
-            except (msgspec.DecodeError, ValueError, KeyError):
-                raise InputError(f"{self.path}: line {number} is damaged") from None
-        yield from reserved.values()
-
-    def charges(self) -> Iterator[Charge]:
-        """The same as records, which are several times slower to build."""
-        return (Charge.model_validate(entry, from_attributes=True) for entry in self.entries())
+            except ValueError:
+                raise InputError(f"{self.path}: line {mark.lines} is damaged") from None
+            if type(row) is _Reserve:
+                mark.unsettled[row.call] = Charge(row.account, row.model, row.usd)
+            elif charge := mark.unsettled.pop(row.call, None):  # a retried write repeats lines
+                charge.usage, charge.used = row.usage, row.used
+                charge.served, charge.reported_usd = row.served, row.reported_usd
+                yield charge
 
     def tariffs(self) -> Tariffs:
         if not self._prices.exists():
@@ -110,6 +85,14 @@ class Ledger:
             return TypeAdapter(Tariffs).validate_json(self._prices.read_bytes())
         except ValueError:
             raise InputError(f"{self._prices} is damaged") from None
+
+    def tariff_of(self, charge: Charge) -> Tariff:
+        agent, model = charge.account.agent, charge.model
+        if model not in self._known.get(agent, ()):  # a live run may meet a new model
+            self._known = self.tariffs()
+            if model not in self._known.get(agent, ()):
+                raise InputError(f"{self._prices} lacks the price of {model}")
+        return self._known[agent][model]
 
     def freeze(self, agent: str, model: str, tariff: Tariff) -> Tariff:
         """Keep a price for the rest of the run. One that was frozen earlier stands."""
@@ -123,14 +106,11 @@ class Ledger:
     async def reserve(self, account: Account, model: str, usd: float) -> str:
         """Put a call's worst case on disk, and return the call's id."""
         call = secrets.token_hex(6)
-        if account.id not in self._declared:
-            self._declared.add(account.id)
-            self._queue(_Declare(**account.model_dump()))
-        self._queue(_Reserve(call, account.id, model, usd))
+        self._queue(_Reserve(call, account, model, usd))
         try:
             await self._write()
         except BaseException:  # cancelled, or a full disk: the call will never leave
-            self._queue(_Settle(call, Tokens(), False, "", None))
+            self._queue(_Settle(call, Usage(), False, "", None))
             self._writer.submit(self._flush)
             raise
         return call
@@ -139,7 +119,7 @@ class Ledger:
         self, call: str, usage: Usage, used: bool, served: str, reported_usd: float | None
     ) -> None:
         """Put a call's tokens on disk."""
-        self._queue(_Settle(call, Tokens(**usage.model_dump()), used, served, reported_usd))
+        self._queue(_Settle(call, usage, used, served, reported_usd))
         await self._write()
 
     def _queue(self, line: _Line) -> None:

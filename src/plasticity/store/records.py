@@ -2,7 +2,9 @@
 
 from typing import Literal
 
+from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic.dataclasses import dataclass
 
 from plasticity.study import Price, Split, Study
 
@@ -21,7 +23,9 @@ class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Usage(Record):
+# A dataclass, which the records' library and the ledger's quicker one both read.
+@dataclass(frozen=True, slots=True, config=Record.model_config)
+class Usage:
     """One call's tokens. `input` includes the three cache counts, and `output` the reasoning."""
 
     input: int = 0
@@ -178,7 +182,7 @@ class Attempt(Record):
     """None while the gate's games are still to be played."""
 
 
-class Account(Record):
+class Account(Struct, frozen=True, array_like=True, gc=False):
     """What a call is charged to: one try at an episode, a reflection or a judgement."""
 
     id: str
@@ -189,7 +193,7 @@ class Account(Record):
     purpose: Purpose
 
 
-class Charge(Record):
+class Charge(Struct, gc=False):
     """One model call, as the ledger knows it."""
 
     account: Account

@@ -85,7 +85,7 @@ class Run:
 
     def blank(self) -> bool:
         """Whether nothing has been played, and no call may have cost anything."""
-        spent = any(c.usage is None or c.usage.input for c in self.ledger.entries())
+        spent = any(c.usage is None or c.usage.input for c in self.ledger.charges())
         return not spent and not any(line.checkpoint(0).begun() for line in self.lineages())
 
     def clear(self) -> None:

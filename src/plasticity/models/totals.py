@@ -1,0 +1,65 @@
+"""What a ledger comes to. The sum is kept on disk, so that only new lines need reading."""
+
+import zlib
+from contextlib import suppress
+
+import msgspec
+
+from plasticity.models import prices
+from plasticity.store.files import write_file
+from plasticity.store.ledger import Bookmark, Ledger, Tariffs
+from plasticity.store.records import Charge, Tariff
+
+BLOCK_BYTES = 2**20
+
+
+class Totals(msgspec.Struct):
+    billed_usd: float = 0
+    nominal_usd: float = 0
+    lost_usd: float = 0
+    """The worst case of calls that ended, or were killed, without reporting their tokens."""
+
+    def add(self, charge: Charge, tariff: Tariff) -> None:
+        if charge.usage is None:
+            self.lost_usd += charge.reserved_usd
+        elif tariff.nominal:
+            self.nominal_usd += prices.list_usd(charge.usage, tariff.price)
+        else:
+            self.billed_usd += prices.bill(charge, tariff)
+
+
+class _Kept(msgspec.Struct):
+    """The totals of the calls settled before a bookmark."""
+
+    totals: Totals = msgspec.field(default_factory=Totals)
+    mark: Bookmark = msgspec.field(default_factory=Bookmark)
+    checksum: int = 0
+
+
+def add_up(ledger: Ledger) -> Totals:
+    """Calls that are not settled count as lost."""
+    path = ledger.path.with_name(".totals.json")
+    tariffs, kept = ledger.tariffs(), _Kept()
+    with suppress(OSError, ValueError):
+        found = msgspec.json.decode(path.read_bytes(), type=_Kept)
+        if found.checksum == _checksum(ledger, found.mark, tariffs):
+            kept = found
+    start = kept.mark.offset
+    for charge in ledger.settled(kept.mark):
+        kept.totals.add(charge, ledger.tariff_of(charge))
+    if kept.mark.offset > start:
+        with suppress(OSError):  # it only saves time
+            kept.checksum = _checksum(ledger, kept.mark, tariffs)
+            write_file(path, msgspec.json.encode(kept))
+    for charge in kept.mark.unsettled.values():
+        kept.totals.add(charge, ledger.tariff_of(charge))
+    return kept.totals
+
+
+def _checksum(ledger: Ledger, mark: Bookmark, tariffs: Tariffs) -> int:
+    """Of all that the totals came from, so that they never outlive a change to it."""
+    checksum = zlib.crc32(repr(tariffs).encode())
+    with ledger.path.open("rb") as file:
+        for start in range(0, mark.offset, BLOCK_BYTES):
+            checksum = zlib.crc32(file.read(min(BLOCK_BYTES, mark.offset - start)), checksum)
+    return checksum
