@@ -19,8 +19,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.rig import runs
+from plasticity.models.meter import CALLS_BETWEEN_SUMS
+from plasticity.models.totals import add_up
 from plasticity.store.run import Run
-from tests.support.server import ModelServer, Reply, Request
+from tests.support.server import PROVIDERS, ModelServer, Reply, Request
 from tests.support.synthetic import Writer
 
 PROVIDER = "openai-chat"
@@ -134,29 +136,39 @@ def _grow(folder: Path, games: int) -> None:
     print(f"  resuming: the first call leaves after {_resume(folder, rounds + 1)}", flush=True)
 
 
-def resume(folder: Path, games: int = 24_000) -> None:
+def resume(folder: Path) -> None:
     """The larger run with a long ledger. Its games are made up, which saves playing them."""
+    for provider in PROVIDERS:
+        (folder / provider).mkdir()
+        _make_up(folder / provider, provider, 24_000)
+
+
+def _make_up(folder: Path, provider: str, games: int) -> None:
     with ModelServer(Model(1)) as server:
-        watch(folder, runs.command(folder, server, PROVIDER, ROUND), lambda _: None)
-    run, rounds = Run(folder / "run"), games // sum(ROUND.values())
+        watch(folder, runs.command(folder, server, provider, ROUND), lambda _: None)
+    run, each = Run(folder / "run"), sum(ROUND.values())
     (lineage,) = run.lineages()
-    writer, played = Writer(run, lineage), lineage.checkpoint(0)
+    writer, played, rounds = Writer(run, lineage), lineage.checkpoint(0), games // each
     for t in range(1, rounds):
         copy = lineage.checkpoint(t)
         copy.save_inventory({})
         for name in (*ROUND, "episodes.jsonl"):
             (copy.path / name).symlink_to(played.path / name)
-        for _ in range(sum(ROUND.values())):
+        for _ in range(each):
             writer.charge(t, "id", TURNS)
+        if t == rounds - 1 - CALLS_BETWEEN_SUMS // (each * TURNS):  # as after a badly timed kill
+            writer.flush()
+            add_up(run.ledger)
     writer.flush()
-    print(f"{games:,} made-up games of {TURNS} calls: resumed in {_resume(folder, rounds)}")
+    resumed = _resume(folder, rounds, provider)
+    print(f"{provider}, {games:,} made-up games of {TURNS} calls: {resumed}", flush=True)
 
 
-def _resume(folder: Path, rounds: int) -> str:
+def _resume(folder: Path, rounds: int, provider: str = PROVIDER) -> str:
     """From starting the command, with one more round to play, to its first model call."""
     model = Model(1)
     with ModelServer(model) as server:
-        command = runs.command(folder, server, PROVIDER, ROUND, rounds=rounds)
+        command = runs.command(folder, server, provider, ROUND, rounds=rounds)
         began = time.monotonic()
         with running(folder, command) as process:
             while not model.calls:

@@ -1,5 +1,6 @@
 """Kills, caps and outages lose only the games in flight."""
 
+import shutil
 import signal
 import threading
 
@@ -110,6 +111,15 @@ def test_more_rounds_extend_a_run_and_a_finished_one_makes_no_call(tmp_path, cal
         calls = len(server.requests)
         run(server, tmp_path, rounds=ROUNDS)
     assert len(server.requests) == calls == len(list(calm.ledger.charges()))
+
+
+def test_a_game_that_an_early_round_lacks_is_played_again(tmp_path, calm):
+    copy = Run(shutil.copytree(calm.path, tmp_path / "run"))
+    journal = copy.lineages()[0].checkpoint(0).path / "episodes.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[1:]))
+    with ModelServer(learner) as server:
+        assert_same(run(server, copy.path, rounds=ROUNDS), calm)
+    assert len({request.prompt for request in server.requests}) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
 """From an agent's table in a study to its harness."""
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from plasticity.agents import binaries
@@ -16,6 +20,21 @@ if TYPE_CHECKING:
 COMMAND_PROVIDERS = ("anthropic", "openai", "openrouter", "openai-chat")
 
 
+@contextmanager
+def _lasting() -> Iterator[None]:
+    """An SDK's import makes half a million objects that never die: spare them every collection."""
+    collecting, modules = gc.isenabled(), len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        if collecting:
+            gc.enable()
+
+
+@_lasting()
 def load_model(agent: AgentSpec, meter: Meter, concurrency: int) -> Model:
     # Provider libraries take seconds to import, which a reference agent should not pay.
     if agent.model.startswith("reference/"):

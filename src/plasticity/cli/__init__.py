@@ -1,5 +1,6 @@
 """The command line. Each command has a module that parses, calls the library and prints."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -28,6 +29,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports and a run's records are many objects, and few are garbage
     nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     for ending in [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not nohup):
         signal.signal(ending, signal.default_int_handler)

@@ -54,8 +54,13 @@ class Progress(Observer, logging.Handler):
         for lineage in run.lineages():
             key = (lineage.agent, lineage.task, lineage.number)
             self.latest[key] = "starting"
+            last_done = run.rounds_done(lineage) - 1
             for t in range(run.study.rounds + 1):
-                self.total += sum(design.games(run.manifest, lineage.task, t).values())
+                games = sum(design.games(run.manifest, lineage.task, t).values())
+                self.total += games
+                if t < last_done:  # its score is old news
+                    self.done += games
+                    continue
                 for episode in lineage.checkpoint(t).episodes():
                     self._count(key, t, episode)
         self.resumed = self.done

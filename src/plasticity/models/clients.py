@@ -1,11 +1,8 @@
 """Each provider's client and settings. A provider's SDK is imported only when it is used."""
 
-import gc
 import re
-import sys
 import warnings
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -37,21 +34,6 @@ class Client:
     streams: bool = False
 
 
-@contextmanager
-def _lasting() -> Iterator[None]:
-    """An SDK's import makes half a million objects that never die: spare them every collection."""
-    collecting, modules = gc.isenabled(), len(sys.modules)
-    gc.disable()
-    try:
-        yield
-    finally:
-        if len(sys.modules) > modules:
-            gc.freeze()
-        if collecting:
-            gc.enable()
-
-
-@_lasting()
 def connect(endpoint: Endpoint) -> Client:
     """Build the client, with the SDK's own retries off: each request must pass the meter."""
     own = {"anthropic": _anthropic, "openai": _openai, "google": _google, "openrouter": _openrouter}

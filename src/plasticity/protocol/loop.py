@@ -13,10 +13,10 @@ from plasticity.store.records import Files
 from plasticity.study import Split
 
 
-async def run_lineage(players: list[Player], start: Files) -> None:
+async def run_lineage(players: list[Player], start: Files, rounds_done: int) -> None:
     """Run one chain of inventories. It has one player, or one a task if the study carries it."""
     inherit(players, 0, start)
-    for t in range(players[0].manifest.study.rounds + 1):
+    for t in range(rounds_done, players[0].manifest.study.rounds + 1):
         # Scoring runs beside learning, and the next round waits for both.
         await together(learn(players, t), score(players, t))
 

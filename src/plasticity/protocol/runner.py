@@ -47,8 +47,11 @@ class Runner:
             lineage = player.lineage
             task = "" if self.run.study.carry_rounds else lineage.task
             chains.setdefault((lineage.agent, lineage.number, task), []).append(player)
-        starts = self.described.inventories
-        await together(*(run_lineage(chain, starts[key[0]]) for key, chain in chains.items()))
+        await together(*map(self._run_chain, chains.values()))
+
+    async def _run_chain(self, players: list[Player]) -> None:
+        done = min(self.run.rounds_done(player.lineage) for player in players)
+        await run_lineage(players, self.described.inventories[players[0].agent.name], done)
 
 
 @asynccontextmanager

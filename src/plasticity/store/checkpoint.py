@@ -37,6 +37,9 @@ class Checkpoint:
         found = (e for e in map(Episode.model_validate_json, lines) if split in (None, e.split))
         return sorted(found, key=lambda e: (SPLITS.index(e.split), e.index))
 
+    def played(self) -> int:
+        return sum(1 for _ in files.read_lines(self.path / "episodes.jsonl"))
+
     def save_episode(
         self, episode: Episode, play: Play, transcript: Transcript, attachments: Files
     ) -> None:

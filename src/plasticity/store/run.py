@@ -11,7 +11,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from plasticity.errors import InputError
-from plasticity.store import files
+from plasticity.store import design, files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import FORMAT, Manifest
@@ -82,6 +82,17 @@ class Run:
             for task in self.study.tasks
             for number in range(self.study.lineages)
         ]
+
+    def rounds_done(self, lineage: Lineage) -> int:
+        """The rounds that lack nothing, found without reading their games.
+
+        A round's games are all graded before any game of the next one starts.
+        """
+        for t in count():
+            wanted = sum(design.games(self.manifest, lineage.task, t).values())
+            if not lineage.checkpoint(t + 1).begun() or lineage.checkpoint(t).played() < wanted:
+                break
+        return t
 
     def blank(self) -> bool:
         """Whether nothing has been played, and no call may have cost anything."""
