@@ -71,7 +71,7 @@ class Ledger:
                 row = decode(line)
             except ValueError:
                 raise InputError(f"{self.path}: line {mark.lines} is damaged") from None
-            if type(row) is _Reserve:
+            if isinstance(row, _Reserve):
                 mark.unsettled[row.call] = Charge(row.account, row.model, row.usd)
             elif charge := mark.unsettled.pop(row.call, None):  # a retried write repeats lines
                 charge.usage, charge.used = row.usage, row.used
