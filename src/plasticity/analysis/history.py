@@ -65,6 +65,10 @@ class Snapshot(Run):
         """By the names that its agents were given."""
         return {}
 
+    @classmethod
+    def of(cls, run: Run) -> "Snapshot":
+        return run if isinstance(run, cls) else cls(run.path)
+
 
 def read_histories(sources: list[Source], prices: Prices | None = None) -> list[History]:
     return [history for source in sources for history in _recall(source, prices or {})]

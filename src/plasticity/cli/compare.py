@@ -20,9 +20,9 @@ def compare(
 ) -> None:
     """Is one agent more plastic than another, and does it end higher?"""
     from plasticity.analysis import compare as analysis
-    from plasticity.cli.figures import say
     from plasticity.cli.output import print_json
     from plasticity.cli.summary import UNITS
+    from plasticity.cli.terminal import say
 
     found = analysis.compare(runs, agent or (), by=by)
     if json:
@@ -34,7 +34,7 @@ def compare(
 
 
 def _show(pair: "Pair") -> None:
-    from plasticity.cli.figures import say
+    from plasticity.cli.terminal import say
     from plasticity.report.numbers import number, span
 
     def answer(difference: "Difference") -> str:

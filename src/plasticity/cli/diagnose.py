@@ -46,7 +46,7 @@ def diagnose(
 
 
 def _show(found: "Diagnosis") -> None:
-    from plasticity.cli.figures import print_table, say
+    from plasticity.cli.terminal import print_table, say
     from plasticity.report.numbers import points
 
     for agent in found.agents:
@@ -61,7 +61,7 @@ def _show(found: "Diagnosis") -> None:
 
 
 def _show_agent(found: "AgentDiagnosis") -> None:
-    from plasticity.cli.figures import print_table, say
+    from plasticity.cli.terminal import print_table, say
 
     say(f"\n{found.agent} on {found.task}: {found.games:,} games after checkpoint 0", "bold")
     if judged := found.judge:
@@ -100,7 +100,7 @@ def _show_agent(found: "AgentDiagnosis") -> None:
 
 
 def _show_life(name: str, life: "Life") -> None:
-    from plasticity.cli.figures import say
+    from plasticity.cli.terminal import say
 
     changes = [
         f"{change} at {', '.join(str(event.checkpoint) for event in events)}"
@@ -114,7 +114,7 @@ def _show_life(name: str, life: "Life") -> None:
 
 
 def _show_examples(found: "AgentDiagnosis") -> None:
-    from plasticity.cli.figures import say
+    from plasticity.cli.terminal import say
 
     if found.examples:
         say("\nExample moves", "bold")

@@ -59,8 +59,8 @@ def counter() -> "Observer":
 
 
 def show(experiment: "Experiment", json: bool) -> None:
-    from plasticity.cli.figures import say
     from plasticity.cli.output import print_json
+    from plasticity.cli.terminal import say
     from plasticity.report.numbers import dollars
 
     if json:
@@ -74,7 +74,7 @@ def show(experiment: "Experiment", json: bool) -> None:
 
 
 def _show_trial(trial: "Trial") -> None:
-    from plasticity.cli.figures import print_table, say
+    from plasticity.cli.terminal import print_table, say
     from plasticity.report.numbers import points, score
 
     verdicts = {1: "helps", 0: "cannot tell", -1: "harms"}

@@ -40,8 +40,8 @@ def fit(
     if json:
         print_json(fits)
         return
-    from plasticity.cli.figures import print_chart
     from plasticity.cli.summary import print_fits
+    from plasticity.cli.terminal import print_chart
     from plasticity.report.numbers import dollars
 
     print_chart("Score against learning cost", fits.curves, dollars)

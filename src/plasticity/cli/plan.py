@@ -36,7 +36,7 @@ def show(study: "Study") -> None:
 
 
 def _print_plan(found: "Plan") -> None:
-    from plasticity.cli.figures import print_table, say
+    from plasticity.cli.terminal import print_table, say
     from plasticity.report.numbers import dollars
 
     _print_outline("Design", found)
@@ -66,7 +66,7 @@ def _print_plan(found: "Plan") -> None:
 
 
 def _print_outline(title: str, outline: "Outline") -> None:
-    from plasticity.cli.figures import say
+    from plasticity.cli.terminal import say
     from plasticity.report.numbers import dollars
 
     say(

@@ -71,11 +71,13 @@ def execute(study: "Study", out: Path, ray: str | None = None) -> None:
 
 
 def _conclude(out: Path) -> None:
+    from plasticity.analysis.history import Snapshot
     from plasticity.analysis.results import results
     from plasticity.cli.report import announce
     from plasticity.cli.summary import print_results
     from plasticity.report import write_report
 
-    found = results(out, draws=0)  # the paper's bootstrap takes about a second a curve
+    run = Snapshot(out)
+    found = results(run, draws=0)  # the paper's bootstrap takes half a second a curve
     print_results(found)
-    announce(write_report(out, results=found))
+    announce(write_report(run, results=found))

@@ -7,7 +7,7 @@ from plasticity.analysis.curves import CurveResult
 from plasticity.analysis.fits import BestFit, FitResult, PaperFit
 from plasticity.analysis.lineages import LineageResult, SplitResult
 from plasticity.analysis.results import Results
-from plasticity.cli.figures import print_chart, print_table, say
+from plasticity.cli.terminal import print_chart, print_table, say
 from plasticity.report.numbers import Write, dollars, number, points, score, signed, span
 from plasticity.report.task_charts import SPENDING, spending
 from plasticity.study import SPLITS

@@ -48,7 +48,7 @@ SETTINGS: Any = {
 
 def export_figures(run: Run, out: Path, format: str) -> list[Path]:
     """Write each of the report's charts into a folder, and return their paths."""
-    run = Snapshot(run.path)
+    run = Snapshot.of(run)
     cast, written = Cast(results(run, draws=0)), []
     diagnosed = by_rules([run], cast)
     for title, group in cast.groups.items():

@@ -29,7 +29,7 @@ def write_report(
     `draws` is the size of the paper's bootstrap, which gives its estimate an interval.
     `results`, of the same runs at list prices, saves working them out again.
     """
-    read: list[Run] = [Snapshot(source.run.path) for source in open_sources(runs)]
+    read: list[Run] = [Snapshot.of(source.run) for source in open_sources(runs)]
     path = Path(out or (read[0].path if len(read) == 1 else "")).expanduser()
     if path.is_dir() or not path.suffix:
         path /= NAME

@@ -7,6 +7,7 @@ import pandas as pd
 
 from plasticity.analysis.curves import CurveResult
 from plasticity.analysis.frame import frame
+from plasticity.analysis.history import Snapshot
 from plasticity.analysis.results import Results, results
 from plasticity.metrics import Interval
 from plasticity.report.writing import writing
@@ -20,6 +21,7 @@ POINTS = ["name", "checkpoint", "cost", "score", "games"]
 
 def export_csv(run: Run, out: Path) -> list[Path]:
     """Write the tables into a folder, and return their paths."""
+    run = Snapshot.of(run)
     found = results(run)
     points = [{"name": c.name} | dict(point) for c in found.curves for point in c.points]
     tables = {
