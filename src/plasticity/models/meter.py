@@ -15,7 +15,7 @@ from plasticity.study import AgentSpec
 
 BYTES_A_TOKEN = 4
 """For estimating the tokens of a reply that reported none."""
-CALLS_BETWEEN_SUMS = 5_000
+CALLS_BETWEEN_SUMS = 1_000
 """The ledger is added up this often, so that a restart has little left to read."""
 
 

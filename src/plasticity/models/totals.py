@@ -10,7 +10,7 @@ from plasticity.store.files import write_file
 from plasticity.store.ledger import Bookmark, Ledger, Tariffs
 from plasticity.store.records import Charge, Tariff
 
-BLOCK_BYTES = 2**20
+CHECKED_BYTES = 2**16
 
 
 class Totals(msgspec.Struct):
@@ -57,9 +57,7 @@ def add_up(ledger: Ledger) -> Totals:
 
 
 def _checksum(ledger: Ledger, mark: Bookmark, tariffs: Tariffs) -> int:
-    """Of all that the totals came from, so that they never outlive a change to it."""
-    checksum = zlib.crc32(repr(tariffs).encode())
+    """Of the prices and the last lines read, whose random ids tell one ledger from another."""
     with ledger.path.open("rb") as file:
-        for start in range(0, mark.offset, BLOCK_BYTES):
-            checksum = zlib.crc32(file.read(min(BLOCK_BYTES, mark.offset - start)), checksum)
-    return checksum
+        start = file.seek(max(0, mark.offset - CHECKED_BYTES))
+        return zlib.crc32(repr(tariffs).encode() + file.read(mark.offset - start))
