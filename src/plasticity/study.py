@@ -118,6 +118,12 @@ class AgentSpec(Settings):
             return data | {"name": str(data.get("model", "")).rpartition("/")[2]}
         return data
 
+    @property
+    def title(self) -> str:
+        """For messages, since several agents may share a model."""
+        own_name = self.name != self.model.rpartition("/")[2]
+        return f"{self.name} ({self.model})" if own_name else self.model
+
 
 class Games(Settings):
     """Games a checkpoint. A split that is left out keeps the task's own count."""
@@ -219,6 +225,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its brackets are nested too deeply") from None
 
 
 def load_study(path: str | Path) -> Study:

@@ -160,6 +160,12 @@ def test_deployment_cost_payback_and_transfer(tmp_path):
     assert curve.gain_at_spend.value == approx((8 * 100 + 12 * 80) / 20 / 2)
 
 
+def test_a_run_of_forfeits_is_not_shown_as_honest_losses(tmp_path):
+    run = write_run(tmp_path, {"a": Player(lambda t: 100, forfeits=lambda t: 1)}, rounds=0)
+    (curve,) = results(run).curves
+    assert "100% of the scored games were forfeited" in str(curve.flags)
+
+
 def test_a_gain_that_is_only_fewer_forfeits_is_flagged(tmp_path):
     player = Player(lambda t: 100, forfeits=lambda t: 0 if t else 0.8)
     (curve,) = read(write_run(tmp_path, {"a": player}, rounds=3)).curves

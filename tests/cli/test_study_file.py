@@ -27,6 +27,7 @@ games = { train = 1, id = 1, ood = 0 }
         ("rounds = 1", 'held_out = "fixd"', ["held_out", "'fixed'"]),
         ("rounds = 1", "budget_usd = nan", ["budget_usd"]),
         ("rounds = 1", "rounds = ", ["line 1"]),
+        pytest.param("rounds = 1", "rounds = " + "[" * 5000, ["nested"], id="nested"),
         ("[[agent]]", "[agent]", ["[[agent]]"]),
         ("model =", "modle =", ["agent[1]", "'model'"]),
         ("static", "statik", ["static"]),

@@ -155,6 +155,13 @@ def test_every_passing_fault_is_retried_through_the_meter(talk, provider, monkey
     assert caplog.text.count("trying again") == len(faults)
 
 
+def test_a_provider_that_keeps_cutting_calls_cannot_use_up_the_cap(talk, caplog):
+    with pytest.raises(StoppedError, match="cut off 5 times"):
+        talk("anthropic", in_order(Fault("cut")))
+    assert len(talk.server.requests) == 5
+    assert caplog.text.count("stays held") == 4
+
+
 @each_provider
 def test_retry_after_is_honoured(talk, provider):
     times, script = [], in_order(Fault(429, retry_after=0.2), LS)

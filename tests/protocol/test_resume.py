@@ -193,3 +193,22 @@ def test_a_server_whose_replies_are_misshapen_is_not_paid_for_long(tmp_path, mon
     with ModelServer(learner) as server, pytest.raises(InputError, match="not in its API's form"):
         run(server, tmp_path, provider="openai-chat", concurrency=1)
     assert len(server.requests) <= 3
+
+
+def test_an_agent_whose_credit_is_spent_is_named_at_once_and_the_others_finish(tmp_path, caplog):
+    with ModelServer(learner) as good, ModelServer(lambda _: Fault("credit")) as bad:
+        tables = study(good)
+        tables["agent"] += study(bad, agent={"name": "broke"})["agent"]
+        with pytest.raises(StoppedError, match=r"broke \(anthropic/scripted\): .* is spent"):
+            plasticity.run(plasticity.Study(**tables), tmp_path)
+    assert caplog.text.count("broke has stopped, and the other agents go on") == 1
+    assert [len(games) for games in scores(Run(tmp_path))] == [7, 0]
+
+
+def test_a_change_of_sandbox_is_recorded_and_told(tmp_path, monkeypatch, caplog):
+    with ModelServer(learner) as server:
+        for back_end in ("landlock", "bubblewrap", "bubblewrap"):
+            monkeypatch.setenv("PLASTICITY_SANDBOX", back_end)
+            run(server, tmp_path)
+    assert Run(tmp_path).manifest.sandboxes == ["landlock", "bubblewrap"]
+    assert caplog.text.count("began on landlock") == 1

@@ -44,7 +44,7 @@ class Conversation:
         self._unanswered: dict[str, ToolCall] = {}
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._outcome: asyncio.Future[Ended] = asyncio.Future()
-        self._backoff = Backoff(provider.agent.model)
+        self._backoff = Backoff(provider.agent.title)
         self._models: set[str] = set()
         self._calls_left = job.max_calls or math.inf
         self._model_seconds = self._last_reply = 0.0
@@ -171,7 +171,7 @@ class Conversation:
     def _record(self, turn: Turn) -> None:
         self.transcript.turns.append(turn)
         self._unanswered |= {call.id: call for call in turn.calls}
-        self._backoff = Backoff(self.provider.agent.model)
+        self._backoff = Backoff(self.provider.agent.title)
         now = time.monotonic()  # calls that overlap use up the time once
         self._model_seconds += min(turn.seconds, now - self._last_reply)
         self._last_reply = now

@@ -143,9 +143,13 @@ def _add_forfeits(result: CurveResult, series: Series, held_out: metrics.Curve) 
         return games.forfeits / max(1, len(games))
 
     # Where a cut game keeps its points, finishing more games is no gain in itself.
-    if not result.gain or not series.bounded:
+    if not series.bounded:
         return
     forfeits = series.mean(share).clip(0, 1) * held_out.games
+    if (lost := forfeits.sum() / held_out.games.sum()) >= NOTABLE_FORFEIT_SHARE:
+        result.flag("forfeits", f"{lost:.0%} of the scored games were forfeited, and count as 0")
+    if not result.gain:
+        return
     result.forfeit_gain = metrics.forfeit_gain(held_out, forfeits)
     if result.gain.sign > 0:
         result.forfeit_share = min(1, max(0, result.forfeit_gain / result.gain.value))

@@ -100,8 +100,8 @@ def _print_partial(lineages: list[LineageResult]) -> None:
 
 def _print_transfer(curves: list[CurveResult]) -> None:
     print_table(
-        "Transfer, and points gained by fewer forfeits",
-        ["", "ID gain", "OOD gain", "train - ID", "forfeits"],
+        "Transfer",
+        ["", "ID gain", "OOD gain", "train - ID", "gain from fewer forfeits"],
         (
             [
                 *(_label(c), points(c.transfer.id_gain), points(c.transfer.ood_gain)),

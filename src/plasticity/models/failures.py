@@ -43,6 +43,8 @@ class CallError(Exception):
         super().__init__(detail)
         self.kind = kind
         self.retry_after = retry_after
+        self.held_usd = 0.0
+        """Its worst case, if it may be billed and reported no tokens."""
 
 
 def classify(status: int, body: str) -> Kind:
@@ -100,7 +102,7 @@ def quote(text: str, key: str | None) -> str:
 
 def fatal(agent: AgentSpec, error: CallError) -> PlasticityError:
     """What to tell the user of an error that no retry will mend."""
-    model, key = agent.model, key_name(agent)
+    model, key = agent.title, key_name(agent)
     match error.kind:
         case "credit":
             return StoppedError(f"{model}: the account's credit or quota is spent ({error})")

@@ -71,7 +71,7 @@ class HostedChat:
         self._history = History(tool_bytes, flags_errors=model.name == "anthropic")
 
     async def reply(self, transcript: Transcript) -> Turn:
-        backoff = Backoff(self._model.agent.model)
+        backoff = Backoff(self._model.agent.title)
         misshapen = 0
         while True:
             try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models import prices
+from plasticity.models.failures import CallError
 from plasticity.models.totals import add_up
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Charge, Tariff, Usage
@@ -51,7 +52,7 @@ class Meter:
         self._in_flight: set[Call] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
-        self._draining = False
+        self.draining = False
 
     @property
     def billed_usd(self) -> float:
@@ -94,6 +95,9 @@ class Meter:
         try:
             call.id = await self._ledger.reserve(account, model, usd)
             yield call
+        except CallError as error:
+            error.held_usd = usd if call.charge.usage is None else 0
+            raise
         finally:
             self._in_flight.remove(call)
             if call.id:
@@ -105,7 +109,7 @@ class Meter:
 
     async def drain(self) -> None:
         """Admit no new call, and wait for those in flight."""
-        self._draining = True
+        self.draining = True
         self._landed.set()
         while self._in_flight:
             await self._next_landing()
@@ -124,7 +128,7 @@ class Meter:
         await self._landed.wait()
 
     def _refuse_if_draining(self) -> None:
-        if self._draining:
+        if self.draining:
             raise StoppedError("the run is stopping")
 
     def _cap_message(self, cap: float, usd: float) -> str:

@@ -15,6 +15,8 @@ from plasticity.models.failures import CallError
 RETRY_SECONDS = 30 * 60
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
+MOST_CUTS = 5
+"""Of one call. Each holds its worst case against the cap, which all agents share."""
 
 log = logging.getLogger(__name__)
 
@@ -84,11 +86,12 @@ class Throttle:
 class Backoff:
     """The retries of one call. The clock starts at its first failure."""
 
-    def __init__(self, model: str) -> None:
-        self._model = model
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
         self._patience = seconds_from_env("PLASTICITY_RETRY_SECONDS", RETRY_SECONDS)
         self._deadline = math.inf
         self._step = FIRST_WAIT_SECONDS
+        self._cuts = 0
 
     async def wait(self, error: CallError) -> None:
         """Sleep until the next try, or raise StoppedError if there is to be none."""
@@ -96,8 +99,12 @@ class Backoff:
         self._deadline = min(self._deadline, now + self._patience)
         left = self._deadline - now
         if (error.retry_after or 0) >= left:
-            raise StoppedError(f"{self._model} is unavailable; try again later ({error})")
+            raise StoppedError(f"{self._agent} is unavailable; try again later ({error})")
+        self._cuts += bool(error.held_usd)
+        if self._cuts == MOST_CUTS:
+            raise StoppedError(f"{self._agent}: a call was cut off {MOST_CUTS} times ({error})")
         seconds = error.retry_after or min(left, self._step * random.uniform(0.5, 1))
         self._step = min(2 * self._step, LONGEST_WAIT_SECONDS)
-        log.warning("%s: %s; trying again in %.1f s", self._model, error, seconds)
+        held = f"; ${error.held_usd:,.2f} stays held against the cap" if error.held_usd else ""
+        log.warning("%s: %s%s; trying again in %.1f s", self._agent, error, held, seconds)
         await asyncio.sleep(seconds)

@@ -54,8 +54,9 @@ class Worker:
 class Cluster:
     """Takes the CPUs of every node, also of those that join later."""
 
-    def __init__(self, address: str, manifest: Manifest) -> None:
+    def __init__(self, address: str, manifest: Manifest, on_sandbox: Callable[[str], None]) -> None:
         self.manifest = manifest
+        self.on_sandbox = on_sandbox
         self.owns_connection = not ray.is_initialized()
         if self.owns_connection:
             _connect(address)
@@ -136,7 +137,7 @@ class Cluster:
 
     async def _start(self, worker: Worker) -> None:
         try:
-            await self._ask(worker, "start", self.manifest, worker.cpus)
+            self.on_sandbox(await self._ask(worker, "start", self.manifest, worker.cpus))
             worker.ready = True
         except InterruptedEpisodeError as error:
             log.warning("%s while starting: %s", error, error.__cause__)

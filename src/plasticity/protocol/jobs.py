@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from plasticity.errors import CapReachedError, InputError, InterruptedEpisodeError, StoppedError
 from plasticity.models.meter import Meter
+from plasticity.study import Study
 
 TRIES = 5
 GRACE_SECONDS = 8
@@ -67,10 +68,12 @@ async def replayed(job: Callable[[], Awaitable[T]]) -> T:
 class Slots:
     """One agent's episodes in flight. Each agent has its own, so none can stall another."""
 
-    def __init__(self, count: int, meter: Meter) -> None:
+    def __init__(self, agent: str, study: Study, meter: Meter) -> None:
+        self.agent = agent
+        self.alone = len(study.agents) == 1
         self.meter = meter
-        self.all = asyncio.Semaphore(count)
-        self.unhurried = asyncio.Semaphore(count)
+        self.all = asyncio.Semaphore(study.concurrency)
+        self.unhurried = asyncio.Semaphore(study.concurrency)
         self.stop: StoppedError | None = None
 
     @asynccontextmanager
@@ -84,6 +87,8 @@ class Slots:
             except CapReachedError:
                 raise  # another job's calls may be small enough to fit
             except StoppedError as stop:
+                if not (self.stop or self.alone or self.meter.draining):
+                    log.warning("%s has stopped, and the other agents go on: %s", self.agent, stop)
                 self.stop = stop
                 raise
             except InputError:  # such as a wrong key, which ends the whole run

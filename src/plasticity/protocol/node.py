@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 from typing import Any
 
+from plasticity import sandbox
 from plasticity.agents import registry
 from plasticity.errors import InputError
 from plasticity.protocol.place import Handle, Local
@@ -18,8 +19,8 @@ from plasticity.tasks.registry import BUILT_IN, load_task
 class Node:
     """A `Local` place whose sessions are called by number. It never sees a key."""
 
-    async def start(self, manifest: Manifest, cpus: int) -> None:
-        """Refuse to work unless results here would be those of any other node."""
+    async def start(self, manifest: Manifest, cpus: int) -> str:
+        """Name the sandbox's back end, or refuse if results here would differ from elsewhere."""
         allowed = sorted(os.sched_getaffinity(os.getpid()))
         os.sched_setaffinity(os.getpid(), random.sample(allowed, min(cpus, len(allowed))))
         self.local = Local()
@@ -35,6 +36,7 @@ class Node:
         for agent in manifest.study.agents:
             for name, here in registry.versions(agent).items():
                 _require_same(agent.harness, here, manifest.agents[agent.name][name])
+        return sandbox.require()
 
     async def open(self, number: int, kind: Callable[..., Any], *args: Any) -> None:
         stack = AsyncExitStack()

@@ -1,5 +1,6 @@
 """Which changes extend a run, and which would mix two experiments."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ MAY_GROW = ("rounds", "lineages")
 MAY_CHANGE = {"budget_usd", "concurrency", "folder"}
 # Paths may move, since the manifest holds digests of what lies there.
 AGENT_MAY_CHANGE = {"base_url", "api_key_env", "inventory", "prompts", "binary", "mounts"}
+KEPT = ("created", "scheduled_rounds", "sandboxes")
+
+log = logging.getLogger(__name__)
 
 
 def extended(run: Run, new: Manifest) -> Manifest:
@@ -35,7 +39,16 @@ def extended(run: Run, new: Manifest) -> Manifest:
             f"{run.path} holds a different experiment: {key} was {before!r} and is now {after!r}. "
             + advice
         )
-    return new.model_copy(update={"created": old.created, "scheduled_rounds": old.scheduled_rounds})
+    return new.model_copy(update={key: getattr(old, key) for key in KEPT})
+
+
+def note_sandbox(run: Run, back_end: str) -> None:
+    """A second back end is allowed, since a run may have to move to a machine that needs it."""
+    if back_end not in (used := run.manifest.sandboxes):
+        if used:
+            log.warning("this run began on %s, and agents can tell %s from it", used[0], back_end)
+        used.append(back_end)
+        run.save_manifest(run.manifest)
 
 
 def _conflicts(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[str, Any, Any]]:

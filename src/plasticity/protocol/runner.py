@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from plasticity import sandbox
 from plasticity.agents import prompts
 from plasticity.agents.registry import load_harness
 from plasticity.errors import InputError
@@ -18,7 +20,7 @@ from plasticity.protocol.jobs import Slots, together
 from plasticity.protocol.loop import run_lineage
 from plasticity.protocol.place import Local, Place
 from plasticity.protocol.player import Player
-from plasticity.protocol.resume import extended
+from plasticity.protocol.resume import extended, note_sandbox
 from plasticity.protocol.setup import Described, describe, keep_hidden
 from plasticity.store.records import Account, Episode, Manifest
 from plasticity.store.run import Run
@@ -69,7 +71,7 @@ async def open_run(
         stack.enter_context(run.locked())
         manifest = extended(run, described.manifest)
         meter = Meter(run.ledger, study.budget_usd)
-        place = _cluster(ray, manifest) if ray else Local()
+        place = _cluster(ray, manifest, run) if ray else Local()
         stack.callback(place.close)
         # Deals wait for cores, so they must not take the threads that save finished games.
         dealing = ThreadPoolExecutor()
@@ -80,7 +82,7 @@ async def open_run(
             harness = load_harness(agent, meter, study.concurrency)
             stack.push_async_callback(harness.close)
             templates = {kind: prompts.source(kind, agent) for kind in prompts.VARIABLES}
-            slots = Slots(study.concurrency, meter)
+            slots = Slots(agent.name, study, meter)
             players += [
                 Player(
                     manifest=manifest,
@@ -98,16 +100,18 @@ async def open_run(
                 for number in range(study.lineages)
             ]
         run.save_manifest(manifest)
+        if not ray:
+            note_sandbox(run, sandbox.require())
         observer.started(run, meter, described.warnings)
         yield Runner(run, meter, described, players)
 
 
-def _cluster(address: str, manifest: Manifest) -> Place:
+def _cluster(address: str, manifest: Manifest, run: Run) -> Place:
     if not find_spec("ray"):
         raise InputError('--ray needs the extra `ray`: in a clone, pip install ".[ray]"')
     from plasticity.protocol.cluster import Cluster
 
-    return Cluster(address, manifest)
+    return Cluster(address, manifest, partial(note_sandbox, run))
 
 
 def _require_cap_and_keys(study: Study) -> None:

@@ -29,6 +29,7 @@ def recipe(run: Run) -> Recipe:
         "Started": f"{datetime.fromtimestamp(manifest.created, UTC):%Y-%m-%d %H:%M} UTC",
         "plasticity": manifest.version,
         "Seed": str(run.study.seed),
+        "Sandbox": ", ".join(manifest.sandboxes) or "-",
     }
     for title, info in manifest.tasks.items():
         games = {"games": ", ".join(f"{n} {split}" for split, n in info.limits.games.items())}

@@ -257,3 +257,5 @@ class Manifest(Record):
     """By `TaskSpec.title`."""
     agents: dict[str, dict[str, str]] = {}
     """By name: a CLI's version, and digests of prompts and of a starting inventory."""
+    sandboxes: list[str] = []
+    """The back ends that games have run on, in order of first use."""
