@@ -160,4 +160,6 @@ def test_an_artifact_that_goes_is_retired(tmp_path):
 
 def test_forfeits_are_named_before_artifacts(tmp_path):
     run = write_run(tmp_path, {"slow": Player(forfeits=lambda t: 0.8)}, rounds=1, full=True)
-    assert diagnose(run).agents[0].verdict.bottleneck == "forfeits"
+    verdict = diagnose(run).agents[0].verdict
+    assert verdict.bottleneck == "forfeits"
+    assert "max_calls" in verdict.sentence and "tool_seconds" not in verdict.sentence

@@ -5,12 +5,14 @@ from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, strategies
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from plasticity import InputError, cli
 from plasticity.analysis.curve_file import fit_file
 from plasticity.analysis.results import results
 from plasticity.report.chart import amount_axis
+from plasticity.report.figures import draw_fits
 from tests.support.doubling import ROOT
 from tests.support.synthetic import Player, task_info, write_run
 
@@ -76,6 +78,20 @@ def test_a_run_with_no_games_exports(tmp_path, format):
 def test_fit_draws_the_papers_figure(tmp_path, name, start):
     command("fit", ROOT / "examples/paper_curves.csv", "--draws", 0, "--figure", tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_long_names_and_flat_agents_fit_inside_a_figure(tmp_path, monkeypatch):
+    names = [f"agent {n} with autoload, medium effort and a notes-only prompt" for n in range(4)]
+    rows = [f'"{name}",{t},{t},{50 * (t % 2)},4' for name in names for t in range(4)]
+    (tmp_path / "a.csv").write_text("\n".join(["name,checkpoint,cost,score,games", *rows]))
+    fits, drawn = fit_file(tmp_path / "a.csv", draws=0).curves, []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, _: drawn.append(figure))
+    draw_fits(fits, tmp_path / "a.png")
+    (figure,) = drawn
+    figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().width <= figure.bbox.width
+    assert not any(fit.best.p_sat for fit in fits)
+    assert figure.axes[1].get_xlim()[1] >= fits[0].best.interval.high > 1
 
 
 def test_a_figure_of_an_unknown_kind_is_refused(tmp_path):

@@ -45,7 +45,8 @@ def test_the_answer_and_its_table_are_those_of_results(page, run):
     assert found.curve("program").best.p_sat > quick.best.p_sat
     change = f"from {quick.start:.0f} to {quick.end:.0f} on hex and other"
     cost = dollars(quick.learning_cost)
-    expect(page.locator("h1")).to_have_text(f"quick went {change}, for {cost} of learning.")
+    headline = f"quick went {change}, for {cost} of learning a task, on average."
+    expect(page.locator("h1")).to_have_text(headline)
     expect(page.locator(".lead")).to_contain_text(f"{number(quick.best.p_sat)} points per $1,000")
     rows = page.locator("#answer .panel:visible tbody tr")
     expect(rows.locator("th")).to_contain_text(["quick", "flat", "program (reference)"])
@@ -55,6 +56,8 @@ def test_the_answer_and_its_table_are_those_of_results(page, run):
     expect(rows.last).to_contain_text(f"{dollars(found.curve('program').learning_cost)}nominal")
     page.locator("#answer button", has_text="other").click()
     expect(rows.first).to_contain_text(span(found.curve("quick", "other").best.interval, number))
+    expect(page.locator("#curves [aria-pressed=true]")).to_have_text("other")
+    page.locator("#answer button").first.click()
 
 
 def test_agents_are_compared(page):

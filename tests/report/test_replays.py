@@ -128,6 +128,7 @@ def test_a_task_with_no_picture_shows_its_transcript(page, run):
     open_lineage(page, run, 4)
     expect(page.locator("#late .stage")).to_be_hidden()
     expect(page.locator("#late .transcript")).to_contain_text("The number is")
+    expect(page.locator("#late .transcript")).to_contain_text("Action 1")
     expect(page.locator("#late .transcript > div > blockquote")).to_have_text(MARKUP)
 
 

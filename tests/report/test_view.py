@@ -43,6 +43,20 @@ def test_the_page_follows_a_run_and_keeps_the_readers_place(run, serve, visit):
         expect(page.locator("#splits .chart svg").first).to_be_visible()
 
 
+def test_a_game_that_is_newer_than_the_page_keeps_its_checkpoint(run, serve, visit):
+    viewer = serve(run)
+    with visit(viewer.url) as page:
+        stamp = viewer.stamp()
+        viewer.stamp = lambda: stamp  # so that the page is not refreshed
+        (lineage,) = run.lineages()
+        writer = Writer(run, lineage)
+        lineage.checkpoint(1).save_inventory({})
+        writer.save(lineage.checkpoint(1), writer.episode(1, "id", 0), 1)
+        page.locator("#replays .lineage").select_option("0")
+        expect(page.locator("#late")).to_have_attribute("data-game", "0/1/id/0")
+        expect(page.locator("#late .checkpoint")).to_have_value("1")
+
+
 def test_only_records_are_served(run, serve):
     port = serve(run).server_port
     for path in ("/", "/records/0", "/records/0/0/round", "/records/0/0/id/1"):

@@ -171,6 +171,8 @@ def add_fit(result: FitResult, fit: metrics.Fit) -> None:
     result.measures = fit.measures
     if fit.best.status == "still_rising":
         result.flag("still_rising", STILL_RISING)
+    elif (reached := fit.best.saturation_cost) and reached.value > fit.curve.cost[-2]:
+        result.flag("still_rising", "it saturates only in the last round; more may show more rise")
     if fit.late_collapse:
         result.flag("late_collapse", "the score fell late in the run, which P_sat does not show")
     if fit.best.poor_fit:

@@ -137,5 +137,7 @@ def count(game: Game, labels: Labels) -> Counter[str]:
         missed=len(relevant) - len(reused),
         relevant_failures=sum(failure.move in relevant for failure in game.failures),
     )
+    if game.episode.forfeit:
+        counts[game.episode.forfeit] = 1
     counts.update(causes(game, labels))
     return counts

@@ -1,12 +1,12 @@
 """What a diagnosis finds."""
 
 from collections import Counter
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, computed_field
 
 from plasticity.metrics import Estimate
-from plasticity.store.records import Record
+from plasticity.store.records import Forfeit, Record
 from plasticity.study import Split
 
 Cause = Literal["no_artifact", "not_used", "used"]
@@ -42,6 +42,7 @@ class Tally(Record):
 
     games: int = 0
     forfeits: int = 0
+    forfeits_by_kind: dict[Forfeit, int] = {}
     moves: int = 0
     """All decisions, relevant or not."""
     decisions: Decisions = Field(default_factory=Decisions)
@@ -52,6 +53,7 @@ class Tally(Record):
     def fill(self, counts: Counter[str]) -> Self:
         """Set each count from the one of its name."""
         self.games, self.forfeits, self.moves = counts["games"], counts["forfeits"], counts["moves"]
+        self.forfeits_by_kind = {kind: counts[kind] for kind in get_args(Forfeit) if counts[kind]}
         self.decisions = Decisions.model_validate(counts)
         self.failures = Failures.model_validate(counts)
         self.relevant_failures = counts["relevant_failures"]

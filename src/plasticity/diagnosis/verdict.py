@@ -3,10 +3,18 @@
 from typing import get_args
 
 from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, Cause, Verdict
+from plasticity.store.records import Forfeit
 from plasticity.study import AgentSpec
 
 MANY_FORFEITS = 0.25
 FEW_FAILURES = 0.1  # a game
+FORFEIT_ADVICE: dict[Forfeit, str] = {
+    "calls": "running out of calls; test it by running again with a higher max_calls",
+    "timeout": "tools that timed out; test it by running again with a higher tool_seconds",
+    "time": "running out of time; test it by running again with a higher episode_seconds",
+    "refusal": "refusing, or calling no tool; their transcripts show why",
+    "quit": "a program that left before the end; their transcripts show why",
+}
 
 
 def verdict(found: AgentDiagnosis, agent: AgentSpec) -> Verdict:
@@ -40,9 +48,10 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
     if bottleneck == "none":
         return "The grades name few failures or none, so no bottleneck shows; try a harder task."
     if bottleneck == "forfeits":
+        commonest = max(found.forfeits_by_kind, key=found.forfeits_by_kind.__getitem__)
         return (
             f"The likeliest bottleneck is finishing: {found.forfeits:,} of {found.games:,} games "
-            "were forfeited; test it by running again with a higher max_calls and tool_seconds."
+            f"were forfeited, most often by {FORFEIT_ADVICE[commonest]}."
         )
     failures = found.failures
     share = f"{getattr(failures, bottleneck) / failures.total:.0%} of {failures.total:,} failures"

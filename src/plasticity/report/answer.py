@@ -31,12 +31,13 @@ def _about(cast: Cast, group: Group, fitted: list[CurveResult], pairs: list[Pair
     where = listed(group.tasks) + ("" if cast.results.finished else " so far")
     name = f"The reference agent “{leader.agent}”" if leader.nominal else leader.agent
     change = f"from {score(leader.start)} to {score(leader.end)}"
-    cost = f"{'a nominal ' * leader.nominal}{dollars(leader.learning_cost)}"
+    cost = f"{'a nominal ' * leader.nominal}{dollars(leader.learning_cost)} of learning"
+    cost += " a task, on average" * group.combined
     if not leader.best.p_sat:
         if rivals:
             kind = "language model" if len(rivals) + 1 < len(fitted) else "agent"
             return Answer(f"No {kind} shows a clear rise on {where}.")
-        context = f"Its score went {change}, for {cost} of learning."
+        context = f"Its score went {change}, for {cost}."
         return Answer(f"{name} shows no clear rise on {where}.", context)
     rank = f", the highest of {len(rivals) + 1} agents" if len(rivals) > 1 else ""
     context = (
@@ -45,7 +46,7 @@ def _about(cast: Cast, group: Group, fitted: list[CurveResult], pairs: list[Pair
     )
     if rivals:
         context += f" {_rival(cast, leader, rivals[0], pairs)}"
-    return Answer(f"{name} went {change} on {where}, for {cost} of learning.", context)
+    return Answer(f"{name} went {change} on {where}, for {cost}.", context)
 
 
 def _rival(cast: Cast, leader: CurveResult, rival: CurveResult, pairs: list[Pair]) -> str:
@@ -58,5 +59,5 @@ def _rival(cast: Cast, leader: CurveResult, rival: CurveResult, pairs: list[Pair
         and pair.p_sat.verdict == ("a" if pair.a == leader.agent else "b")
         for pair in pairs
     )
-    lead = "clearly behind" if clear else "too close to tell apart"
+    lead = "clearly behind" if clear else "the games cannot tell the two apart"
     return f"Next is {name}, at {number(rival.best.p_sat)}: {lead}."

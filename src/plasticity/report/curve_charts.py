@@ -55,14 +55,18 @@ def _learning(curves: Sequence[Drawn]) -> Chart:
     x = amount_axis("Learning cost", ends, "$")
     marks = [mark for curve in curves for mark in _fit(curve, x)]
     marks += [_points(curve, x) for curve in curves]
-    scores = (point.score for curve in curves for point in curve.fit.points)
+    points = [point for curve in curves for point in curve.fit.points]
+    scores = (point.score for point in points)
+    caption = [text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)]
+    if any(c.fit.band for c in curves) and any(p.counted_games > p.games for p in points):
+        caption.append("The fit also counts training games that were new to the agent.")
     return Chart(
         "Held-out score against learning cost",
         x,
         score_axis("Held-out score", scores),
         sorted(marks, key=lambda mark: ["band", "line", "points", "ring"].index(mark.kind)),
         _legend(curves),
-        " ".join(text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)),
+        " ".join(caption),
     )
 
 
@@ -100,7 +104,9 @@ def _fit(curve: Drawn, x: Axis) -> list[Mark]:
 def _p_sat_axis(curves: Sequence[Drawn]) -> Axis:
     rising = [curve.fit for curve in curves if curve.fit.best.p_sat]
     values = [fit.best.p_sat or 0 for fit in rising] + [fit.paper.p_sat or 0 for fit in rising]
-    highs = [fit.best.interval.high for fit in rising if fit.best.interval]
+    # A flat agent's interval may be vast, and sets the scale only where nothing rises.
+    bounded = rising or [curve.fit for curve in curves]
+    highs = [fit.best.interval.high for fit in bounded if fit.best.interval]
     others = [curve.fit.paper.p_sat or 0 for curve in curves]
     return amount_axis(P_SAT, values + highs + others, spread=P_SAT_SPREAD)
 

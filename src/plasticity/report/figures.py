@@ -1,6 +1,7 @@
 """Charts as files that are fit for a paper."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from plasticity.study import slug
 FORMATS = ("pdf", "svg", "png")
 MARKERS = "os^DvPX*"
 MOST_CURVES = 24
+LEGEND_CHARACTERS, ROW_CHARACTERS = 70, 26
 INK = "#333333"
 SETTINGS: Any = {
     "font.size": 8,
@@ -77,7 +79,7 @@ def save(charts: Sequence[Chart], path: Path) -> Path:
         raise InputError(f"{path}: a figure's name must end in .pdf, .svg or .png")
     widths = [5.5, *[3.2] * (len(charts) - 1)]
     rows = max(len(chart.rows) for chart in charts)
-    height = min(30, max(0.9 + 0.3 * rows, 1.6 if charts[0].rows else 3.4))
+    height = min(30, max(0.9 + 0.4 * rows, 1.6 if charts[0].rows else 3.1))
     with mpl.rc_context(SETTINGS), writing(path):
         figure = Figure((sum(widths), height), layout="constrained")
         panels = figure.subplots(1, len(charts), width_ratios=widths, squeeze=False)[0]
@@ -85,11 +87,27 @@ def save(charts: Sequence[Chart], path: Path) -> Path:
             _draw(axes, chart)
         if legend := charts[0].legend:
             keys = [Line2D([], [], linestyle="", **_marker(style)) for style in legend.values()]
-            columns = 3 * len(charts)
-            figure.legend(keys, legend, loc="outside lower center", ncols=columns, handletextpad=0)
+            _add_legend(figure, keys, _wrapped(legend, LEGEND_CHARACTERS))
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path)
     return path
+
+
+def _add_legend(figure: Figure, keys: list[Line2D], names: list[str]) -> None:
+    """In as many columns as fit. The figure grows by the legend's height."""
+    for columns in range(len(names), 0, -1):
+        legend = figure.legend(
+            keys, names, loc="outside lower center", ncols=columns, handletextpad=0
+        )
+        box = legend.get_window_extent()
+        if box.width <= figure.bbox.width or columns == 1:
+            break
+        legend.remove()
+    figure.set_figheight(figure.get_figheight() + box.height / figure.dpi)
+
+
+def _wrapped(names: Iterable[str], width: int) -> list[str]:
+    return [textwrap.fill(name, width, max_lines=3, placeholder="…") for name in names]
 
 
 def _draw(axes: Axes, chart: Chart) -> None:
@@ -104,7 +122,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
         if axis.ticks:
             drawn.set_ticks(list(axis.ticks.values()), list(axis.ticks))
     if chart.rows:
-        axes.set_yticks(range(len(chart.rows)), chart.rows)
+        axes.set_yticks(range(len(chart.rows)), _wrapped(chart.rows, ROW_CHARACTERS))
         axes.set_ylim(len(chart.rows) - 0.5, -0.5)
     axes.spines.left.set_visible(False)
     axes.tick_params("y", length=0)

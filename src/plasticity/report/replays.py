@@ -45,6 +45,8 @@ class Replay(Record):
     prompt: str
     turns: dict[int, Said]
     turn_count: int
+    actions: list[Step]
+    """What was submitted and how it was graded, in a task that has no picture."""
     recorded: bool
     """Whether there is a screen for every key, beyond those in `steps`."""
 
@@ -69,6 +71,7 @@ def replay(checkpoint: Checkpoint, episode: Episode, info: TaskInfo, room: int) 
         prompt=clip(transcript.prompt, room),
         turns={n: _said(transcript.turns[n], room) for n in kept},
         turn_count=count,
+        actions=[] if steps else _actions(play, review.grades, most, room),
         recorded=(checkpoint.folder(episode) / "files" / RECORDING).exists(),
     )
 
@@ -99,6 +102,14 @@ def _steps(frames: list[Frame], play: Play, grades: list[Grade]) -> list[Step]:
     for move, step in {step.move: step for step in steps if step.move is not None}.items():
         if grade := by_move.get(move):
             step.note, step.failures = grade.note, grade.failures
+    return steps
+
+
+def _actions(play: Play, grades: list[Grade], most: int, room: int) -> list[Step]:
+    moves = list(enumerate(play.moves))[-most:]
+    steps = _steps([Frame(picture="", action=m.action, move=n) for n, m in moves], play, grades)
+    for step in steps:
+        step.action, step.note = clip(step.action, room), clip(step.note, room)
     return steps
 
 

@@ -108,7 +108,10 @@ def money_charts(cast: Cast, group: Group) -> dict[str, Chart]:
     if any(any(part.values()) for part in parts.values()):
         x = amount_axis("At list prices", [max(sum(p.values()) for p in parts.values())], "$")
         tips = {name: {k: dollars(v) for k, v in part.items()} for name, part in parts.items()}
-        caption = "Training and reflection make up the learning cost, all lineages together."
+        caption = (
+            "All lineages together. Learning cost is reflection, and the training that it read: "
+            "not the last checkpoint's."
+        )
         charts["money"] = stacked("Where the money went", x, parts, tips, SPENDING_COLOURS, caption)
     if any(curve.deployment for curve in group.curves):
         charts["episode-cost"] = _episode_cost(cast, group)

@@ -33,6 +33,13 @@ function showTimeline() {
   if (focused) timeline.children[chosen.checkpoint].focus();
 }
 
+// The address stays that of the checkpoint, and the arrow keys work at once.
+function toGames(event) {
+  event.preventDefault();
+  late.root.focus({ preventScroll: true });
+  document.getElementById("replays").scrollIntoView();
+}
+
 async function showRound() {
   const { lineage, checkpoint: t } = chosen;
   const { checkpoints } = lineages[lineage];
@@ -40,14 +47,16 @@ async function showRound() {
   const before = t && checkpoints[t - 1].score !== null ? ` (${Math.round(checkpoints[t - 1].score)} before this edit)` : "";
   put(document.getElementById("round"), round ? [
     html("h3", {}, `Checkpoint ${t}`),
-    html("p", { class: "muted" }, `${scoreText(checkpoints[t])}${before} · ${checkpoints[t].cost} of learning so far · `, html("a", { href: "#replays" }, "its games")),
+    html("p", { class: "muted" }, `${scoreText(checkpoints[t])}${before} · ${checkpoints[t].cost} of learning so far · `, html("a", { href: "#replays", click: toGames }, "its games")),
     roundView(round, t),
   ] : html("p", { class: "empty" }, "This lineage has not begun."));
 }
 
 function listGames(player, t, game) {
   const title = ({ split, index, label }) => [`${SPLIT_NAMES[split]} game ${index}`, label].filter(Boolean).join(": ");
-  const checkpoints = lineages[chosen.lineage].checkpoints.map((_, n) => [n, `Checkpoint ${n}`]);
+  // In a live run, the games may be newer than the rest of the page.
+  const length = Math.max(lineages[chosen.lineage].checkpoints.length, chosen.games.length);
+  const checkpoints = Array.from({ length }, (_, n) => [n, `Checkpoint ${n}`]);
   options(player.part(".checkpoint"), checkpoints, t);
   options(player.part(".game"), (chosen.games[t] ?? []).map((each) => [each.name, `${title(each)} · score ${Math.round(each.score)}`]), game?.name);
 }

@@ -9,7 +9,7 @@ async function refresh() {
   const summary = page.getElementById("summary");
   for (const details of old.querySelectorAll("details[id]")) page.getElementById(details.id)?.toggleAttribute("open", details.open);
   old.replaceWith(summary);
-  setUpTabs(summary);
+  showTabs(summary);
   setUpCharts(summary);
   lineages = embedded("lineages");
   if (!early.game && !late.game) return choose(chosen.lineage);

@@ -21,8 +21,16 @@ function transcriptView(replay) {
     html("h4", {}, "Prompt"), html("pre", {}, replay.prompt),
     kept.map((n) => [html("h4", {}, `Turn ${n + 1}`), turnView(replay, n)]),
     missing > 0 && html("p", { class: "muted" }, `${missing} more turns are left out.`),
+    replay.actions.map((step) => [html("h4", {}, `Action ${step.move + 1}`), html("pre", {}, step.action || "(empty)"), gradeView(step)]),
     usedView(replay.used),
     replay.faults.length > 0 && [html("h4", {}, "Faults"), replay.faults.map((fault) => html("pre", { class: "result error" }, fault))],
+  ];
+}
+
+function gradeView({ failures, note }) {
+  return [
+    failures.length > 0 && html("div", { class: "failure" }, `▼ ${failures.join(", ").replaceAll("_", " ")}`),
+    note && html("div", {}, note),
   ];
 }
 
@@ -38,8 +46,7 @@ function stepView(replay, n) {
   const facts = [`step ${n} of ${replay.steps.length - 1}`, step.caption].filter(Boolean).join(" · ");
   return [
     html("p", {}, html("b", {}, what), " ", html("span", { class: "muted" }, facts)),
-    step.failures.length > 0 && html("div", { class: "failure" }, `▼ ${step.failures.join(", ").replaceAll("_", " ")}`),
-    step.note && html("div", {}, step.note),
+    gradeView(step),
     own && [
       usedView(replay.used.slice(0, own.used)),
       html("h4", {}, `The agent's turn ${own.turn + 1} of ${replay.turn_count}`),

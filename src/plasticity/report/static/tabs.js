@@ -1,23 +1,26 @@
-// Buttons that show one panel at a time.
+// Buttons that show one panel at a time. All sections that have a title follow a choice of it.
 
 const chosenTabs = new Map();
 
-function setUpTabs(root) {
+function showTabs(root) {
   for (const tabs of root.querySelectorAll(".tabs")) {
     const buttons = [...tabs.querySelectorAll(":scope > .choices button")];
-    const panels = [...tabs.querySelectorAll(":scope > .panel")];
-    const choose = (chosen) => {
-      chosenTabs.set(tabs.dataset.tabs, chosen.textContent);
-      buttons.forEach((button, n) => {
-        button.setAttribute("aria-pressed", button === chosen);
-        panels[n].hidden = button !== chosen;
-      });
-    };
-    for (const button of buttons) {
-      button.addEventListener("click", () => choose(button));
-      if (button.textContent === chosenTabs.get(tabs.dataset.tabs)) choose(button);
+    const panels = tabs.querySelectorAll(":scope > .panel");
+    const chosen = buttons.find((button) => button.textContent === chosenTabs.get(tabs.dataset.tabs));
+    for (const [n, button] of chosen ? buttons.entries() : []) {
+      button.setAttribute("aria-pressed", button === chosen);
+      panels[n].hidden = button !== chosen;
     }
   }
 }
 
-setUpTabs(document);
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches(".choices button")) return;
+  for (const button of document.querySelectorAll(".choices button")) {
+    if (button.textContent === target.textContent) chosenTabs.set(button.closest(".tabs").dataset.tabs, button.textContent);
+  }
+  // Sections above may change their height, and the button should stay under the pointer.
+  const { top } = target.getBoundingClientRect();
+  showTabs(document);
+  scrollBy({ top: target.getBoundingClientRect().top - top, behavior: "instant" });
+});
