@@ -17,6 +17,7 @@ import pytest
 
 from plasticity import Study
 from plasticity.errors import InputError
+from plasticity.protocol.cluster import HEAD_SECONDS, SURVEY_SECONDS
 from plasticity.protocol.node import Node
 from plasticity.protocol.setup import describe
 from tests.support.doubling import ROOT, cli, learner, run, save, scores, study
@@ -91,7 +92,7 @@ def cluster():
 
 
 @pytest.mark.timeout(600)
-def test_a_run_moves_between_machine_and_cluster_and_outlives_a_node(tmp_path):
+def test_a_run_moves_between_machine_and_cluster_and_outlives_a_node_and_its_head(tmp_path):
     # Ray listens on every interface and looks for a route out, so it gets only a loopback.
     run_walled(["--unshare-net"], "tests.protocol.test_cluster", tmp_path)
 
@@ -103,6 +104,13 @@ def move_and_outlive(tmp_path, nodes):
         if not killed and request.turn == 1 and nodes.sandboxes(2) and nodes.sandboxes(3):
             nodes.kill(3)
             killed.append(3)
+        return learner(request)
+
+    def lose_the_head(request):
+        if 1 not in killed:
+            nodes.kill(1)
+            killed.append(1)
+            time.sleep(SURVEY_SECONDS + HEAD_SECONDS)
         return learner(request)
 
     with ModelServer(learner) as server:
@@ -117,6 +125,11 @@ def move_and_outlive(tmp_path, nodes):
         assert done.returncode == 0, done.stderr
         assert killed
         assert "127.0.0.13 was lost" in done.stderr
+        server.script, server.delay = lose_the_head, 0
+        save(study(server, rounds=6), file)
+        stopped = cli(*arguments, env=nodes.env)
+        assert stopped.returncode == 3 and "head was lost" in stopped.stderr, stopped.stderr
+        server.script = learner
         moved = run(server, tmp_path / "run", rounds=6)
     assert scores(moved) == scores(local)
     tokens = sum(charge.usage.output for charge in moved.ledger.charges())

@@ -2,8 +2,11 @@
 
 import asyncio
 import logging
+import os
 import socket
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +24,8 @@ from plasticity.protocol.place import MOST_THREADS, Handle, S
 from plasticity.store.records import Manifest
 
 SURVEY_SECONDS = 5
+HEAD_SECONDS = 20
+"""A head that is silent for this long is taken for lost."""
 PATIENCE_SECONDS = 30 * 60
 
 T = TypeVar("T")
@@ -46,10 +51,6 @@ class Worker:
         finally:
             self.jobs -= 1
 
-    def dismiss(self) -> None:
-        with suppress(RayError):  # the head may be out of reach too
-            ray.kill(self.actor)
-
 
 class Cluster:
     """Takes the CPUs of every node, also of those that join later."""
@@ -63,7 +64,9 @@ class Cluster:
         self.workers: dict[str, Worker] = {}
         self.refusal: InputError | None = None
         self.numbers = count()
-        self.chores = [asyncio.create_task(self._survey())]
+        self.survey = asyncio.create_task(self._survey())
+        """It ends only when the head is lost."""
+        self.chores = [self.survey]
 
     @asynccontextmanager
     async def open(self, kind: Callable[..., S], *args: Any) -> AsyncIterator[Handle[S]]:
@@ -83,16 +86,23 @@ class Cluster:
         return result
 
     def close(self) -> None:
+        for worker in list(self.workers.values()):
+            self._drop(worker)
         for chore in self.chores:
             chore.cancel()
-        for worker in self.workers.values():
-            worker.dismiss()
         if self.owns_connection:
             ray.shutdown()
 
     async def _ask(self, worker: Worker, method: str, *args: Any) -> Any:
         try:
-            return await getattr(worker.actor, method).remote(*args)
+            self._require_head()
+            answer = asyncio.ensure_future(getattr(worker.actor, method).remote(*args))
+            try:
+                await asyncio.wait([answer, self.survey], return_when=asyncio.FIRST_COMPLETED)
+                self._require_head()
+                return answer.result()
+            finally:
+                answer.cancel()
         except RayTaskError as error:
             if isinstance(error.cause, OSError):  # the node's trouble, such as a full disk
                 raise InterruptedEpisodeError(f"node {worker.address}: {error.cause}") from error
@@ -104,11 +114,17 @@ class Cluster:
 
     def _drop(self, worker: Worker) -> None:
         """The next survey hires its node again, if that is alive."""
-        if self.workers.get(worker.node) is worker:
-            self.workers.pop(worker.node).dismiss()
+        if self.workers.get(worker.node) is worker and not self.survey.done():
+            with suppress(RayError):
+                ray.kill(self.workers.pop(worker.node).actor)
+
+    def _require_head(self) -> None:
+        if self.survey.done():
+            raise StoppedError("the cluster's head was lost; start the cluster again")
 
     async def _least_busy(self) -> Worker:
         for waited in range(PATIENCE_SECONDS * 10):
+            self._require_head()
             if self.refusal:
                 raise self.refusal
             if ready := [worker for worker in self.workers.values() if worker.ready]:
@@ -118,10 +134,14 @@ class Cluster:
 
     async def _survey(self) -> None:
         for surveys in count():
-            with suppress(RayError):  # the next survey may reach the head again
-                for node in await asyncio.to_thread(ray.nodes):
-                    cpus = int(node["Resources"].get("CPU", 0))
-                    if node["Alive"] and cpus and node["NodeID"] not in self.workers:
+            try:
+                nodes = await asyncio.wait_for(_nodes(), HEAD_SECONDS)
+            except TimeoutError:
+                return
+            for node in nodes:
+                cpus = int(node["Resources"].get("CPU", 0))
+                if node["Alive"] and cpus and node["NodeID"] not in self.workers:
+                    with suppress(RayError):  # the next survey tries again
                         self._hire(node["NodeID"], node["NodeManagerAddress"], cpus)
             if surveys % 12 == 6 and not any(worker.ready for worker in self.workers.values()):
                 log.warning("waiting for a node of the cluster whose CPUs are free")
@@ -142,8 +162,23 @@ class Cluster:
         except InterruptedEpisodeError as error:
             log.warning("%s while starting: %s", error, error.__cause__)
             self._drop(worker)
+        except StoppedError:
+            pass  # the head is lost, as every job will find
         except Exception as error:
             self.refusal = InputError(f"node {worker.address} cannot run this study: {error}")
+
+
+def _nodes() -> asyncio.Future[list[dict[str, Any]]]:
+    """In a thread that nothing waits for, since with no head Ray never answers."""
+    found: Future[list[dict[str, Any]]] = Future()
+
+    def ask() -> None:
+        with suppress(RayError):
+            found.set_result(ray.nodes())
+
+    found.set_running_or_notify_cancel()
+    threading.Thread(target=ask, daemon=True).start()
+    return asyncio.wrap_future(found)
 
 
 def _connect(address: str) -> None:
@@ -155,6 +190,8 @@ def _connect(address: str) -> None:
         raise InputError(f"--ray: no cluster answers at {address} (HOST:PORT): {error}") from None
     # Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
     ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+    # A minute after losing its head, Ray would end this process, with calls still in flight.
+    os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", str(24 * 60 * 60))
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, RayError) as error:  # a wrong token or version
