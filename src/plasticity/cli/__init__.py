@@ -1,6 +1,8 @@
 """The command line. Each command has a module that parses, calls the library and prints."""
 
+import atexit
 import gc
+import os
 import signal
 import sys
 from importlib import import_module
@@ -29,7 +31,9 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # imports and a run's records are many objects, and few are garbage
+    gc.set_threshold(10_000, 3, 3)  # imports and records are many objects, and few are garbage
+    atexit.register(gc.freeze)  # or Python would search them all for garbage as it ends
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our arrays are small; idle threads spin
     nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     for ending in [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not nohup):
         signal.signal(ending, signal.default_int_handler)
