@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from plasticity.errors import CapReachedError, InputError, InterruptedEpisodeError, StoppedError
 from plasticity.models.meter import Meter
-from plasticity.study import Study
 
 TRIES = 5
 GRACE_SECONDS = 8
@@ -68,12 +67,12 @@ async def replayed(job: Callable[[], Awaitable[T]]) -> T:
 class Slots:
     """One agent's episodes in flight. Each agent has its own, so none can stall another."""
 
-    def __init__(self, agent: str, study: Study, meter: Meter) -> None:
+    def __init__(self, count: int, meter: Meter, agent: str | None = None) -> None:
         self.agent = agent
-        self.alone = len(study.agents) == 1
+        """Given where others would go on after its stop, which is then told at once."""
         self.meter = meter
-        self.all = asyncio.Semaphore(study.concurrency)
-        self.unhurried = asyncio.Semaphore(study.concurrency)
+        self.all = asyncio.Semaphore(count)
+        self.unhurried = asyncio.Semaphore(count)
         self.stop: StoppedError | None = None
 
     @asynccontextmanager
@@ -87,7 +86,7 @@ class Slots:
             except CapReachedError:
                 raise  # another job's calls may be small enough to fit
             except StoppedError as stop:
-                if not (self.stop or self.alone or self.meter.draining):
+                if self.agent and not (self.stop or self.meter.draining):
                     log.warning("%s has stopped, and the other agents go on: %s", self.agent, stop)
                 self.stop = stop
                 raise

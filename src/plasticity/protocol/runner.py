@@ -82,7 +82,7 @@ async def open_run(
             harness = load_harness(agent, meter, study.concurrency)
             stack.push_async_callback(harness.close)
             templates = {kind: prompts.source(kind, agent) for kind in prompts.VARIABLES}
-            slots = Slots(agent.name, study, meter)
+            slots = Slots(study.concurrency, meter, agent.name if len(study.agents) > 1 else None)
             players += [
                 Player(
                     manifest=manifest,
