@@ -174,7 +174,7 @@ def _nodes() -> asyncio.Future[list[dict[str, Any]]]:
 
     def ask() -> None:
         with suppress(RayError):
-            found.set_result(ray.nodes())
+            found.set_result(ray.nodes())  # type: ignore[no-untyped-call]
 
     found.set_running_or_notify_cancel()
     threading.Thread(target=ask, daemon=True).start()
