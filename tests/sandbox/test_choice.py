@@ -1,7 +1,10 @@
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from plasticity.errors import InputError
@@ -17,6 +20,24 @@ def choose(folder, before="", forced=""):
         text=True,
     )
     return (done.stdout + done.stderr).splitlines()[-1]
+
+
+def test_a_harness_that_is_killed_as_bubblewrap_starts_leaves_nothing():
+    code = """
+import json, os, signal
+from plasticity.sandbox import Sandbox, Spec
+def die(report):
+    print(json.loads(report.read())["child-pid"], flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+json.load = die
+Sandbox(Spec(), None, "bubblewrap")
+"""
+    pid = int(subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE).stdout)
+    deadline = time.monotonic() + 20
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_bubblewrap_comes_first(monkeypatch):

@@ -25,6 +25,13 @@ MODULES = {
     "sitecustomize": f"from {PACKAGE} import extend_path\nextend_path()\n",
 }
 REMOVE = 'chmod -R u+rwx -- "$0"; rm -rf -- "$0"'
+END_STRAYS = """
+for file in $(grep -lszxF -- "$0/etc" /proc/[0-9]*/cmdline); do
+    process=${file%/cmdline}
+    [ "$(cat "$process/comm")" = bwrap ] && kill -KILL "${process#/proc/}"
+done
+"""
+"""A bwrap that is orphaned as it starts waits for good. Only ours name this private folder."""
 COMMAND = "#!{python} -SP\nfrom {package}.commands import {name}\n{name}()\n"
 
 
@@ -42,7 +49,7 @@ def kit() -> Kit:
     root = Path(tempfile.mkdtemp(prefix="plasticity-")).resolve()
     # Its `read` returns when our end of the pipe closes, which even SIGKILL brings about.
     janitor = subprocess.Popen(
-        ["/bin/sh", "-c", 'trap "" HUP INT TERM; read -r _; ' + REMOVE, root],
+        ["/bin/sh", "-c", 'trap "" HUP INT TERM; read -r _' + END_STRAYS + REMOVE, root],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
