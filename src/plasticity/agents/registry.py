@@ -10,6 +10,7 @@ from plasticity.agents import binaries
 from plasticity.agents.builtin import Builtin
 from plasticity.agents.contract import Harness
 from plasticity.errors import InputError
+from plasticity.garbage import uncollected
 from plasticity.models.contract import Model
 from plasticity.models.meter import Meter
 from plasticity.study import AgentSpec
@@ -23,15 +24,13 @@ COMMAND_PROVIDERS = ("anthropic", "openai", "openrouter", "openai-chat")
 @contextmanager
 def _lasting() -> Iterator[None]:
     """An SDK's import makes half a million objects that never die: spare them every collection."""
-    collecting, modules = gc.isenabled(), len(sys.modules)
-    gc.disable()
-    try:
-        yield
-    finally:
-        if len(sys.modules) > modules:
-            gc.freeze()
-        if collecting:
-            gc.enable()
+    modules = len(sys.modules)
+    with uncollected():
+        try:
+            yield
+        finally:
+            if len(sys.modules) > modules:
+                gc.freeze()
 
 
 @_lasting()

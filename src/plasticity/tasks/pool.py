@@ -1,17 +1,16 @@
 """Dealing a user's finite stock of rows or cases to splits."""
 
-import gc
 import random
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import Field, PrivateAttr
 
 from plasticity.errors import InputError
+from plasticity.garbage import uncollected
 from plasticity.store.records import Limits
 from plasticity.study import SPLITS, Split, Study, UserPath
 from plasticity.tasks.contract import Deal, Task
@@ -158,18 +157,6 @@ def _named_split(path: Path, bundle: Sequence[Item]) -> Split | None:
     return first.split if first else None
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Reading makes no cycles, and searching a million rows for them takes a third of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class Pooled(Task):
     """A task whose stock is read from a path. Neither is part of its options or its pickle."""
 
@@ -184,7 +171,8 @@ class Pooled(Task):
     @property
     def pool(self) -> Pool[Any]:
         if self._pool is None:
-            with _uncollected():
+            # Searching a million rows for cycles would take a third of the time.
+            with uncollected():
                 self._pool = self.read()
         return self._pool
 
