@@ -35,7 +35,7 @@ def measure(name: str) -> None:
     """From before the imports until a case of each split has been dealt."""
     began = time.perf_counter()
     from plasticity import Deal
-    from plasticity.protocol.setup import describe
+    from plasticity.running.description import describe
     from plasticity.tasks.registry import study_of
 
     (task,) = describe(study_of(name).model_copy(update={"seed": 1})).tasks.values()

@@ -15,9 +15,9 @@ from unittest import mock
 
 from benchmarks.sandbox import FILES, cpu_seconds
 from plasticity.agents.contract import Use
-from plasticity.protocol.session import GameSession, Preload
+from plasticity.episodes.session import GameSession, Preload
 from plasticity.sandbox import Spec
-from plasticity.sandbox.usage import Usage
+from plasticity.sandbox.linux.opened_files import OpenedFiles
 from plasticity.tasks.contract import Deal, Task
 from plasticity.tasks.hex import Hex
 from tests.support.doubling import Doubling
@@ -54,7 +54,7 @@ def time_diagnosis() -> None:
 
 def episode_seconds(task: Task, n: int, recording: bool) -> float:
     case = task.deal(Deal(0, 0, 0, "id", n, n))
-    off = mock.patch.multiple(Usage, watch=lambda *_: None, opened=lambda _: [])
+    off = mock.patch.multiple(OpenedFiles, watch=lambda *_: None, opened=lambda _: [])
     with nullcontext() if recording else off:
         began = cpu_seconds()
         session = GameSession(task, case, Spec(FILES), Preload())

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from plasticity.metrics import Best, Curve, Design, Game, fit_many, from_games, pool
+from plasticity.metrics import Best, Curve, Design, ScoredGame, fit_many, from_games, pool
 from plasticity.metrics.best import fit_best
 from plasticity.metrics.hill import Hills, saturation
 from plasticity.metrics.paper import fit_papers
@@ -183,7 +183,7 @@ def fixed_openings(rng, learner: Learner, shared: float, replayed: float) -> Tri
         luck[t] = np.where(rng.random(TRAIN + ID) < replayed, luck[t - 1], luck[t])
     luck = np.sqrt(shared) * rng.normal(size=TRAIN + ID) + np.sqrt(1 - shared) * luck
     won = luck < ndtri(learner.score / 100)[:, None]
-    games = [Game(t, 100.0 * result, str(n)) for (t, n), result in np.ndenumerate(won)]
+    games = [ScoredGame(t, 100.0 * result, str(n)) for (t, n), result in np.ndenumerate(won)]
     aware = from_games(games, {0: learner.cost})
     return Trial(aware, replace(aware, residuals=None), learner.p_sat)
 

@@ -5,8 +5,8 @@ import random
 import time
 from collections import Counter
 
-from plasticity.protocol.referee import Referee
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.episodes.referee import Referee
+from plasticity.sandbox import Spec, open_sandbox
 from plasticity.store.records import Case, Move, Play
 from plasticity.tasks.contract import Deal
 from plasticity.tasks.hex import Hex
@@ -39,7 +39,7 @@ def random_play(task: Hex, case: Case) -> Play:
 def pairs_a_second(task: Hex, case: Case) -> float:
     """As agent code meets the analysis board: through `game`, in the sandbox."""
     referee = Referee(task, task.start(case), count_used=lambda: 0)
-    with Sandbox(Spec(), referee.serve) as sandbox:
+    with open_sandbox(Spec(), referee.serve) as sandbox:
         return float(sandbox.python(PAIRS, seconds=60).output)
 
 

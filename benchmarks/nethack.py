@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from plasticity.agents.contract import Use
-from plasticity.protocol.session import Finished, GameSession, Preload
+from plasticity.episodes.session import Finished, GameSession, Preload
 from plasticity.sandbox import Spec
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Transcript

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from plasticity.sandbox import Sandbox, Spec, require
+from plasticity.sandbox import Sandbox, Spec, open_sandbox, require
 
 FILES = {f"inventory/tools/{n}.py": b"A = 1\n" * 200 for n in range(20)}
 BOARD = """
@@ -30,7 +30,7 @@ def cpu_seconds() -> float:
 def episode_seconds(work: Callable[[Sandbox], object], repeats: int) -> float:
     start = cpu_seconds()
     for _ in range(EPISODES):
-        with Sandbox(Spec(FILES), service) as sandbox:
+        with open_sandbox(Spec(FILES), service) as sandbox:
             sandbox.python("1", 10)
             for _ in range(repeats):
                 work(sandbox)
@@ -50,7 +50,7 @@ def main() -> None:
 
     report("python call", lambda box: box.python("1", 10), 100)
     report("bash call", lambda box: box.bash("true", 10), 10)
-    report("used()", Sandbox.used, 2000)
+    report("used()", lambda sandbox: sandbox.used(), 2000)
     ask = "for _ in range(1000): game.get_state()"
     report("round trip to the service", lambda box: box.python(ask, 10), 1, 1000)
     pairs = "for _ in range(100_000): game.apply_action('a'); game.undo_action()"

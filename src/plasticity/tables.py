@@ -19,7 +19,7 @@ MAX_BYTES = 1_000_000_000
 MAX_LINES = 5_000_000
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     line: int
     """The row's number as a spreadsheet shows it: a cell with line breaks counts once."""
     cells: dict[str, str]
@@ -33,7 +33,7 @@ def column_key(heading: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """A file whose header has been found. Its rows are read as they are asked for."""
 
     path: Path
@@ -45,10 +45,10 @@ class Table:
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, row {line}: {problem}")
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[CsvRow]:
         """All rows below the header, but for empty ones and repeats of the header."""
         for line, cells in self.records():
-            yield Row(line, dict(zip(self.columns, cells, strict=False)))
+            yield CsvRow(line, dict(zip(self.columns, cells, strict=False)))
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """The same rows, as cells in the order of `columns`, which is quicker."""
@@ -68,7 +68,7 @@ class Table:
                 yield line, cells
 
 
-def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> Table:
+def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> CsvTable:
     """Find the header, which is the first row that names all the required columns."""
     refuse_if_huge(path := Path(path))
     wanted = [column_key(name) for name in required]
@@ -76,7 +76,7 @@ def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> Tab
     if not candidates:
         raise InputError(f"{path}: the file is empty; it needs the columns {', '.join(required)}")
 
-    def likeness(table: Table) -> tuple[int, int, int]:
+    def likeness(table: CsvTable) -> tuple[int, int, int]:
         named = len({*wanted} & {*table.columns})
         # With no name to go by, a title is told from the header by having one cell.
         return named, min(2, sum(map(bool, table.columns))), -table.header_line
@@ -94,12 +94,12 @@ def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> Tab
     return table
 
 
-def _headers(path: Path, delimiter: str) -> list[Table]:
+def _headers(path: Path, delimiter: str) -> list[CsvTable]:
     # Each line is parsed alone, so that a quote in a title cannot swallow the header.
     with closing(read_lines(path)) as lines:
         top = list(islice(lines, MAX_TITLE_ROWS + 1))
     return [
-        Table(path, delimiter, number, [column_key(cell) for cell in cells])
+        CsvTable(path, delimiter, number, [column_key(cell) for cell in cells])
         for number, line in enumerate(top, 1)
         for cells in csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True)
         if "".join(cells).strip()
@@ -181,7 +181,7 @@ def _readings(text: str, unit: str) -> dict[str, float]:
 class Numbers:
     """Reads a table's numbers. Whether 1,234 is a thousand follows from its other cells."""
 
-    def __init__(self, table: Table, rows: Iterable[Row], units: dict[str, str]) -> None:
+    def __init__(self, table: CsvTable, rows: Iterable[CsvRow], units: dict[str, str]) -> None:
         """`units` names the numeric columns, each with the sign that it may bear: $, % or none."""
         self._table = table
         self._units = units
@@ -191,7 +191,7 @@ class Numbers:
                 if len(readings := _readings(row.cells.get(column, ""), unit)) == 1:
                     self._marks.update(readings)
 
-    def read(self, row: Row, column: str) -> float:
+    def read(self, row: CsvRow, column: str) -> float:
         text = row.cells[column].strip()
         readings = _readings(text, self._units[column])
         if not readings:

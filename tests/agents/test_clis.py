@@ -8,7 +8,7 @@ import pytest
 import plasticity
 from plasticity.errors import CapReachedError, InputError
 from plasticity.models import prices
-from plasticity.protocol.health import examine
+from plasticity.running.health import examine
 from tests.support import doubling
 from tests.support.doubling import PRICE, indexes, writing
 from tests.support.server import Call, Fault, ModelServer, Reply, Usage

@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plasticity import AgentSpec, Run
+from plasticity.episodes import executor
 from plasticity.errors import CapReachedError, InputError, StoppedError
-from plasticity.models.gateway.dialect import Request
+from plasticity.models.gateway.dialect import HttpRequest
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.gateway.provider import Provider
 from plasticity.models.meter import Meter
-from plasticity.protocol import place
 from tests.agents.programs import CLIENT, PATHS, Played
 from tests.support import doubling
 from tests.support.doubling import PRICE, indexes
@@ -164,7 +164,7 @@ def test_any_body_is_refused_or_bounded(provider, tmp_path):
     def check(fields):
         with suppress(RefusedError):
             body = json.dumps(plain | fields).encode()
-            admitted = gateway.admit(Request("POST", PATHS[provider], {}, body))
+            admitted = gateway.admit(HttpRequest("POST", PATHS[provider], {}, body))
             sent = json.loads(admitted.body)
             limits = {n for name, n in sent.items() if name.startswith("max_") and n is not None}
             assert limits == {admitted.worst.output} and admitted.worst.output <= 50
@@ -216,7 +216,7 @@ def test_the_clock_counts_the_model_but_not_retries(tmp_path):
 
 
 def test_a_program_that_hangs_forfeits(tmp_path, monkeypatch):
-    monkeypatch.setattr("plasticity.agents.conversation.START_SECONDS", 0)
+    monkeypatch.setattr("plasticity.agents.programs.conversation.START_SECONDS", 0)
     with ModelServer(hello) as server:
         played = Played(server, tmp_path, "time.sleep(60)", task={"tool_seconds": 0.3})
     assert played.episode.forfeit == "timeout"
@@ -239,7 +239,7 @@ def test_a_program_that_is_killed_from_outside_plays_again(tmp_path):
 
 
 def test_a_program_that_prints_without_end_forfeits(tmp_path, monkeypatch):
-    monkeypatch.setattr("plasticity.agents.conversation.START_SECONDS", 0)
+    monkeypatch.setattr("plasticity.agents.programs.conversation.START_SECONDS", 0)
     with ModelServer(hello) as server:
         played = Played(server, tmp_path, "while True: print('y' * 9999)", task={"tool_seconds": 1})
     assert played.episode.forfeit == "timeout"
@@ -294,7 +294,7 @@ def test_all_that_crosses_to_the_sandboxs_machine_can_be_pickled(tmp_path, monke
     async def call(self, method, *args):
         return copy(await self.send(copy(method), *copy(args)))
 
-    monkeypatch.setattr(place.Handle, "call", call)
+    monkeypatch.setattr(executor.Handle, "call", call)
     with ModelServer(hello) as server:
         assert Played(server, tmp_path, "ask(stream=True); win()").episode.score == 100
 
@@ -326,7 +326,7 @@ def test_an_agent_that_cannot_run_is_refused(changes, message, tmp_path):
 
 def test_the_built_in_loop_does_not_load_the_gateways_client():
     code = (
-        "import sys, plasticity.protocol.runner, plasticity.agents.registry as r, plasticity as p;"
+        "import sys, plasticity.running.runner, plasticity.agents.registry as r, plasticity as p;"
         "r.harness_kind(p.AgentSpec(model='reference/static')); print('aiohttp' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

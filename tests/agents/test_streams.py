@@ -168,7 +168,7 @@ def test_a_reply_that_fills_the_window_was_cut_off(tmp_path):
 
 @pytest.mark.parametrize("then", ["raise", "time.sleep(60)"])
 def test_a_program_that_dies_or_waits_too_long_after_a_cut_plays_again(then, tmp_path, monkeypatch):
-    monkeypatch.setattr("plasticity.agents.conversation.START_SECONDS", 0)
+    monkeypatch.setattr("plasticity.agents.programs.conversation.START_SECONDS", 0)
     code = f"try: ask(stream=True)\nexcept Exception: {then}\nwin()"
     with Canned(message()[:2], message()) as server:
         played = Played(server, tmp_path, code, task={"tool_seconds": 1.5})

@@ -4,8 +4,8 @@ import random
 import pytest
 from pytest import approx
 
-from plasticity.analysis.compare import compare
-from plasticity.analysis.results import results
+from plasticity.analysis.results.compare import compare
+from plasticity.analysis.results.overview import results
 from plasticity.errors import InputError
 from tests.support.synthetic import Player, task_info, write_run
 

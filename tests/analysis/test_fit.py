@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from plasticity.analysis.curve_file import fit_file
+from plasticity.analysis.results.curve_file import fit_file
 from plasticity.errors import InputError
 
 HEADER = "name,checkpoint,cost,score,games\n"

@@ -3,9 +3,9 @@ import json
 import pytest
 from pytest import approx
 
-from plasticity.analysis.plan import plan, size_to_budget
+from plasticity.analysis.planning.plan import plan, size_to_budget
 from plasticity.errors import InputError
-from plasticity.protocol.setup import describe
+from plasticity.running.description import describe
 from plasticity.study import AgentSpec, Games, Price, Study, TaskSpec
 from tests.support.synthetic import PRICE, task_info, write_run
 

@@ -1,8 +1,8 @@
 """Which games count, on runs that the real loop played with reference agents."""
 
 import plasticity
-from plasticity.analysis.frame import frame
-from plasticity.analysis.results import results
+from plasticity.analysis.results.frame import frame
+from plasticity.analysis.results.overview import results
 from plasticity.tasks.hex import Hex
 
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from pytest import approx
 
-from plasticity.analysis.frame import frame
-from plasticity.analysis.results import results
+from plasticity.analysis.results.frame import frame
+from plasticity.analysis.results.overview import results
 from plasticity.errors import InputError
 from plasticity.store import files
 from plasticity.store.records import Attempt, Transcript, Usage

@@ -6,10 +6,11 @@ import shutil
 import pytest
 
 import plasticity
-from plasticity.analysis.results import results
-from plasticity.diagnosis import diagnose, read_experiments
-from plasticity.diagnosis.replay import ablate, evaluate
-from plasticity.diagnosis.subjects import Choice
+from plasticity.analysis.results.overview import results
+from plasticity.diagnosis import diagnose
+from plasticity.experiments.commands import ablate, evaluate
+from plasticity.experiments.records import read_experiments
+from plasticity.experiments.subjects import Choice
 from plasticity.store import files, tracking
 from tests.support.doubling import cli
 

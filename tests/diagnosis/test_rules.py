@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plasticity.diagnosis import diagnose
 from plasticity.diagnosis.coverage import active, covered
-from plasticity.diagnosis.removal import without
+from plasticity.experiments.removal import without
 from plasticity.store import tracking
 from plasticity.study import TaskSpec
 from plasticity.tasks.registry import load_task

@@ -8,11 +8,11 @@ import pytest
 
 import plasticity
 from plasticity import AgentSpec, InputError, StoppedError
-from plasticity.analysis.results import results
+from plasticity.analysis.results.overview import results
 from plasticity.diagnosis import diagnose, judges
 from plasticity.diagnosis.judging import label
-from plasticity.diagnosis.replay import ablate, evaluate
-from plasticity.diagnosis.subjects import Choice
+from plasticity.experiments.commands import ablate, evaluate
+from plasticity.experiments.subjects import Choice
 from tests.support import doubling
 from tests.support.doubling import PRICE, bash, cli, indexes, python, reflecting, writing
 from tests.support.server import ModelServer, Reply, Usage

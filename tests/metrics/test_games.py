@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plasticity.metrics import (
     Curve,
-    Game,
+    ScoredGame,
     combine,
     compare,
     final_gain,
@@ -30,12 +30,17 @@ def step(top, start=20, games=100):
 
 
 def played(won, opening=lambda t, n: f"{t}/{n}"):
-    games = [Game(t, 100.0 * result, opening(t, n)) for (t, n), result in np.ndenumerate(won)]
+    games = [ScoredGame(t, 100.0 * result, opening(t, n)) for (t, n), result in np.ndenumerate(won)]
     return from_games(games, {0: COST})
 
 
 def test_training_games_count_for_best_alone():
-    games = [Game(0, 0), Game(0, 50), Game(0, 100, training=True), Game(1, 100)]
+    games = [
+        ScoredGame(0, 0),
+        ScoredGame(0, 50),
+        ScoredGame(0, 100, training=True),
+        ScoredGame(1, 100),
+    ]
     curve = from_games(games, {0: [0, 5]})
     assert (curve.score.tolist(), curve.games.tolist()) == ([25, 100], [2, 1])
     assert (curve.counted.score.tolist(), curve.counted.games.tolist()) == ([50, 100], [3, 1])
@@ -45,9 +50,9 @@ def test_training_games_count_for_best_alone():
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        (Game(2, 0), "checkpoint 2 has games but no cost"),
-        (Game(0, 0, lineage=1), "lineage 1 has games but no costs"),
-        (Game(1, 150), "cannot score 150"),
+        (ScoredGame(2, 0), "checkpoint 2 has games but no cost"),
+        (ScoredGame(0, 0, lineage=1), "lineage 1 has games but no costs"),
+        (ScoredGame(1, 150), "cannot score 150"),
     ],
 )
 def test_bad_games_are_refused(game, message):

@@ -10,8 +10,8 @@ from dataclasses import asdict
 import pytest
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
+from plasticity.models.clients.hosted import HostedModel
 from plasticity.models.contract import Tool
-from plasticity.models.hosted import HostedModel
 from plasticity.models.meter import Meter
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Transcript

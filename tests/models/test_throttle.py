@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from plasticity.models.failures import CallError, classify, quote
+from plasticity.models.errors import CallError, classify, quote
 from plasticity.models.throttle import Throttle
 
 

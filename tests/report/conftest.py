@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from plasticity.report.server import Viewer
+from plasticity.report.page.server import Viewer
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.clientWidth)"

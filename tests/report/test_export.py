@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from plasticity import InputError, cli
-from plasticity.analysis.curve_file import fit_file
-from plasticity.analysis.results import results
-from plasticity.report.chart import amount_axis
-from plasticity.report.figures import draw_fits
+from plasticity.analysis.results.curve_file import fit_file
+from plasticity.analysis.results.overview import results
+from plasticity.report.charts.chart import amount_axis
+from plasticity.report.exports.figures import draw_fits
 from tests.support.doubling import ROOT
 from tests.support.synthetic import Player, task_info, write_run
 

@@ -7,13 +7,15 @@ import pytest
 from playwright.sync_api import expect
 
 from plasticity import InputError
-from plasticity.analysis.results import results
-from plasticity.diagnosis import Experiment, diagnose
+from plasticity.analysis.results.overview import results
+from plasticity.diagnosis import diagnose
 from plasticity.diagnosis.labels import Judgement
-from plasticity.report import selection, write_report
-from plasticity.report.groups import Cast
+from plasticity.experiments.records import Experiment
+from plasticity.report import write_report
+from plasticity.report.groups import Lineup
 from plasticity.report.numbers import dollars, number, span
-from plasticity.report.pairs import compared
+from plasticity.report.page import selection
+from plasticity.report.page.pairs import compared
 from plasticity.store import files
 from plasticity.store.records import Transcript, Turn
 from tests.support.synthetic import Player, rising, task_info, write_run
@@ -149,7 +151,7 @@ def test_a_judges_labels_stand_apart_from_the_rules(tmp_path, visit):
 def test_each_of_many_agents_is_compared_with_the_next(tmp_path):
     players = {f"a{n}": Player(rising(0, 100, 1), calls=lambda t, n=n: 3**n) for n in range(5)}
     run = write_run(tmp_path, players, [task_info("hex", 4, 12, 0)], rounds=5)
-    pairs = compared([run], Cast(results(run, draws=0)))
+    pairs = compared([run], Lineup(results(run, draws=0)))
     assert [(pair.a, pair.b) for pair in pairs] == list(pairwise(players))
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from hypothesis import given, strategies
 
-from plasticity.report.rounds import round_before
+from plasticity.report.page.rounds import round_before
 
 LINES = strategies.lists(strategies.sampled_from(["a", "b", "", "@@ -1 +1 @@"]), max_size=9)
 

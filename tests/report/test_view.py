@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from plasticity import InputError
-from plasticity.report.server import Viewer
+from plasticity.report.page.server import Viewer
 from tests.support.synthetic import Writer, write_run
 
 

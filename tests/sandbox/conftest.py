@@ -1,9 +1,9 @@
 import pytest
 
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec, open_sandbox
 
 
 @pytest.fixture
 def box():
-    with Sandbox(Spec()) as sandbox:
+    with open_sandbox(Spec()) as sandbox:
         yield sandbox

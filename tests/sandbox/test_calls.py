@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from plasticity.errors import InputError, InterruptedEpisodeError
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec, open_sandbox
 
 
 def test_python_keeps_variables_and_prints_a_final_expression(box):
@@ -13,7 +13,7 @@ def test_python_keeps_variables_and_prints_a_final_expression(box):
 
 
 def test_a_traceback_has_only_the_agents_frames():
-    with Sandbox(Spec({"inventory/tools/a.py": b"def f():\n    return 1 / 0\n"})) as box:
+    with open_sandbox(Spec({"inventory/tools/a.py": b"def f():\n    return 1 / 0\n"})) as box:
         result = box.python("load_python('inventory/tools/a.py')\nf()", 10)
     frames = [line.strip() for line in result.output.splitlines() if "File" in line]
     assert result.failed
@@ -56,7 +56,7 @@ def test_a_timeout_keeps_the_output_and_gives_a_new_interpreter(box):
 
 
 def test_a_dead_supervisor_is_one_failed_call_and_files_are_kept():
-    with Sandbox(Spec({"inventory/a": b"1", "inventory/b": b"2"})) as box:
+    with open_sandbox(Spec({"inventory/a": b"1", "inventory/b": b"2"})) as box:
         box.bash("cp inventory/a scratch/", 10)
         box.python("import resource; resource.prlimit(1, resource.RLIMIT_NOFILE, (0, 0))", 10)
         assert "restarted" in box.bash("true", 10).output
@@ -117,7 +117,7 @@ def test_the_standard_library_works(box):
 def test_inventory_and_new_files_can_be_imported():
     files = {"inventory/tools/x.py": b"A = 1", "inventory/random.py": b"1 / 0"}
     code = "import inventory.tools.x as a, tools.x as b, random; print(a.A + b.A)"
-    with Sandbox(Spec(files)) as box:
+    with open_sandbox(Spec(files)) as box:
         assert box.python(code, 10).output == "2\n"
         assert box.run(["python3", "-c", code], 10).output == "2\n"
         box.bash("echo B = 3 > new.py", 10)
@@ -126,7 +126,7 @@ def test_inventory_and_new_files_can_be_imported():
 
 def test_imports_can_be_forbidden():
     files = {"inventory/bad.py": b"import os", "inventory/good.py": b"class A: n = 1"}
-    with Sandbox(Spec(files, imports=False)) as box:
+    with open_sandbox(Spec(files, imports=False)) as box:
         for code in ("import os", "exec('import os', {})", "load_python('inventory/bad.py')"):
             assert "import is not allowed" in box.python(code, 10).output
         assert box.python("load_python('inventory/good.py').A.n + A.n", 10).output == "2\n"
@@ -146,13 +146,13 @@ def test_close_from_another_thread_ends_a_call(box):
 
 def test_a_sandbox_outlives_the_thread_that_made_it():
     with ThreadPoolExecutor() as pool:
-        box = pool.submit(Sandbox, Spec()).result()
+        box = pool.submit(open_sandbox, Spec()).result()
     with box:
         assert box.python("1", 10).output == "1\n"
 
 
 def test_a_failed_start_says_why(tmp_path):
     with pytest.raises(InterruptedEpisodeError, match="missing"):
-        Sandbox(Spec(mounts=(tmp_path / "missing",)))
+        open_sandbox(Spec(mounts=(tmp_path / "missing",)))
     with pytest.raises(InputError):
-        Sandbox(Spec({"../outside": b""}))
+        open_sandbox(Spec({"../outside": b""}))

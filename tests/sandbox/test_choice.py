@@ -25,12 +25,13 @@ def choose(folder, before="", forced=""):
 def test_a_harness_that_is_killed_as_bubblewrap_starts_leaves_nothing():
     code = """
 import json, os, signal
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec
+from plasticity.sandbox.linux.sandbox import LinuxSandbox
 def die(report):
     print(json.loads(report.read())["child-pid"], flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
 json.load = die
-Sandbox(Spec(), None, "bubblewrap")
+LinuxSandbox(Spec(), None, "bubblewrap")
 """
     pid = int(subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE).stdout)
     deadline = time.monotonic() + 20

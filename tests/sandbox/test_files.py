@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec, open_sandbox
 
 FILES = {
     "inventory/tools/a.py": b"#!/usr/bin/env python3\nA = 1\n",
@@ -24,14 +24,14 @@ FILES = {
     ],
 )
 def test_each_way_of_using_a_file_is_seen(tool, code):
-    with Sandbox(Spec(FILES)) as box:
+    with open_sandbox(Spec(FILES)) as box:
         assert not getattr(box, tool)(code, 10).failed
         assert box.used() == ["tools/a.py"]
 
 
 @pytest.mark.parametrize("read_only", [("inventory",), ()])
 def test_listing_is_not_use_and_order_is_kept(read_only):
-    with Sandbox(Spec(FILES, read_only)) as box, Sandbox(Spec(FILES)) as other:
+    with open_sandbox(Spec(FILES, read_only)) as box, open_sandbox(Spec(FILES)) as other:
         box.bash("ls -lR; find . -type f; du; stat inventory/*; echo inventory/notes.md", 10)
         assert box.used() == []
         box.bash("cat inventory/tools/a.py inventory/notes.md inventory/tools/a.py", 10)
@@ -45,7 +45,7 @@ def test_use_is_exact_at_each_move_of_one_call():
         return {"state": {}}
 
     seen = []
-    with Sandbox(Spec(FILES), service) as box:
+    with open_sandbox(Spec(FILES), service) as box:
         box.python(
             "game.submit_action('a'); open('inventory/notes.md'); game.submit_action('b')", 9
         )
@@ -53,7 +53,7 @@ def test_use_is_exact_at_each_move_of_one_call():
 
 
 def test_a_writable_inventory_is_collected():
-    with Sandbox(Spec({**FILES, "feedback/x": b""}, read_only=("feedback",))) as box:
+    with open_sandbox(Spec({**FILES, "feedback/x": b""}, read_only=("feedback",))) as box:
         edit = (
             "cd inventory; echo ! >> notes.md; mv tools t; mkdir __pycache__; touch __pycache__/a"
         )
@@ -96,7 +96,7 @@ def test_limits_hold_for_all_files_together(box):
 def test_many_sandboxes_may_read_the_largest_inventory_before_any_is_asked():
     files = {f"inventory/{n}": b"" for n in range(2000)}
     with ExitStack() as stack:
-        boxes = [stack.enter_context(Sandbox(Spec(files))) for _ in range(5)]
+        boxes = [stack.enter_context(open_sandbox(Spec(files))) for _ in range(5)]
         for box in boxes:
             box.bash("cat inventory/*", 30)
         assert [len(box.used()) for box in boxes] == [2000] * 5

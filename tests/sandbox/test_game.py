@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from plasticity.errors import InterruptedEpisodeError
-from plasticity.sandbox import Sandbox, Spec, cores
+from plasticity.sandbox import Spec, cores, open_sandbox
 
 CORES = len(os.sched_getaffinity(0))
 BOARD = """
@@ -47,7 +47,7 @@ class Referee:
 def test_analysis_leaves_the_real_game_alone_even_without_imports():
     referee = Referee()
     look = "game.get_state()['moves'], game.get_legal_actions(), game.current_player()"
-    with Sandbox(Spec(imports=False), referee) as box:
+    with open_sandbox(Spec(imports=False), referee) as box:
         box.python("game.apply_action('a')", 10)
         assert box.python(look, 10).output == "(['a'], ['b', 'c'], 1)\n"
         assert "ValueError: taken" in box.python("game.apply_action('a')", 10).output
@@ -59,7 +59,7 @@ def test_analysis_leaves_the_real_game_alone_even_without_imports():
 @pytest.mark.parametrize("move", ["game.submit_action('b')", "os.system('game submit b >&-')", ""])
 def test_the_analysis_board_follows_any_real_move(move):
     referee = Referee()
-    with Sandbox(Spec(), referee) as box:
+    with open_sandbox(Spec(), referee) as box:
         box.python("import os; game.apply_action('a')", 10)
         if not move:
             referee.moves.append("b")
@@ -69,7 +69,7 @@ def test_the_analysis_board_follows_any_real_move(move):
 
 def test_commands_and_scripts_reach_the_game():
     script = "from game_client import game; print(game.submit_action('\"é')['moves'])"
-    with Sandbox(Spec(), Referee()) as box:
+    with open_sandbox(Spec(), Referee()) as box:
         assert box.bash("game submit a; game legal; game state", 10).output == (
             "played a\nb\nc\nplayed a\n"
         )
@@ -87,19 +87,19 @@ for line in (b"junk", b"[" * 99999, b'{"op": "submit"}', b'{"op": "submit", "act
 game.submit_action("x" * 2_000_000)
 """
     requests = []
-    with Sandbox(Spec(), requests.append) as box:
+    with open_sandbox(Spec(), requests.append) as box:
         result = box.python(code, 10)
     assert result.failed and result.output.count("malformed request") == 4
     assert requests == []
 
 
 def test_a_failing_service_is_our_failure_and_the_agent_cannot_catch_it():
-    with Sandbox(Spec(), lambda _: 1 / 0) as box, pytest.raises(InterruptedEpisodeError):
+    with open_sandbox(Spec(), lambda _: 1 / 0) as box, pytest.raises(InterruptedEpisodeError):
         box.python("try: game.get_state()\nexcept Exception: pass", 10)
 
 
 def test_the_clock_stops_while_the_opponent_thinks():
-    with Sandbox(Spec(), lambda _: time.sleep(0.8) or {"state": {}}) as box:
+    with open_sandbox(Spec(), lambda _: time.sleep(0.8) or {"state": {}}) as box:
         box.python("1", 10)
         assert not box.python("game.submit_action('a')", 0.5).failed
 
@@ -125,10 +125,10 @@ def cores_taken(count):
 
 def test_a_service_can_use_a_second_sandbox_on_the_last_core():
     def service(_):
-        with cores.hold(), Sandbox(Spec()) as inner:
+        with cores.hold(), open_sandbox(Spec()) as inner:
             return {"text": inner.python("1", 10).output.strip(), "ok": True}
 
-    with cores_taken(CORES - 1), Sandbox(Spec(), service) as box:
+    with cores_taken(CORES - 1), open_sandbox(Spec(), service) as box:
         assert box.bash("validate", 10).output == "1\n"
 
 
@@ -150,7 +150,7 @@ def test_a_paused_call_gives_back_its_core_and_its_time():
         answer.wait(20)
         return {"actions": []}
 
-    with Sandbox(Spec(), service) as box, ThreadPoolExecutor() as pool:
+    with open_sandbox(Spec(), service) as box, ThreadPoolExecutor() as pool:
         running = pool.submit(box.python, "game.get_legal_actions()\nwhile True: pass", 0.5)
         asked.wait(20)
         box.pause()

@@ -11,7 +11,7 @@ import time
 import psutil
 import pytest
 
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec, open_sandbox
 
 # Each guard is tried only on files, servers and processes that the test itself has made.
 ATTEMPT = """
@@ -39,7 +39,7 @@ def working(box, *attempts):
 def test_host_files_programs_and_environment_are_hidden(tmp_path, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "planted")
     (tmp_path / "private").write_text("private")
-    with Sandbox(Spec()) as box, Sandbox(Spec({"scratch/a": b""})) as other:
+    with open_sandbox(Spec()) as box, open_sandbox(Spec({"scratch/a": b""})) as other:
         files = [tmp_path / "private", __file__, pytest.__file__, f"{other.workspace}/scratch/a"]
         folders = [
             tmp_path,
@@ -80,7 +80,7 @@ def test_the_supervisor_is_out_of_reach(box):
 def test_a_server_on_the_host_cannot_be_reached(tmp_path, family):
     name = {"AF_UNIX": str(tmp_path / "s"), "abstract": f"\0{tmp_path}"}.get(family)
     domain = socket.AF_UNIX if name else socket.AF_INET
-    with Sandbox(Spec(mounts=(tmp_path,), gateway=tmp_path / "none")) as box:
+    with open_sandbox(Spec(mounts=(tmp_path,), gateway=tmp_path / "none")) as box:
         for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM):
             with socket.socket(domain, kind) as server:
                 server.bind(f"{name}{kind}" if name else ("127.0.0.1", 0))
@@ -120,7 +120,7 @@ def test_what_is_only_readable_cannot_be_changed(tmp_path):
         "os.remove('{0}/a')",
         "os.rename('{0}', '{0}2')",
     ]
-    with Sandbox(Spec({"inventory/a": b"1"}, mounts=(given,))) as box:
+    with open_sandbox(Spec({"inventory/a": b"1"}, mounts=(given,))) as box:
         for folder in ("inventory", given):
             assert not working(box, *(change.format(folder) for change in changes))
         assert box.bash(f"cat inventory/a {given}/a", 10).output == "11"
@@ -133,7 +133,7 @@ def test_its_own_files_are_the_agents_to_change_and_no_one_elses_to_see(box):
         touch -d @5 d/a; tar cf ~/t d; rm -r d; tar xf ~/t; mv d e; e/a; stat -c '%a %Y' e/a
         touch ../new ~/new; chmod 0 e"""
     assert box.bash(script, 20).output == "ran\n750 5\n"
-    with Sandbox(Spec()) as other:
+    with open_sandbox(Spec()) as other:
         assert other.bash("find . ~ -name new", 10).output == ""
     box.close()
     assert not os.path.exists(f"{box.workspace}/new")
@@ -210,7 +210,7 @@ def test_mounts_and_packages_are_readable(tmp_path):
     packages.mkdir(parents=True)
     (packages / "extra.py").write_text("A = 1")
     (tmp_path / "data").write_text("data")
-    with Sandbox(Spec(python_env=tmp_path / "env", mounts=(tmp_path / "data",))) as box:
+    with open_sandbox(Spec(python_env=tmp_path / "env", mounts=(tmp_path / "data",))) as box:
         assert box.python("import extra; extra.A", 10).output == "1\n"
         assert box.bash("python3 -c 'import extra; print(extra.A)'", 10).output == "1\n"
         assert box.bash(f"cat {tmp_path}/data", 10).output == "data"
@@ -228,7 +228,7 @@ urllib.request.urlopen(os.environ["PLASTICITY_GATEWAY"] + "/v1").read()
 """
     with socket.create_server(str(tmp_path / "g"), family=socket.AF_UNIX) as server:
         threading.Thread(target=answer, daemon=True).start()
-        with Sandbox(Spec(gateway=tmp_path / "g")) as box:
+        with open_sandbox(Spec(gateway=tmp_path / "g")) as box:
             assert box.python(code, 20).output == "b'/v1'\n"
 
 
@@ -247,10 +247,10 @@ def is_dead(process):
 
 
 def test_close_leaves_no_process_thread_or_descriptor():
-    Sandbox(Spec({"inventory/a": b""})).close()
+    open_sandbox(Spec({"inventory/a": b""})).close()
     me = psutil.Process()
     children, descriptors, threads = me.children(recursive=True), me.num_fds(), me.num_threads()
-    with Sandbox(Spec({"inventory/a": b""})) as box:
+    with open_sandbox(Spec({"inventory/a": b""})) as box:
         box.bash("(setsid sleep 60 &); game state", 10)
         family = set(me.children(recursive=True)) - set(children)
     assert len(family) > 2 and all(map(is_dead, family))
@@ -260,8 +260,8 @@ def test_close_leaves_no_process_thread_or_descriptor():
 
 def test_a_killed_harness_leaves_nothing(tmp_path):
     code = """
-from plasticity.sandbox import Sandbox, Spec
-box = Sandbox(Spec({"inventory/a": b""}), lambda _: print(flush=True) or {"actions": []})
+from plasticity.sandbox import Sandbox, Spec, open_sandbox
+box = open_sandbox(Spec({"inventory/a": b""}), lambda _: print(flush=True) or {"actions": []})
 box.bash("(setsid sleep 60 &); game legal; sleep 60", 60)
 """
     env = {**os.environ, "TMPDIR": str(tmp_path)}
@@ -275,7 +275,7 @@ box.bash("(setsid sleep 60 &); game legal; sleep 60", 60)
 
 def test_a_killed_supervisor_takes_its_family_and_leaves_the_files():
     me = psutil.Process()
-    with Sandbox(Spec({"inventory/a": b"1"})) as box:
+    with open_sandbox(Spec({"inventory/a": b"1"})) as box:
         others = me.children(recursive=True)
         box.bash("cat inventory/a > scratch/a; (setsid sleep 60 &)", 10)
         [orphan] = set(me.children(recursive=True)) - set(others)
@@ -290,13 +290,13 @@ def test_a_killed_supervisor_takes_its_family_and_leaves_the_files():
 def test_ctrl_c_reaches_the_harness_alone():
     code = """
 import signal, sys
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Sandbox, Spec, open_sandbox
 def service(_):
     print(flush=True)
     sys.stdin.readline()
     return {"actions": ["a"]}
 signal.signal(signal.SIGINT, lambda *_: print("heard"))
-with Sandbox(Spec(), service) as box:
+with open_sandbox(Spec(), service) as box:
     box.python("x = 1", 60)
     print(box.bash("game legal", 60).output + box.python("x", 60).output)
 """

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import plasticity
 from plasticity import InputError, StoppedError
 from plasticity.tasks.data.rows import Example
-from plasticity.tasks.pool import Pool
+from plasticity.tasks.pool import ItemPool
 from tests.support.doubling import bash, cli, indexes, reflecting, run, scores, submit, writing
 from tests.support.server import ModelServer, Reply
 from tests.support.tasks import EXAMPLES, answer, curve, deal, load, run_example, vouch
@@ -203,7 +203,7 @@ def test_default_counts_suit_the_file(tmp_path, rows, games):
 @given(st.lists(st.tuples(st.integers(0, 15), st.sampled_from("   abcde"))), st.integers(0, 9))
 def test_duplicates_and_groups_stay_together(pairs, seed):
     rows = [Example(0, "", "", None, key, group.strip(), None, "") for key, group in pairs]
-    splits = Pool(Path(), rows, lambda row: 0).splits(seed)
+    splits = ItemPool(Path(), rows, lambda row: 0).splits(seed)
     keys = {split: [row.key for row in members] for split, members in splits.items()}
     assert sorted(keys["train"] + keys["id"]) == sorted({row.key for row in rows})
     groups = [{row.group for row in rows if row.key in keys[split]} for split in ("train", "id")]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Move, Play
 from plasticity.study import SPLITS, parse
-from plasticity.tasks.boards import Pool, drawn_like_id, placing, placings, seat, shuffled
+from plasticity.tasks.boards import OpeningPool, drawn_like_id, placing, placings, seat, shuffled
 from plasticity.tasks.contract import Deal, IllegalActionError
 from plasticity.tasks.hex import Hex
 from plasticity.tasks.hex.bits import CUT_OFF, distance, position_of, winning_cells
@@ -369,7 +369,7 @@ def test_placings_are_all_the_orders_of_the_marks():
 
 
 def test_splits_share_no_opening_across_lineages():
-    pool = Pool(400, lambda candidate: candidate)
+    pool = OpeningPool(400, lambda candidate: candidate)
     train = {pool.draw(deal("train", 2 * n)) for n in range(100)}
     held_out = {pool.draw(deal("id", 2 * n, lineage=1)) for n in range(100)}
     assert len(train | held_out) == 200

@@ -8,7 +8,7 @@ from sgfmill import sgf, sgf_moves
 
 import plasticity
 from plasticity.errors import InputError
-from plasticity.report.games import export_pgn, export_sgf
+from plasticity.report.exports.board_games import export_pgn, export_sgf
 from plasticity.tasks.registry import load_task
 from tests.support.doubling import ROOT, bash, indexes, python, reflecting, run, submit, writing
 from tests.support.server import ModelServer, Reply

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plasticity.agents.contract import Use
+from plasticity.episodes.session import GameSession, Preload
 from plasticity.errors import InputError, InterruptedEpisodeError
-from plasticity.protocol.session import GameSession, Preload
 from plasticity.sandbox import Spec
 from plasticity.store.records import Case, Move, Outcome, Play
 from plasticity.tasks.contract import Deal, IllegalActionError

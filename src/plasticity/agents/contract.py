@@ -1,4 +1,4 @@
-"""What the protocol hands a harness, and what it gets back."""
+"""The contract of a harness: who plays? What it is handed, and what it gives back."""
 
 import re
 from abc import ABC, abstractmethod
@@ -91,7 +91,12 @@ class Workspace(Protocol):
 
 
 class Harness(ABC):
-    """A way to run a model as an agent."""
+    """A way to run a model as an agent.
+
+    One is made for each agent of a run. `act` is called once a game and `reflect` once an attempt,
+    many at a time and each in a fresh context, and `close` at the end. What the agent brings on
+    itself is in the `Ending`. Any other failure is raised, and is never a score.
+    """
 
     install: Install | None = None
 

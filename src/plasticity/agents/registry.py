@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from plasticity.agents import binaries
 from plasticity.agents.builtin import Builtin
 from plasticity.agents.contract import Harness
+from plasticity.agents.programs import binaries
 from plasticity.errors import InputError
-from plasticity.garbage import uncollected
+from plasticity.gc_pause import uncollected
 from plasticity.models.contract import Model
 from plasticity.models.meter import Meter
 from plasticity.study import AgentSpec
 
 if TYPE_CHECKING:
-    from plasticity.agents.program import Program
+    from plasticity.agents.programs.harness import Program
 
 COMMAND_PROVIDERS = ("anthropic", "openai", "openrouter", "openai-chat")
 
@@ -40,7 +40,7 @@ def load_model(agent: AgentSpec, meter: Meter, concurrency: int) -> Model:
         from plasticity.agents.reference import ReferenceModel
 
         return ReferenceModel(agent, meter)
-    from plasticity.models.hosted import HostedModel
+    from plasticity.models.clients.hosted import HostedModel
 
     return HostedModel(agent, meter, concurrency)
 
@@ -57,7 +57,7 @@ def harness_kind(agent: AgentSpec) -> "type[Builtin | Program]":
     if agent.harness == "builtin":
         return Builtin
     # These import an HTTP client that the built-in loop has no use for.
-    from plasticity.agents import claude_code, codex, command
+    from plasticity.agents.programs import claude_code, codex, command
 
     kinds = {"claude-code": claude_code.ClaudeCode, "codex": codex.Codex}
     return kinds.get(agent.harness, command.Command)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from plasticity.analysis.pricing import Prices, Spend, Tab, read_tabs
+from plasticity.analysis.checkpoint_summary import CheckpointSummary, Sample
+from plasticity.analysis.pricing import AccountCost, Prices, Spend, read_account_costs
 from plasticity.analysis.sources import Source, agent_spec
-from plasticity.analysis.stage import Sample, Stage
 from plasticity.store import design, files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Purpose, TaskInfo
@@ -17,15 +17,15 @@ LEARNING: tuple[Purpose, ...] = ("train", "reflection", "gate")
 
 
 @dataclass(frozen=True)
-class History:
+class LineageHistory:
     """One lineage so far."""
 
     run: Run
     lineage: Lineage
     agent: str
     """The name in results, which tells namesakes apart."""
-    stages: list[Stage]
-    others: list[Tab]
+    summaries: list[CheckpointSummary]
+    others: list[AccountCost]
     """The whole run's accounts that no stored game or reflection names."""
 
     @property
@@ -47,13 +47,15 @@ class History:
 
     @cached_property
     def finished(self) -> bool:
-        played = all(stage.complete(split) for stage in self.stages for split in SPLITS)
-        return played and len(self.stages) > self.run.study.rounds
+        played = all(summary.complete(split) for summary in self.summaries for split in SPLITS)
+        return played and len(self.summaries) > self.run.study.rounds
 
     @cached_property
     def reach(self) -> int:
         """The number of checkpoints up to the last one that has a score."""
-        scored = (stage.number for stage in self.stages if stage.scored(self.info.scored_split))
+        scored = (
+            summary.number for summary in self.summaries if summary.scored(self.info.scored_split)
+        )
         return max(scored, default=-1) + 1
 
 
@@ -61,7 +63,7 @@ class Snapshot(Run):
     """A run that is read once, however many analyses ask for it."""
 
     @cached_property
-    def histories(self) -> dict[tuple[str, ...], list[History]]:
+    def histories(self) -> dict[tuple[str, ...], list[LineageHistory]]:
         """By the names that its agents were given."""
         return {}
 
@@ -70,11 +72,11 @@ class Snapshot(Run):
         return run if isinstance(run, cls) else cls(run.path)
 
 
-def read_histories(sources: list[Source], prices: Prices | None = None) -> list[History]:
+def read_histories(sources: list[Source], prices: Prices | None = None) -> list[LineageHistory]:
     return [history for source in sources for history in _recall(source, prices or {})]
 
 
-def read_unpriced(sources: list[Source]) -> list[History]:
+def read_unpriced(sources: list[Source]) -> list[LineageHistory]:
     """For readers that need no cost, since the ledger takes most of the time."""
     return [history for source in sources for history in _recall(source, None)]
 
@@ -84,7 +86,7 @@ def gate_games(checkpoint: Checkpoint) -> list[Episode]:
     return [episode for gate in gates for episode in gate.episodes()]
 
 
-def _recall(source: Source, prices: Prices | None) -> list[History]:
+def _recall(source: Source, prices: Prices | None) -> list[LineageHistory]:
     run, names = source.run, tuple(source.names.values())
     if prices or not isinstance(run, Snapshot):
         return _read(source, prices)
@@ -93,37 +95,44 @@ def _recall(source: Source, prices: Prices | None) -> list[History]:
     return run.histories[names]
 
 
-def _read(source: Source, prices: Prices | None) -> list[History]:
+def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
     """With None for `prices`, the ledger is left unread."""
     run = source.run
-    others: list[Tab] = []
-    histories = [History(run, k, source.names[k.agent], [], others) for k in run.lineages()]
+    others: list[AccountCost] = []
+    histories = [LineageHistory(run, k, source.names[k.agent], [], others) for k in run.lineages()]
     by_inventory = defaultdict(list)
     for history in histories:
         task = None if run.study.carry_rounds else history.task
         by_inventory[history.agent, task, history.lineage.number].append(history)
-    stored: dict[str, Tab] = {}
+    stored: dict[str, AccountCost] = {}
     for sharing in by_inventory.values():
         _follow(sharing, stored)
     if prices is not None:
         # The ledger is read last, so that in a live run every game above has all its charges.
-        others += read_tabs(run, prices, stored).values()
+        others += read_account_costs(run, prices, stored).values()
         for sharing in by_inventory.values():
             _add_up_learning(sharing)
     return histories
 
 
-def _follow(sharing: list[History], stored: dict[str, Tab]) -> None:
+def _follow(sharing: list[LineageHistory], stored: dict[str, AccountCost]) -> None:
     """Read the lineages of one inventory round by round, minding the games that it has seen."""
     lengths = [len(history.lineage.checkpoints()) for history in sharing]
     seen: set[str] = set()
     for t in range(max(lengths)):
         reached = [history for history, length in zip(sharing, lengths, strict=True) if t < length]
-        seen.update([key for history in reached for key in _add_stage(history, t, seen, stored)])
+        seen.update(
+            [key for history in reached for key in _add_checkpoint(history, t, seen, stored)]
+        )
 
 
-def _add_stage(history: History, t: int, seen: set[str], stored: dict[str, Tab]) -> list[str]:
-    """Give each account in `stored` its tab. Return the keys of the games that may be learnt."""
+def _add_checkpoint(
+    history: LineageHistory, t: int, seen: set[str], stored: dict[str, AccountCost]
+) -> list[str]:
+    """Summarise checkpoint `t`, and return the keys of the games that it may learn from.
+
+    `stored` gains the account of each finished game and reflection, for the ledger to add up.
+    """
     run, lineage = history.run, history.lineage
     checkpoint = lineage.checkpoint(t)
     episodes, gate = checkpoint.episodes(), gate_games(checkpoint)
@@ -131,35 +140,39 @@ def _add_stage(history: History, t: int, seen: set[str], stored: dict[str, Tab])
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
     accounts["reflection"] = [attempt.account for attempt in checkpoint.attempts()]
     accounts["gate"] = [episode.account for episode in gate]
-    stage = Stage(
+    summary = CheckpointSummary(
         number=t,
         inventory=files.digest(checkpoint.inventory()),
         planned=design.games(run.manifest, lineage.task, t),
         played={split: Sample(games[split]) for split in SPLITS},
         trains=design.trains(run.study, lineage.task, t),
-        tabs={p: Tab(lineage.agent, lineage.task, p) for p in accounts if accounts[p]},
+        account_costs={
+            p: AccountCost(lineage.agent, lineage.task, p) for p in accounts if accounts[p]
+        },
     )
-    for purpose, tab in stage.tabs.items():
-        stored.update(dict.fromkeys(accounts[purpose], tab))
-    if stage.complete("train") and _admits_training_games(history):
+    for purpose, account_cost in summary.account_costs.items():
+        stored.update(dict.fromkeys(accounts[purpose], account_cost))
+    if summary.complete("train") and _admits_training_games(history):
         first = {e.key: e for e in reversed(games["train"]) if e.key not in seen}
-        stage.evidence = Sample([e for e in games["train"] if first.get(e.key) is e and e.like_id])
-    history.stages.append(stage)
-    return stage.played["train"].keys + [episode.key for episode in gate]
+        summary.evidence = Sample(
+            [e for e in games["train"] if first.get(e.key) is e and e.like_id]
+        )
+    history.summaries.append(summary)
+    return summary.played["train"].keys + [episode.key for episode in gate]
 
 
-def _admits_training_games(history: History) -> bool:
+def _admits_training_games(history: LineageHistory) -> bool:
     # A starting inventory may have been trained on the very same games in another run.
     starts_empty = agent_spec(history.run, history.lineage.agent).inventory is None
     return starts_empty and history.info.scored_split == "id"
 
 
-def _add_up_learning(sharing: list[History]) -> None:
+def _add_up_learning(sharing: list[LineageHistory]) -> None:
     spent = Spend()
-    for t in range(max(len(history.stages) for history in sharing)):
-        now = [history.stages[t] for history in sharing if t < len(history.stages)]
-        for stage in now:
-            stage.learning += spent
-        for stage in now:
-            for purpose in LEARNING if stage.trains else ():
-                spent += stage.spend(purpose)
+    for t in range(max(len(history.summaries) for history in sharing)):
+        now = [history.summaries[t] for history in sharing if t < len(history.summaries)]
+        for summary in now:
+            summary.learning += spent
+        for summary in now:
+            for purpose in LEARNING if summary.trains else ():
+                spent += summary.spend(purpose)

@@ -88,7 +88,7 @@ class Spend:
 
 
 @dataclass(slots=True)
-class Tab:
+class AccountCost:
     """All the calls of one account, or of several with one purpose."""
 
     agent: str
@@ -116,13 +116,17 @@ class Tab:
             self.used.tokens += usage.input + usage.output
 
 
-def read_tabs(run: Run, prices: Prices, known: Mapping[str, Tab] = {}) -> dict[str, Tab]:
-    """Add up the ledger. Accounts that are not `known` get a new tab each, and those return."""
+def read_account_costs(
+    run: Run, prices: Prices, known: Mapping[str, AccountCost] = {}
+) -> dict[str, AccountCost]:
+    """Add each call to its account's cost. Return the accounts that were not in `known`."""
     other = cache(partial(price_for, prices))
-    tabs: dict[str, Tab] = {}
+    account_costs: dict[str, AccountCost] = {}
     for charge in run.ledger.charges():
         account = charge.account
-        if not (tab := known.get(account.id) or tabs.get(account.id)):
-            tab = tabs[account.id] = Tab(account.agent, account.task, account.purpose)
-        tab.add(charge, run.ledger.tariff_of(charge), other(account.agent, charge.model))
-    return tabs
+        if not (cost := known.get(account.id) or account_costs.get(account.id)):
+            cost = account_costs[account.id] = AccountCost(
+                account.agent, account.task, account.purpose
+            )
+        cost.add(charge, run.ledger.tariff_of(charge), other(account.agent, charge.model))
+    return account_costs

@@ -26,10 +26,10 @@ def ablate(
     json: Json = False,
 ) -> None:
     """Replay a checkpoint's games without each artifact: what is each worth?"""
-    from plasticity.diagnosis import replay
-    from plasticity.diagnosis.subjects import Choice
+    from plasticity.experiments import commands
+    from plasticity.experiments.subjects import Choice
 
-    found = replay.ablate(
+    found = commands.ablate(
         run,
         Choice(agent, task, lineage, checkpoint),
         artifacts=artifact or (),

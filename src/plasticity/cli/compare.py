@@ -7,7 +7,7 @@ import typer
 from plasticity.cli.results import By, Folders, Json
 
 if TYPE_CHECKING:
-    from plasticity.analysis.compare import Difference, Pair
+    from plasticity.analysis.results.compare import Difference, Pair
 
 
 def compare(
@@ -19,7 +19,7 @@ def compare(
     by: By = "list",
 ) -> None:
     """Is one agent more plastic than another, and does it end higher?"""
-    from plasticity.analysis import compare as analysis
+    from plasticity.analysis.results import compare as analysis
     from plasticity.cli.output import print_json
     from plasticity.cli.summary import UNITS
     from plasticity.cli.terminal import say

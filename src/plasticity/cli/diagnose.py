@@ -10,7 +10,13 @@ from plasticity.cli.results import Folders, Json
 from plasticity.errors import InputError
 
 if TYPE_CHECKING:
-    from plasticity.diagnosis.records import AgentDiagnosis, Diagnosis, Failures, Life, Tally
+    from plasticity.diagnosis.records import (
+        AgentDiagnosis,
+        ArtifactTimeline,
+        Diagnosis,
+        Failures,
+        Tally,
+    )
 
 CAUSES = {"no_artifact": "No artifact", "not_used": "Not used", "used": "Used"}
 DIFF_LINES = 20
@@ -99,7 +105,7 @@ def _show_agent(found: "AgentDiagnosis") -> None:
         say("\n".join([drop.explanation, *drop.diff.splitlines()[:DIFF_LINES]]))
 
 
-def _show_life(name: str, life: "Life") -> None:
+def _show_life(name: str, life: "ArtifactTimeline") -> None:
     from plasticity.cli.terminal import say
 
     changes = [

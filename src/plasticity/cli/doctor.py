@@ -12,7 +12,7 @@ def doctor(
     """Check the sandbox, engines and keys, and print the fix for what is missing."""
     from plasticity.cli.output import console, plain
     from plasticity.errors import InputError
-    from plasticity.protocol.health import examine
+    from plasticity.running.health import examine
     from plasticity.study import load_study
 
     findings = examine(load_study(study) if study else None)

@@ -44,10 +44,10 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score any inventory with any agent on any task, against the empty inventory."""
-    from plasticity.diagnosis import replay
-    from plasticity.diagnosis.subjects import Choice
+    from plasticity.experiments import commands
+    from plasticity.experiments.subjects import Choice
 
-    found = replay.evaluate(
+    found = commands.evaluate(
         inventory,
         Choice(from_agent, from_task, lineage, checkpoint),
         agent=agent,

@@ -7,9 +7,8 @@ import typer
 from plasticity.errors import InputError
 
 if TYPE_CHECKING:
-    from plasticity.diagnosis import Experiment
-    from plasticity.diagnosis.experiments import Trial
-    from plasticity.protocol.runner import Observer
+    from plasticity.experiments.records import Experiment, Trial
+    from plasticity.running.runner import Observer
 
 Budget = Annotated[float | None, typer.Option(help="A cap in dollars, over all resumptions.")]
 BaseUrl = Annotated[str | None, typer.Option(help="The model's server.")]
@@ -39,7 +38,7 @@ def counter() -> "Observer":
     """Says on standard error how far an experiment is."""
     from plasticity.cli.output import errors, plain
     from plasticity.models.meter import Meter
-    from plasticity.protocol.runner import Observer
+    from plasticity.running.runner import Observer
     from plasticity.store.records import Account, Episode
     from plasticity.store.run import Run
 

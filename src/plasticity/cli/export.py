@@ -20,7 +20,7 @@ def export(
 ) -> None:
     """Write a run's tables, transcripts, games or figures for other programs."""
     from plasticity.cli.output import console, plain
-    from plasticity.report.writing import writing
+    from plasticity.report.write_errors import writing
     from plasticity.store.run import Run
 
     out = out or run / "export"
@@ -31,17 +31,21 @@ def export(
 
 def _write(run: "Run", format: Format, out: Path) -> list[Path]:
     if format == "csv":
-        from plasticity.report.spreadsheets import export_csv
+        from plasticity.report.exports.spreadsheets import export_csv
 
         return export_csv(run, out)
     if format == "atif":
-        from plasticity.report.atif import export_atif
+        from plasticity.report.exports.atif import export_atif
 
         return export_atif(run, out)
     if format in ("pgn", "sgf"):
-        from plasticity.report import games
+        from plasticity.report.exports import board_games
 
-        return games.export_pgn(run, out) if format == "pgn" else games.export_sgf(run, out)
-    from plasticity.report.figures import export_figures
+        return (
+            board_games.export_pgn(run, out)
+            if format == "pgn"
+            else board_games.export_sgf(run, out)
+        )
+    from plasticity.report.exports.figures import export_figures
 
     return export_figures(run, out, format)

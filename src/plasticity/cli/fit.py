@@ -22,7 +22,7 @@ def fit(
     ] = None,
 ) -> None:
     """Fit P_sat to curves that were measured anywhere."""
-    from plasticity.analysis.curve_file import fit_file
+    from plasticity.analysis.results.curve_file import fit_file
     from plasticity.cli.output import print_json
 
     fits = fit_file(
@@ -34,7 +34,7 @@ def fit(
         bands=bool(figure) or not json,
     )
     if figure:
-        from plasticity.report.figures import draw_fits
+        from plasticity.report.exports.figures import draw_fits
 
         draw_fits(fits.curves, figure)
     if json:

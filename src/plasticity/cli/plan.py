@@ -9,7 +9,7 @@ import typer
 from plasticity.cli.results import Json
 
 if TYPE_CHECKING:
-    from plasticity.analysis.plan import Outline, Plan
+    from plasticity.analysis.planning.plan import Outline, Plan
     from plasticity.metrics import Precision
     from plasticity.study import Study
 
@@ -22,7 +22,7 @@ def plan(
     ] = None,
 ) -> None:
     """Show a study's games, cost and precision, with no model call."""
-    from plasticity.analysis import plan as analysis
+    from plasticity.analysis.planning import plan as analysis
     from plasticity.cli.output import print_json
     from plasticity.study import load_study
 
@@ -30,7 +30,7 @@ def plan(
 
 
 def show(study: "Study") -> None:
-    from plasticity.analysis import plan as analysis
+    from plasticity.analysis.planning import plan as analysis
 
     _print_plan(analysis.plan(study, suggest=False))
 

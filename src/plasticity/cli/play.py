@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from plasticity.protocol.session import GameSession
+    from plasticity.episodes.session import GameSession
 
 HELP = "Each line is an action. `/bash COMMAND` and `/python CODE` use the agent's other tools."
 
@@ -22,11 +22,11 @@ def play(
     from plasticity import sandbox
     from plasticity.agents import prompts
     from plasticity.cli.output import errors
+    from plasticity.episodes.player import sandbox_for, system_prompt
+    from plasticity.episodes.session import GameSession, Preload
+    from plasticity.episodes.task_errors import task_code
     from plasticity.errors import InputError
-    from plasticity.protocol.blame import task_code
-    from plasticity.protocol.player import sandbox_for, system_prompt
-    from plasticity.protocol.session import GameSession, Preload
-    from plasticity.protocol.setup import describe
+    from plasticity.running.description import describe
     from plasticity.study import SPLITS, AgentSpec, nearest
     from plasticity.tasks.contract import Deal
     from plasticity.tasks.registry import study_of

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from plasticity.cli.output import errors, plain
 from plasticity.models.meter import Meter
-from plasticity.protocol.runner import Observer
+from plasticity.running.runner import Observer
 from plasticity.store import design
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run

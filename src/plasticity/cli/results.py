@@ -23,7 +23,7 @@ def results(
     draws: Draws = 1000,
 ) -> None:
     """Show learning curves, P_sat and costs, of finished or unfinished runs."""
-    from plasticity.analysis import results as analysis
+    from plasticity.analysis.results import overview as analysis
     from plasticity.cli.output import print_json
     from plasticity.cli.summary import print_results
 

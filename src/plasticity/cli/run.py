@@ -42,7 +42,7 @@ def run(
 
 def _sized(study: "Study", out: Path) -> "Study":
     """Fit the short form to its budget. A run that has begun keeps its design."""
-    from plasticity.analysis.plan import size_to_budget
+    from plasticity.analysis.planning.plan import size_to_budget
     from plasticity.store.run import Run
 
     if study.budget_usd is None:
@@ -58,7 +58,7 @@ def _sized(study: "Study", out: Path) -> "Study":
 def execute(study: "Study", out: Path, ray: str | None = None) -> None:
     """Run with live progress, and show what there is, even after a stop."""
     from plasticity.cli.progress import Progress
-    from plasticity.protocol import start
+    from plasticity.running import start
 
     try:
         with Progress() as progress:
@@ -72,7 +72,7 @@ def execute(study: "Study", out: Path, ray: str | None = None) -> None:
 
 def _conclude(out: Path) -> None:
     from plasticity.analysis.history import Snapshot
-    from plasticity.analysis.results import results
+    from plasticity.analysis.results.overview import results
     from plasticity.cli.report import announce
     from plasticity.cli.summary import print_results
     from plasticity.report import write_report

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from plasticity.analysis.curves import CurveResult
-from plasticity.analysis.fits import BestFit, FitResult, PaperFit
-from plasticity.analysis.lineages import LineageResult, SplitResult
-from plasticity.analysis.results import Results
+from plasticity.analysis.results.curves import CurveResult
+from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
+from plasticity.analysis.results.lineages import LineageResult, SplitResult
+from plasticity.analysis.results.overview import Results
 from plasticity.cli.terminal import print_chart, print_table, say
+from plasticity.report.charts.task_charts import SPENDING, spending
 from plasticity.report.numbers import Write, dollars, number, points, score, signed, span
-from plasticity.report.task_charts import SPENDING, spending
 from plasticity.study import SPLITS
 
 UNITS = {

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from plasticity.analysis.fits import FitResult
+from plasticity.analysis.results.fits import FitResult
 from plasticity.cli.output import console, plain
 from plasticity.report.numbers import Write, score
 

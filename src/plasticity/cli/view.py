@@ -14,7 +14,7 @@ def view(
 ) -> None:
     """Serve the report with every game, live, to this machine alone."""
     from plasticity.cli.output import console
-    from plasticity.report.server import Viewer
+    from plasticity.report.page.server import Viewer
 
     with Viewer(runs, port) as viewer, suppress(KeyboardInterrupt):
         console.print(f"Open {viewer.url} in a browser. Ctrl-C stops serving it.", soft_wrap=True)

@@ -1,11 +1,7 @@
-"""Reuse and failure analysis, and the experiments that test it.
+"""Reuse and failure analysis. It only reads a run, but for the judge in `judging`."""
 
-What reads a run is here. What spends money is in `judging` and `replay`.
-"""
-
-from plasticity.diagnosis.experiments import Experiment, read_experiments
 from plasticity.diagnosis.findings import diagnose
 from plasticity.diagnosis.labels import judges
 from plasticity.diagnosis.records import AgentDiagnosis, Diagnosis
 
-__all__ = ["AgentDiagnosis", "Diagnosis", "Experiment", "diagnose", "judges", "read_experiments"]
+__all__ = ["AgentDiagnosis", "Diagnosis", "diagnose", "judges"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 
-from plasticity.analysis.history import History
-from plasticity.analysis.stage import Stage
+from plasticity.analysis.checkpoint_summary import CheckpointSummary
+from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.records import Cause
 from plasticity.store.checkpoint import Checkpoint
@@ -17,10 +17,10 @@ from plasticity.store.tracking import Artifact
 
 
 @dataclass(frozen=True)
-class Shelf:
+class CheckpointView:
     """One checkpoint's inventory, as far as it is meant for one task."""
 
-    history: History
+    history: LineageHistory
     t: int
     inventory: Files
     artifacts: list[Artifact]
@@ -30,8 +30,8 @@ class Shelf:
         return self.history.lineage.checkpoint(self.t)
 
     @property
-    def stage(self) -> Stage:
-        return self.history.stages[self.t]
+    def summary(self) -> CheckpointSummary:
+        return self.history.summaries[self.t]
 
     @cached_property
     def episodes(self) -> list[Episode]:
@@ -45,17 +45,17 @@ class Shelf:
 
 
 @dataclass(frozen=True)
-class Game:
-    shelf: Shelf
+class GradedGame:
+    view: CheckpointView
     episode: Episode
 
     @cached_property
     def play(self) -> Play:
-        return self.shelf.checkpoint.play(self.episode)
+        return self.view.checkpoint.play(self.episode)
 
     @cached_property
     def grades(self) -> list[Grade]:
-        grades = self.shelf.checkpoint.review(self.episode).grades
+        grades = self.view.checkpoint.review(self.episode).grades
         return [grade for grade in grades if 0 <= grade.move < len(self.play.moves)]
 
     @cached_property
@@ -68,7 +68,7 @@ class Game:
         order = {path: n for n, path in enumerate(self.play.used)}
         opened = [move.used for move in self.play.moves]
         found = {}
-        for artifact in self.shelf.artifacts:
+        for artifact in self.view.artifacts:
             first = min((order[path] for path in artifact.paths if path in order), default=inf)
             found[artifact.id] = range(bisect_right(opened, first), len(opened))
         return found
@@ -95,13 +95,13 @@ class Labels:
         return Labels({artifact: self.relevant.get(artifact, set())}, covering)
 
 
-def graded_games(shelf: Shelf) -> Iterator[Game]:
+def graded_games(view: CheckpointView) -> Iterator[GradedGame]:
     """One at a time, since a long game's record is large."""
-    return (Game(shelf, e) for e in shelf.episodes if shelf.checkpoint.reviewed(e))
+    return (GradedGame(view, e) for e in view.episodes if view.checkpoint.reviewed(e))
 
 
-def by_rules(game: Game) -> Labels:
-    covers = game.shelf.covers
+def by_rules(game: GradedGame) -> Labels:
+    covers = game.view.covers
     relevant = [artifact for artifact, kinds in covers.items() if kinds] or list(covers)
     return Labels(
         relevant={artifact: set(range(len(game.play.moves))) for artifact in relevant},
@@ -109,7 +109,7 @@ def by_rules(game: Game) -> Labels:
     )
 
 
-def causes(game: Game, labels: Labels) -> list[Cause]:
+def causes(game: GradedGame, labels: Labels) -> list[Cause]:
     """Where the loop broke, for each failure."""
 
     def cause(failure: Failure, covering: list[str]) -> Cause:
@@ -120,7 +120,7 @@ def causes(game: Game, labels: Labels) -> list[Cause]:
     return list(map(cause, game.failures, labels.covering))
 
 
-def count(game: Game, labels: Labels) -> Counter[str]:
+def count(game: GradedGame, labels: Labels) -> Counter[str]:
     """By the names of the counts in a `Tally`, which is much slower to add up."""
     relevant: set[int] = set()
     reused: set[int] = set()

@@ -5,10 +5,10 @@ from collections import defaultdict
 from itertools import pairwise
 from statistics import NormalDist, fmean, variance
 
-from plasticity.analysis.history import History
-from plasticity.analysis.stage import Stage
-from plasticity.diagnosis.decisions import Shelf
-from plasticity.diagnosis.lives import edited, versions
+from plasticity.analysis.checkpoint_summary import CheckpointSummary
+from plasticity.analysis.history import LineageHistory
+from plasticity.diagnosis.artifact_timeline import edited, versions
+from plasticity.diagnosis.decisions import CheckpointView
 from plasticity.diagnosis.records import Drop
 from plasticity.store import tracking
 from plasticity.store.records import Files
@@ -20,22 +20,22 @@ COMPARED_BYTES = 200_000
 
 
 class Drops:
-    """Follows one lineage from shelf to shelf.
+    """Follows one lineage through its checkpoints.
 
     Checkpoints in a row with the same artifact files share one true score, and are pooled.
     """
 
     def __init__(self) -> None:
-        self._last: Shelf | None = None
-        self._spans: list[list[Stage]] = []
+        self._last: CheckpointView | None = None
+        self._spans: list[list[CheckpointSummary]] = []
 
-    def follow(self, shelf: Shelf) -> None:
-        if not self._last or _content(self._last) != _content(shelf):
+    def follow(self, view: CheckpointView) -> None:
+        if not self._last or _content(self._last) != _content(view):
             self._spans.append([])
-        self._spans[-1].append(shelf.stage)
-        self._last = shelf
+        self._spans[-1].append(view.summary)
+        self._last = view
 
-    def found(self, history: History) -> list[Drop]:
+    def found(self, history: LineageHistory) -> list[Drop]:
         scores = (_scores(span, history.info.scored_split) for span in self._spans)
         found = []
         for span, (before, after) in zip(self._spans[1:], pairwise(scores), strict=True):
@@ -45,17 +45,17 @@ class Drops:
         return found
 
 
-def _content(shelf: Shelf) -> tuple[Files, list[object]]:
+def _content(view: CheckpointView) -> tuple[Files, list[object]]:
     """All that can steer a player: the files, and what the index says of them."""
-    files = {p: data for p, data in shelf.inventory.items() if p not in tracking.EMPTY_INDEXES}
-    return files, [(a.description, a.entrypoints) for a in shelf.artifacts]
+    files = {p: data for p, data in view.inventory.items() if p not in tracking.EMPTY_INDEXES}
+    return files, [(a.description, a.entrypoints) for a in view.artifacts]
 
 
-def _scores(span: list[Stage], split: Split) -> list[float]:
+def _scores(span: list[CheckpointSummary], split: Split) -> list[float]:
     """One for each case, however often it was replayed."""
     by_case = defaultdict(list)
-    for stage in span:
-        for games in [stage.played[split]] * stage.complete(split) + [stage.evidence]:
+    for summary in span:
+        for games in [summary.played[split]] * summary.complete(split) + [summary.evidence]:
             for key, score in zip(games.keys, games.scores, strict=True):
                 by_case[key].append(score)
     return [fmean(scores) for scores in by_case.values()]
@@ -69,7 +69,7 @@ def _p_value(before: list[float], after: list[float]) -> float:
     return NormalDist(0, error).cdf(fmean(after) - fmean(before))
 
 
-def _drop(history: History, t: int, before: float, after: float, p_value: float) -> Drop:
+def _drop(history: LineageHistory, t: int, before: float, after: float, p_value: float) -> Drop:
     was, now = (history.lineage.checkpoint(n).inventory() for n in (t - 1, t))
     paths = [path for path in was | now if was.get(path) != now.get(path)]
     paths.sort(key=lambda path: path in tracking.EMPTY_INDEXES)

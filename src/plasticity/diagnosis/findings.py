@@ -5,23 +5,23 @@ from contextlib import suppress
 from statistics import StatisticsError, correlation
 
 from plasticity import metrics
-from plasticity.analysis.fits import attempt
-from plasticity.analysis.history import History, read_unpriced
-from plasticity.analysis.series import Series, by_agent
+from plasticity.analysis.history import LineageHistory, read_unpriced
+from plasticity.analysis.results.fits import attempt
+from plasticity.analysis.results.series import Series, by_agent
 from plasticity.analysis.sources import Runs, agent_spec, open_sources
 from plasticity.diagnosis import labels as stored
+from plasticity.diagnosis.artifact_timeline import ArtifactTimelines, checkpoint_views
 from plasticity.diagnosis.decisions import (
+    CheckpointView,
     Failure,
-    Game,
+    GradedGame,
     Labels,
-    Shelf,
     by_rules,
     causes,
     count,
     graded_games,
 )
 from plasticity.diagnosis.drops import Drops
-from plasticity.diagnosis.lives import Lives, shelves
 from plasticity.diagnosis.records import (
     AgentDiagnosis,
     Cause,
@@ -55,7 +55,7 @@ def diagnose(runs: Runs, *, judge: str | None = None) -> Diagnosis:
 class _Reader:
     """Adds up the lineages of one agent on one task."""
 
-    def __init__(self, histories: list[History], judge: str | None) -> None:
+    def __init__(self, histories: list[LineageHistory], judge: str | None) -> None:
         self.histories = histories
         first = histories[0]
         self.found = AgentDiagnosis(
@@ -91,30 +91,30 @@ class _Reader:
         found.verdict = verdict(found, agent_spec(first.run, first.lineage.agent))
         return found
 
-    def _lineage(self, history: History) -> None:
-        lives, drops = Lives(), Drops()
+    def _lineage(self, history: LineageHistory) -> None:
+        timelines, drops = ArtifactTimelines(), Drops()
         by_artifact: dict[str, Counter[str]] = defaultdict(Counter)
-        for shelf in shelves(history):
-            lives.follow(shelf)
-            drops.follow(shelf)
-            if shelf.t:
-                self._shelf(shelf, by_artifact)
-        for name, life in lives.by_id.items():
-            life.tally.fill(by_artifact[name])
-        self.found.artifacts += lives.by_id.values()
+        for view in checkpoint_views(history):
+            timelines.follow(view)
+            drops.follow(view)
+            if view.t:
+                self._shelf(view, by_artifact)
+        for name, timeline in timelines.by_id.items():
+            timeline.tally.fill(by_artifact[name])
+        self.found.artifacts += timelines.by_id.values()
         self.found.drops += drops.found(history)
 
-    def _shelf(self, shelf: Shelf, by_artifact: dict[str, Counter[str]]) -> None:
-        self.found.ungraded += len(shelf.episodes)
-        for game in graded_games(shelf):
+    def _shelf(self, view: CheckpointView, by_artifact: dict[str, Counter[str]]) -> None:
+        self.found.ungraded += len(view.episodes)
+        for game in graded_games(view):
             self.found.ungraded -= 1
             if labels := self._labels(game):
-                self.by_checkpoint[shelf.t].update(count(game, labels))
-                for artifact in shelf.artifacts:
+                self.by_checkpoint[view.t].update(count(game, labels))
+                for artifact in view.artifacts:
                     by_artifact[artifact.id].update(count(game, labels.only(artifact.id)))
                 self._failures(game, labels)
 
-    def _labels(self, game: Game) -> Labels | None:
+    def _labels(self, game: GradedGame) -> Labels | None:
         if not (judged := self.found.judge):
             return by_rules(game)
         judged.eligible += 1
@@ -126,7 +126,7 @@ class _Reader:
         judged.overruled += checked.overruled
         return checked.labels
 
-    def _failures(self, game: Game, labels: Labels) -> None:
+    def _failures(self, game: GradedGame, labels: Labels) -> None:
         shown = set()
         for failure, cause, covering in zip(
             game.failures, causes(game, labels), labels.covering, strict=True
@@ -139,14 +139,14 @@ class _Reader:
                 self.examples[key] = sorted(kept, key=lambda e: -e.checkpoint)[:EXAMPLES]
 
 
-def _example(game: Game, failure: Failure, cause: Cause, covering: list[str]) -> Example:
-    history = game.shelf.history
+def _example(game: GradedGame, failure: Failure, cause: Cause, covering: list[str]) -> Example:
+    history = game.view.history
     return Example(
         cause=cause,
         **vars(failure),
         run=str(history.run.path),
         lineage=history.lineage.number,
-        checkpoint=game.shelf.t,
+        checkpoint=game.view.t,
         game=game.episode.index,
         action=game.play.moves[failure.move].action,
         artifacts=covering,

@@ -8,18 +8,18 @@ from itertools import chain, zip_longest
 from threading import Event
 
 from plasticity.analysis.history import read_unpriced
-from plasticity.analysis.pricing import read_tabs
-from plasticity.analysis.series import by_agent
+from plasticity.analysis.pricing import read_account_costs
+from plasticity.analysis.results.series import by_agent
 from plasticity.analysis.sources import Runs, Source, open_sources
 from plasticity.diagnosis import labels
-from plasticity.diagnosis.brief import brief
-from plasticity.diagnosis.decisions import Game, graded_games
-from plasticity.diagnosis.lives import shelves
+from plasticity.diagnosis.artifact_timeline import checkpoint_views
+from plasticity.diagnosis.decisions import GradedGame, graded_games
+from plasticity.diagnosis.judge_prompt import judge_prompt
+from plasticity.episodes.interrupt import unless_interrupted, wait_for
+from plasticity.episodes.jobs import Slots, together
 from plasticity.errors import CapReachedError, InputError, StoppedError
-from plasticity.models.hosted import HostedModel
+from plasticity.models.clients.hosted import HostedModel
 from plasticity.models.meter import Meter
-from plasticity.protocol.interrupt import unless_interrupted, wait_for
-from plasticity.protocol.jobs import Slots, together
 from plasticity.store.records import Account
 from plasticity.store.run import Run
 from plasticity.study import AgentSpec
@@ -50,25 +50,26 @@ def label(
     games = _shuffled(sources)[:sample]
     for source in sources:
         with source.run.locked():
-            ours = (game for game in games if game.shelf.history.run is source.run)
+            ours = (game for game in games if game.view.history.run is source.run)
             if wanted := [g for g in ours if not _done(g, judge.model)]:
                 spent = sum(_spent(each.run) for each in sources)
                 room = None if budget_usd is None else budget_usd - spent
                 wait_for(partial(_label_run, source.run, wanted, judge, room))
 
 
-def _shuffled(sources: list[Source]) -> list[Game]:
+def _shuffled(sources: list[Source]) -> list[GradedGame]:
     """Agents and tasks take turns, in a fixed random order: every start of it is a fair sample."""
 
-    def place(game: Game) -> float:
-        shelf = game.shelf
+    def place(game: GradedGame) -> float:
+        view = game.view
         return random.Random(
-            f"{shelf.history.lineage.number} {shelf.t} {game.episode.index}"
+            f"{view.history.lineage.number} {view.t} {game.episode.index}"
         ).random()
 
     groups = [
         sorted(
-            (g for h in histories for s in shelves(h) if s.t for g in graded_games(s)), key=place
+            (g for h in histories for s in checkpoint_views(h) if s.t for g in graded_games(s)),
+            key=place,
         )
         for tasks in by_agent(read_unpriced(sources)).values()
         for histories in tasks.values()
@@ -76,29 +77,31 @@ def _shuffled(sources: list[Source]) -> list[Game]:
     return list(filter(None, chain.from_iterable(zip_longest(*groups))))
 
 
-def _done(game: Game, model: str) -> bool:
+def _done(game: GradedGame, model: str) -> bool:
     judgement = labels.load(game, model)
     return judgement is not None and judgement.final
 
 
 def _spent(run: Run) -> float:
-    tabs = (tab for tab in read_tabs(run, {}).values() if tab.purpose == "judge")
-    return sum(tab.billed_usd + tab.unsettled_usd for tab in tabs)
+    account_costs = (
+        cost for cost in read_account_costs(run, {}).values() if cost.purpose == "judge"
+    )
+    return sum(cost.billed_usd + cost.unsettled_usd for cost in account_costs)
 
 
 async def _label_run(
-    run: Run, games: list[Game], judge: AgentSpec, room: float | None, interrupted: Event
+    run: Run, games: list[GradedGame], judge: AgentSpec, room: float | None, interrupted: Event
 ) -> None:
     meter = Meter(run.ledger, None)
     if room is not None:
         meter.cap_usd = meter.billed_usd + meter.unsettled_usd + room
     model, slots = HostedModel(judge, meter, CONCURRENCY), Slots(CONCURRENCY, meter)
 
-    async def one(game: Game) -> None:
+    async def one(game: GradedGame) -> None:
         async with slots.take(hurry=True):
             try:
                 # A copy, so that the game's records are let go afterwards.
-                game = Game(game.shelf, game.episode)
+                game = GradedGame(game.view, game.episode)
                 while not _done(game, judge.model):
                     labels.save(game, await _judge(game, model))
             except CapReachedError:
@@ -111,19 +114,19 @@ async def _label_run(
         await model.close()
 
 
-async def _judge(game: Game, model: HostedModel) -> labels.Judgement:
-    judge, lineage = model.agent, game.shelf.history.lineage
-    if not (game.shelf.artifacts and game.play.moves):
+async def _judge(game: GradedGame, model: HostedModel) -> labels.Judgement:
+    judge, lineage = model.agent, game.view.history.lineage
+    if not (game.view.artifacts and game.play.moves):
         return labels.Judgement(model=judge.model, account="", reply=NOTHING_APPLIES)
     account = Account(
         id=secrets.token_hex(8),
         agent=NAME,
         task=lineage.task,
         lineage=lineage.number,
-        checkpoint=game.shelf.t,
+        checkpoint=game.view.t,
         purpose="judge",
     )
-    transcript, tries = brief(game), 1
+    transcript, tries = judge_prompt(game), 1
     if unreadable := labels.load(game, judge.model):
         transcript.prompt += REMINDER
         tries += unreadable.tries

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from plasticity.diagnosis.decisions import Game, Labels
+from plasticity.diagnosis.decisions import GradedGame, Labels
 from plasticity.store import files
 from plasticity.store.records import Record
 from plasticity.store.run import Run
@@ -44,10 +44,10 @@ class Checked:
     overruled: int
 
 
-def path_of(game: Game, model: str) -> Path:
+def path_of(game: GradedGame, model: str) -> Path:
     """Apart from `lineages/`, which is all that feedback is made from."""
-    run, episode = game.shelf.history.run, game.episode
-    place = game.shelf.checkpoint.folder(episode).relative_to(run.path / "lineages")
+    run, episode = game.view.history.run, game.episode
+    place = game.view.checkpoint.folder(episode).relative_to(run.path / "lineages")
     return run.path / "judge" / slug(model) / place.with_suffix(".json")
 
 
@@ -57,20 +57,20 @@ def judges(run: Run) -> list[str]:
     return [Judgement.model_validate_json(path.read_bytes()).model for path in firsts if path]
 
 
-def save(game: Game, judgement: Judgement) -> None:
+def save(game: GradedGame, judgement: Judgement) -> None:
     files.write_file(path_of(game, judgement.model), files.dump(judgement, indent=1))
 
 
-def load(game: Game, model: str) -> Judgement | None:
+def load(game: GradedGame, model: str) -> Judgement | None:
     path = path_of(game, model)
     return Judgement.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
-def check(game: Game, reply: str) -> Checked | None:
+def check(game: GradedGame, reply: str) -> Checked | None:
     """Drop each claim of an artifact, decision or failure that the game did not have."""
     if not (claims := _claims(reply)):
         return None
-    names, moves = game.shelf.covers, len(game.play.moves)
+    names, moves = game.view.covers, len(game.play.moves)
     labels = Labels({name: set() for name in names}, [[] for _ in game.failures])
     overruled = 0
     for name, places in claims.relevant.items():

@@ -111,7 +111,7 @@ class Event(Record):
     """What the artifact addressed then, each as its id and description."""
 
 
-class Life(Record):
+class ArtifactTimeline(Record):
     """One artifact of one lineage."""
 
     run: str
@@ -177,7 +177,7 @@ class AgentDiagnosis(Tally):
     """Games left out because they have no grades yet."""
     checkpoints: list[CheckpointTally] = []
     kinds: list[KindTally] = []
-    artifacts: list[Life] = []
+    artifacts: list[ArtifactTimeline] = []
     examples: list[Example] = []
     drops: list[Drop] = []
     verdict: Verdict = Verdict(bottleneck="unknown", sentence="")

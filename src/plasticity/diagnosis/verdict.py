@@ -57,7 +57,7 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
     share = f"{getattr(failures, bottleneck) / failures.total:.0%} of {failures.total:,} failures"
     kind = max(found.kinds, key=lambda kind: getattr(kind.failures, bottleneck)).kind
     if bottleneck == "no_artifact":
-        unplaced = not found.judge and any(not life.covers for life in found.artifacts)
+        unplaced = not found.judge and any(not timeline.covers for timeline in found.artifacts)
         doubt = " The rules could not place some artifacts, which --judge would read." * unplaced
         return (
             f"The likeliest bottleneck is making artifacts: {share} had none that covers them, "

@@ -1,9 +1,5 @@
 from .best import Band as Band
 from .best import Best as Best
-from .building import Game as Game
-from .building import combine as combine
-from .building import from_games as from_games
-from .building import pool as pool
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .comparison import paired_difference as paired_difference
@@ -17,6 +13,10 @@ from .fitting import fit_many as fit_many
 from .gains import final_gain as final_gain
 from .gains import forfeit_gain as forfeit_gain
 from .gains import gain_at as gain_at
+from .game_curves import ScoredGame as ScoredGame
+from .game_curves import combine as combine
+from .game_curves import from_games as from_games
+from .game_curves import pool as pool
 from .hill import Hill as Hill
 from .paper import Paper as Paper
 from .simulation import Design as Design

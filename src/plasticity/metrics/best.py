@@ -13,7 +13,7 @@ from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, summar
 from plasticity.metrics.hill import STATUSES, Hills, saturation
 from plasticity.metrics.likelihood import Likelihood, likelihood, mean_score
 from plasticity.metrics.posterior import DRAWS, posterior
-from plasticity.metrics.support import p_value
+from plasticity.metrics.rise_test import p_value
 
 BestStatus = Literal["no_rise", "saturated", "still_rising"]
 

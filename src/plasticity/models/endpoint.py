@@ -8,7 +8,7 @@ from plasticity.errors import InputError
 from plasticity.models.keys import key_name, provider_of, read_key
 from plasticity.models.meter import Meter
 from plasticity.models.throttle import Throttle
-from plasticity.study import AgentSpec, Price
+from plasticity.study import ModelSpec, Price
 
 ADDRESSES = {
     "anthropic": "https://api.anthropic.com",
@@ -31,7 +31,7 @@ _throttles: "WeakValueDictionary[object, Throttle]" = WeakValueDictionary()
 class Endpoint:
     """Building one checks the provider, key, price and address, and makes no call."""
 
-    def __init__(self, agent: AgentSpec, meter: Meter, concurrency: int) -> None:
+    def __init__(self, agent: ModelSpec, meter: Meter, concurrency: int) -> None:
         self.agent = agent
         self.meter = meter
         self.name = provider_of(agent)

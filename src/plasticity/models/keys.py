@@ -4,7 +4,7 @@ import os
 import re
 
 from plasticity.errors import InputError
-from plasticity.study import AgentSpec, nearest
+from plasticity.study import ModelSpec, nearest
 
 KEY_NAMES: dict[str, tuple[str, ...]] = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -15,7 +15,7 @@ KEY_NAMES: dict[str, tuple[str, ...]] = {
 }
 
 
-def provider_of(agent: AgentSpec) -> str:
+def provider_of(agent: ModelSpec) -> str:
     """The prefix of a hosted agent's model."""
     provider, _, name = agent.model.partition("/")
     if provider not in KEY_NAMES or not name:
@@ -26,7 +26,7 @@ def provider_of(agent: AgentSpec) -> str:
     return provider
 
 
-def key_name(agent: AgentSpec) -> str | None:
+def key_name(agent: ModelSpec) -> str | None:
     """The environment variable that holds the agent's key, or None if it needs no key."""
     if agent.api_key_env:
         return agent.api_key_env
@@ -34,7 +34,7 @@ def key_name(agent: AgentSpec) -> str | None:
     return next(filter(os.environ.get, names), names[0] if names else None)
 
 
-def read_key(agent: AgentSpec) -> str | None:
+def read_key(agent: ModelSpec) -> str | None:
     """The agent's key, or None if it needs no key."""
     if not (name := key_name(agent)):
         return None

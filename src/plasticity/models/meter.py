@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models import prices
-from plasticity.models.failures import CallError
+from plasticity.models.errors import CallError
 from plasticity.models.totals import add_up
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Charge, Tariff, Usage
-from plasticity.study import AgentSpec
+from plasticity.study import ModelSpec
 
 BYTES_A_TOKEN = 4
 """For estimating the tokens of a reply that reported none."""
@@ -21,7 +21,7 @@ CALLS_BETWEEN_SUMS = 1_000
 
 
 @dataclass(eq=False)
-class Call:
+class MeteredCall:
     """A call whose worst case is on disk, and which may now be sent."""
 
     charge: Charge
@@ -49,7 +49,7 @@ class Meter:
         self._calls = 0
         self._ledger = ledger
         self._tariffs = ledger.tariffs()
-        self._in_flight: set[Call] = set()
+        self._in_flight: set[MeteredCall] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
         self.draining = False
@@ -67,7 +67,7 @@ class Meter:
         """The worst case of every call whose tokens are unknown, in flight or lost."""
         return self.spent.lost_usd + math.fsum(c.charge.reserved_usd for c in self._in_flight)
 
-    def tariff(self, agent: AgentSpec, model: str | None = None) -> Tariff:
+    def tariff(self, agent: ModelSpec, model: str | None = None) -> Tariff:
         """A model's price, frozen at first use. Needed before the model's first call."""
         model = model or agent.model
         frozen = self._tariffs.setdefault(agent.name, {})
@@ -83,14 +83,14 @@ class Meter:
         return frozen[model]
 
     @asynccontextmanager
-    async def call(self, account: Account, model: str, worst: Usage) -> AsyncIterator[Call]:
+    async def call(self, account: Account, model: str, worst: Usage) -> AsyncIterator[MeteredCall]:
         """Reserve `worst`, which must count any cache writes. Unless settled, it stays reserved."""
         tariff = self._tariffs[account.agent][model]
         usd = 0.0 if tariff.nominal else prices.billed_usd(worst, tariff.price)
         if usd:
             await self._wait_for_room(usd)
         self._refuse_if_draining()
-        call = Call(Charge(account=account, model=model, reserved_usd=usd), self._ledger)
+        call = MeteredCall(Charge(account=account, model=model, reserved_usd=usd), self._ledger)
         self._in_flight.add(call)
         try:
             call.id = await self._ledger.reserve(account, model, usd)

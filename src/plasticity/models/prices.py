@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from plasticity.errors import InputError
 from plasticity.store.records import Charge, Tariff, Usage
-from plasticity.study import AgentSpec, Price
+from plasticity.study import ModelSpec, Price
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -17,7 +17,7 @@ CACHE_WRITE_1H_FACTOR = 2
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
-def tariff(agent: AgentSpec, model: str | None = None) -> Tariff:
+def tariff(agent: ModelSpec, model: str | None = None) -> Tariff:
     """The price of the agent's model, or of another one that the agent calls."""
     model = model or agent.model
     if model.startswith("reference/"):

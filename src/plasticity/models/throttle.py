@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from plasticity.errors import InputError, StoppedError
-from plasticity.models.failures import CallError
+from plasticity.models.errors import CallError
 
 RETRY_SECONDS = 30 * 60
 FIRST_WAIT_SECONDS = 0.5

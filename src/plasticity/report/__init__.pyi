@@ -1,1 +1,1 @@
-from .file import write_report as write_report
+from .page.file import write_report as write_report

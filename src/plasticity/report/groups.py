@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from plasticity.analysis.curves import CurveResult
-from plasticity.analysis.results import Results
-from plasticity.report.chart import Style
+from plasticity.analysis.results.curves import CurveResult
+from plasticity.analysis.results.overview import Results
+from plasticity.report.charts.chart import Style
 
 COMBINED = "Tasks combined"
 
@@ -29,7 +29,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Cast:
+class Lineup:
     """The agents and tasks of some results."""
 
     results: Results

@@ -1,7 +1,29 @@
 """Where agent code runs: no network, no host files, and bounded time, memory, disk and output."""
 
-from plasticity.sandbox import cores
-from plasticity.sandbox.sandbox import Sandbox, require
-from plasticity.sandbox.spec import Collected, Result, Service, Spec
+import sys
 
-__all__ = ["Collected", "Result", "Sandbox", "Service", "Spec", "cores", "require"]
+from plasticity.errors import InputError
+from plasticity.sandbox import cores
+from plasticity.sandbox.contract import Collected, Result, Sandbox, Service, Spec
+
+__all__ = ["Collected", "Result", "Sandbox", "Service", "Spec", "cores", "open_sandbox", "require"]
+
+
+def require() -> str:
+    """The name of the first back end that was seen to work, or `InputError` with the remedies."""
+    if sys.platform != "linux":
+        raise InputError(
+            f"No sandbox is available: this is {sys.platform}. "
+            "Run plasticity in a Linux virtual machine or container; see docs/sandbox.md."
+        )
+    # The back ends import modules that only Linux has.
+    from plasticity.sandbox.linux.sandbox import working_back_end
+
+    return working_back_end()
+
+
+def open_sandbox(spec: Spec, service: Service | None = None) -> Sandbox:
+    back_end = require()
+    from plasticity.sandbox.linux.sandbox import LinuxSandbox
+
+    return LinuxSandbox(spec, service, back_end)

@@ -8,7 +8,8 @@ from pydantic.dataclasses import dataclass
 
 from plasticity.study import Price, Split, Study
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only adds to format 1: each new field has a default that is true of an older run."""
 
 Files = dict[str, bytes]
 """A folder in memory: relative POSIX path to content."""
@@ -64,8 +65,17 @@ class Turn(Record):
     """How long the model took, without queues and retries, which are not the agent's time."""
 
 
+class Exchange(Record):
+    """A message and its reply, shown to a model as if it had written the reply itself."""
+
+    prompt: str
+    reply: str
+
+
 class Transcript(Record):
     system: str = ""
+    examples: list[Exchange] = []
+    """The chat harness's earlier turns, which come before the prompt."""
     prompt: str = ""
     turns: list[Turn] = []
 

@@ -100,7 +100,7 @@ def shuffled(index: int, size: int, key: object) -> int:
 
 
 @dataclass(frozen=True)
-class Pool(Generic[T]):
+class OpeningPool(Generic[T]):
     """The openings for one colour, dealt without repeats and with nothing remembered.
 
     The seed shuffles the candidates into a lane for each split and one for the gate. A lineage

@@ -15,9 +15,9 @@ from plasticity.errors import PlasticityError
 from plasticity.store.records import Case, Files, Json, Move, Outcome, Play
 from plasticity.study import SPLITS, Split, TaskSpec
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
-from plasticity.tasks.own import their_traceback
 from plasticity.tasks.pool import Pooled
 from plasticity.tasks.registry import BUILT_IN, load_task
+from plasticity.tasks.user_code import their_traceback
 
 FEWEST_DEALS, MOST_DEALS = 2, 420
 """Of each split. Past the fewest, dealing goes on for `DEALING_SECONDS`."""

@@ -10,7 +10,8 @@ from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serialize
 
 from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.study import Settings, Split
-from plasticity.tasks.edits import Source
+from plasticity.tasks.code_digest import UserSource
+from plasticity.tasks.scoring.contract import RefereeScorer, Scorer
 
 
 class IllegalActionError(ValueError):
@@ -103,7 +104,7 @@ class Task(Settings):
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
     failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}
     """Each kind of failure that `review` can name, with a description in plain words."""
-    _source: Source | None = PrivateAttr(None)
+    _source: UserSource | None = PrivateAttr(None)
     """Of the user's own class or scorer. A run records its digest among the options."""
 
     @model_serializer(mode="wrap")
@@ -141,6 +142,14 @@ class Task(Settings):
         `apply(action)`, which raises `ValueError` with the reason, and `undo()`.
         """
         return None
+
+    def right_answer(self, case: Case) -> str | None:
+        """The one action that earns full marks, where the feedback would give it away anyhow."""
+        return None
+
+    def make_scorer(self) -> Scorer:
+        """What has the last word on a finished game."""
+        return RefereeScorer()
 
     def review(self, play: Play, recordings: Files) -> Review:
         """Grade the decisions of a stored game, of any split."""

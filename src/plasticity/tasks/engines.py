@@ -92,7 +92,7 @@ class Engine:
         self.output.close()
 
 
-class Pool:
+class EnginePool:
     """The processes of one command."""
 
     def __init__(self, command: tuple[str, ...]) -> None:
@@ -131,15 +131,15 @@ class Pool:
 
 
 @cache
-def _pool(name: str, setting: Path | None, *arguments: str) -> Pool:
-    return Pool((find(name, setting), *arguments))
+def _pool(name: str, setting: Path | None, *arguments: str) -> EnginePool:
+    return EnginePool((find(name, setting), *arguments))
 
 
 @dataclass(frozen=True)
-class Program:
+class EngineProgram:
     """An engine as its callers see it: one that answers, whichever process does the work."""
 
-    pool: Pool
+    pool: EnginePool
     seconds: float
 
     def ask(self, request: str, last_line: bytes, read: Callable[[str], T]) -> T:
@@ -174,5 +174,5 @@ class EngineTask(Task):
     engine_seconds: Seconds = Field(60, exclude=True)
     """How long one answer may take before the engine is replaced."""
 
-    def program(self, name: str, *arguments: str) -> Program:
-        return Program(_pool(name, self.engine, *arguments), self.engine_seconds)
+    def program(self, name: str, *arguments: str) -> EngineProgram:
+        return EngineProgram(_pool(name, self.engine, *arguments), self.engine_seconds)

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import Field, PrivateAttr
 
 from plasticity.errors import InputError
-from plasticity.garbage import uncollected
+from plasticity.gc_pause import uncollected
 from plasticity.store.records import Limits
 from plasticity.study import SPLITS, Split, Study, UserPath
 from plasticity.tasks.contract import Deal, Task
@@ -57,7 +57,7 @@ def split_named(text: str, where: str) -> Split | None:
     return SPLIT_NAMES.get(name)
 
 
-class Pool(Generic[T]):
+class ItemPool(Generic[T]):
     """Duplicates and members of a group are tied into a bundle, which goes to one split whole."""
 
     def __init__(self, path: Path, items: Sequence[T], mark: Callable[[T], Hashable]) -> None:
@@ -163,13 +163,13 @@ class Pooled(Task):
     path: UserPath = Field(exclude=True)
     description: str = ""
     """What the job is, in the user's words."""
-    _pool: Pool[Any] | None = PrivateAttr(None)
+    _pool: ItemPool[Any] | None = PrivateAttr(None)
 
     @abstractmethod
-    def read(self) -> Pool[Any]: ...
+    def read(self) -> ItemPool[Any]: ...
 
     @property
-    def pool(self) -> Pool[Any]:
+    def pool(self) -> ItemPool[Any]:
         if self._pool is None:
             # Searching a million rows for cycles would take a third of the time.
             with uncollected():

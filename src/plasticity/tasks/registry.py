@@ -10,9 +10,9 @@ from typing import Any
 
 from plasticity.errors import InputError
 from plasticity.study import Study, TaskSpec, load_study, nearest, parse
-from plasticity.tasks import own
+from plasticity.tasks import user_code
+from plasticity.tasks.code_digest import UserSource
 from plasticity.tasks.contract import Task
-from plasticity.tasks.edits import Source
 
 BUILT_IN = {
     "hex": "plasticity.tasks.hex:Hex",
@@ -30,7 +30,7 @@ class _Found:
     kind: type[Task]
     fixed: dict[str, Any] = field(default_factory=dict)
     """Those of its fields that follow from the name."""
-    source: Source | None = None
+    source: UserSource | None = None
 
 
 def load_task(spec: TaskSpec, folder: Path) -> Task:
@@ -43,7 +43,7 @@ def load_task(spec: TaskSpec, folder: Path) -> Task:
         if key in Study.model_fields:
             hint = "it belongs at the top of the file, above every table"
         raise InputError(f"task {spec.title}: unknown key {key!r}; {hint}")
-    with own.loading(spec.name):
+    with user_code.loading(spec.name):
         task = parse(found.kind, options | found.fixed, f"task {spec.title}", folder)
     task._source = task._source or found.source
     return task
@@ -81,7 +81,7 @@ def _find(spec: TaskSpec, folder: Path) -> _Found:
 
 
 def _own(name: str, source: str, attribute: str | None, folder: Path) -> _Found:
-    code = own.load(source, folder)
+    code = user_code.load(source, folder)
     kind = code.get(attribute) if attribute else _only_task(name, code.module)
     if not _is_task(kind):
         raise InputError(f"{name} is not a subclass of plasticity.Task")

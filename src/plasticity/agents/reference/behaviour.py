@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from plasticity.agents.reference.programs.inventory import TOOL
+from plasticity.agents.reference.scripts.inventory import TOOL
 from plasticity.store.records import ToolCall, Transcript, Turn
 
 # The code for the Python tool has no import, so that it also runs under `imports = false`.
@@ -78,7 +78,7 @@ def _call(transcript: Transcript, tool: str, **arguments: str) -> Turn:
 @cache
 def _command(program: str) -> str:
     """A shell command that writes a program and its modules to scratch, and runs it."""
-    folder = files("plasticity.agents.reference.programs")
+    folder = files("plasticity.agents.reference.scripts")
     writes = [
         f"cat > scratch/{name} <<'END'\n{(folder / name).read_text(encoding='utf-8')}END\n"
         for name in ("policy.py", "games.py", "inventory.py", f"{program}.py")

@@ -14,7 +14,7 @@ Body = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     """An HTTP request as a program made it. Header names are in lower case."""
 
     method: str
@@ -24,7 +24,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Piece:
+class ResponseChunk:
     """A part of the response. The first one's status and content type are the response's."""
 
     data: bytes = b""
@@ -35,7 +35,7 @@ class Piece:
     """Hang up in mid-response, which tells the program to ask again."""
 
 
-HANG_UP = Piece(last=True, broken=True)
+HANG_UP = ResponseChunk(last=True, broken=True)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ToolResult:
 
 
 @dataclass
-class News:
+class NewMessages:
     """What a request tells the model after the model's last reply."""
 
     results: list[ToolResult] = field(default_factory=list)
@@ -90,7 +90,7 @@ class Dialect:
     default_limit: int
     imposed: Callable[[Body], Body]
     """Fields that the gateway sets."""
-    news: Callable[[Body], News]
+    new_messages: Callable[[Body], NewMessages]
     reader: Callable[[], Reader]
 
 

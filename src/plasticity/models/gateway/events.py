@@ -4,7 +4,7 @@ import re
 
 from pydantic_core import from_json
 
-from plasticity.models.failures import classify
+from plasticity.models.errors import classify
 from plasticity.models.gateway.dialect import Body
 
 END = re.compile(rb"\r?\n\r?\n")

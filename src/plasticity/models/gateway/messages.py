@@ -1,10 +1,10 @@
 """Anthropic's Messages API."""
 
-from plasticity.models.failures import check_stop
+from plasticity.models.errors import check_stop
 from plasticity.models.gateway.dialect import (
     Body,
     Dialect,
-    News,
+    NewMessages,
     Reader,
     ToolResult,
     since_reply,
@@ -72,13 +72,13 @@ class MessageReader(Reader):
         )
 
 
-def _news(body: Body) -> News:
-    news = News()
+def _new_messages(body: Body) -> NewMessages:
+    new_messages = NewMessages()
     for message in since_reply(body["messages"], lambda m: m["role"] == "assistant"):
         content = message["content"]
         if message["role"] == "user":
-            news.notes.append(text_of(content))
-        news.results += [
+            new_messages.notes.append(text_of(content))
+        new_messages.results += [
             ToolResult(
                 str(block["tool_use_id"]),
                 text_of(block.get("content")),
@@ -87,7 +87,7 @@ def _news(body: Body) -> News:
             for block in (content if isinstance(content, list) else [])
             if block["type"] == "tool_result"
         ]
-    return news
+    return new_messages
 
 
 MESSAGES = Dialect(
@@ -97,6 +97,6 @@ MESSAGES = Dialect(
     limits=("max_tokens",),
     default_limit=32_000,
     imposed=lambda _: {},
-    news=_news,
+    new_messages=_new_messages,
     reader=MessageReader,
 )

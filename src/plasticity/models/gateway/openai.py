@@ -2,11 +2,11 @@
 
 from itertools import takewhile
 
-from plasticity.models.failures import check_stop
+from plasticity.models.errors import check_stop
 from plasticity.models.gateway.dialect import (
     Body,
     Dialect,
-    News,
+    NewMessages,
     Reader,
     ToolResult,
     since_reply,
@@ -138,15 +138,15 @@ def _is_reply(item: Body) -> bool:
     return item.get("role") == "assistant" or item.get("type") in CALLS
 
 
-def _news(history: list[Body] | str) -> News:
-    news = News()
+def _new_messages(history: list[Body] | str) -> NewMessages:
+    new_messages = NewMessages()
     for item in [] if isinstance(history, str) else since_reply(history, _is_reply):
         if item.get("role") == "user":
-            news.notes.append(text_of(item["content"]))
+            new_messages.notes.append(text_of(item["content"]))
         elif id := item.get("call_id") or item.get("tool_call_id"):
             said = item.get("output") or item.get("content")
-            news.results.append(ToolResult(str(id), text_of(said)))
-    return news
+            new_messages.results.append(ToolResult(str(id), text_of(said)))
+    return new_messages
 
 
 RESPONSES = Dialect(
@@ -156,7 +156,7 @@ RESPONSES = Dialect(
     limits=("max_output_tokens",),
     default_limit=64_000,
     imposed=lambda _: {"store": False},
-    news=lambda body: _news(body["input"]),
+    new_messages=lambda body: _new_messages(body["input"]),
     reader=ResponseReader,
 )
 CHAT = Dialect(
@@ -166,6 +166,6 @@ CHAT = Dialect(
     limits=("max_tokens", "max_completion_tokens"),
     default_limit=8_192,
     imposed=lambda body: {"stream_options": {"include_usage": True}} if body.get("stream") else {},
-    news=lambda body: _news(body["messages"]),
+    new_messages=lambda body: _new_messages(body["messages"]),
     reader=CompletionReader,
 )

@@ -13,14 +13,14 @@ from plasticity.errors import InputError
 from plasticity.models import prices
 from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
 from plasticity.models.gateway import policy
-from plasticity.models.gateway.dialect import Body, Dialect, News, Request
+from plasticity.models.gateway.dialect import Body, Dialect, HttpRequest, NewMessages
 from plasticity.models.gateway.messages import MESSAGES
 from plasticity.models.gateway.openai import CHAT, RESPONSES
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.meter import Meter
 from plasticity.models.throttle import seconds_from_env
 from plasticity.store.records import Usage
-from plasticity.study import AgentSpec, Price
+from plasticity.study import ModelSpec, Price
 
 STALL_SECONDS = 30 * 60
 CONNECT_SECONDS = 30
@@ -47,11 +47,11 @@ class Admitted:
     headers: dict[str, str]
     body: bytes
     worst: Usage
-    news: News
+    new_messages: NewMessages
 
 
 class Provider(Endpoint):
-    def __init__(self, agent: AgentSpec, meter: Meter, concurrency: int) -> None:
+    def __init__(self, agent: ModelSpec, meter: Meter, concurrency: int) -> None:
         super().__init__(agent, meter, concurrency)
         self.stall_seconds = (
             seconds_from_env("PLASTICITY_STALL_SECONDS", STALL_SECONDS) or STALL_SECONDS
@@ -75,7 +75,7 @@ class Provider(Endpoint):
         if "http" in vars(self):
             await self.http.close()
 
-    def admit(self, request: Request) -> Admitted:
+    def admit(self, request: HttpRequest) -> Admitted:
         """Raises `RefusedError` for all but a plain model call with a known price."""
         path = request.path.partition("?")[0]
         for dialect in DIALECTS[self.name]:
@@ -86,7 +86,7 @@ class Provider(Endpoint):
                     raise RefusedError(f"the request is malformed: {error!r:.200}") from None
         raise RefusedError(f"{path!r:.60} is not a model call of {self.name}", 404)
 
-    def _admit(self, dialect: Dialect, request: Request) -> Admitted:
+    def _admit(self, dialect: Dialect, request: HttpRequest) -> Admitted:
         body: Body = from_json(request.body, allow_inf_nan=False, cache_strings="keys")
         policy.check(dialect, body)
         survey = policy.Survey(dialect, body)
@@ -103,7 +103,9 @@ class Provider(Endpoint):
             body["provider"] = routing(price)
         data = to_json(body)
         worst = max(survey.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
-        return Admitted(dialect, model, self._headers(request), data, worst, dialect.news(body))
+        return Admitted(
+            dialect, model, self._headers(request), data, worst, dialect.new_messages(body)
+        )
 
     def _price(self, model: str) -> Price:
         if model not in self._prices:
@@ -119,7 +121,7 @@ class Provider(Endpoint):
                 raise RefusedError(str(error)) from None
         return self._prices[model]
 
-    def _headers(self, request: Request) -> dict[str, str]:
+    def _headers(self, request: HttpRequest) -> dict[str, str]:
         headers = {
             name: value
             for name, value in request.headers.items()

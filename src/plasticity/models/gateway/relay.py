@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import aiohttp
 from pydantic_core import from_json, to_json
 
-from plasticity.models.failures import (
+from plasticity.models.errors import (
     PROMPT_ERROR_SECONDS,
     CallError,
     classify,
@@ -18,9 +18,9 @@ from plasticity.models.failures import (
     retry_after,
 )
 from plasticity.models.gateway import events
-from plasticity.models.gateway.dialect import HANG_UP, Piece
+from plasticity.models.gateway.dialect import HANG_UP, ResponseChunk
 from plasticity.models.gateway.provider import Admitted, Provider
-from plasticity.models.meter import BYTES_A_TOKEN, Call
+from plasticity.models.meter import BYTES_A_TOKEN, MeteredCall
 from plasticity.models.throttle import Backoff
 from plasticity.store.records import Account, Turn, Usage
 
@@ -34,34 +34,34 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Relayed:
-    last: Piece
+    last: ResponseChunk
     """For the caller to send, once it has recorded the turn."""
     turn: Turn | None = None
     error: CallError | None = None
 
 
-def refusal(reason: str, status: int) -> Piece:
+def refusal(reason: str, status: int) -> ResponseChunk:
     """An error in the shape that all providers' clients understand."""
     error = {"type": "invalid_request_error", "message": f"Refused by the gateway: {reason}"}
-    return Piece(to_json({"type": "error", "error": error}), status, last=True)
+    return ResponseChunk(to_json({"type": "error", "error": error}), status, last=True)
 
 
 class Relay:
-    """`send` passes a piece to the program, and says whether it is still listening."""
+    """`send` passes a chunk to the program, and says whether it is still listening."""
 
     def __init__(
         self,
         provider: Provider,
         request: Admitted,
         account: Account,
-        send: Callable[[Piece], Awaitable[bool]],
+        send: Callable[[ResponseChunk], Awaitable[bool]],
     ) -> None:
         self._provider = provider
         self._request = request
         self._account = account
         self._send = send
         self._begun = False
-        self._complaint = Piece()
+        self._complaint = ResponseChunk()
         self.in_flight = False
         """While this is set, cancelling the call would lose its token counts."""
         self.abandoned = False
@@ -85,10 +85,10 @@ class Relay:
                 if not self.abandoned:
                     await backoff.wait(error)
                 # What was passed on cannot be taken back, so the program has to ask again.
-                if self._begun or self.abandoned or not await self._send(Piece()):
+                if self._begun or self.abandoned or not await self._send(ResponseChunk()):
                     return Relayed(HANG_UP, error=error)
 
-    async def _attempt(self, call: Call) -> Relayed:
+    async def _attempt(self, call: MeteredCall) -> Relayed:
         self._started = time.monotonic()
         self._reader = reader = self._request.dialect.reader()
         self._unspent = False
@@ -103,7 +103,7 @@ class Relay:
             self.in_flight = False
             self._provider.orphans.update(reader.orphans())
 
-    async def _exchange(self, call: Call) -> Relayed:
+    async def _exchange(self, call: MeteredCall) -> Relayed:
         provider, request = self._provider, self._request
         try:
             async with (
@@ -124,22 +124,22 @@ class Relay:
             detail = quote(f"{type(error).__name__} {error}", provider.key)
             raise CallError("outage", detail) from None
 
-    async def _receive(self, response: aiohttp.ClientResponse) -> Piece:
+    async def _receive(self, response: aiohttp.ClientResponse) -> ResponseChunk:
         if response.status == 200 and response.content_type == STREAM:
             return await self._stream(response)
         data = await response.read()
         if (status := response.status) == 200:
             self._reader.whole, self._reader.finished = dict(from_json(data)), True
             if not (error := events.error_in(self._reader.whole)):
-                return Piece(data, last=True)
+                return ResponseChunk(data, last=True)
             status, data = events.status_of(error), to_json({"error": error})
-        self._complaint = Piece(self._hide_key(data), status, last=True)
+        self._complaint = ResponseChunk(self._hide_key(data), status, last=True)
         raise self._failure(status, data, retry_after(response.headers))
 
-    async def _stream(self, response: aiohttp.ClientResponse) -> Piece:
+    async def _stream(self, response: aiohttp.ClientResponse) -> ResponseChunk:
         reader, rest, held = self._reader, b"", b""
-        async for chunk in response.content.iter_any():
-            *texts, rest = events.END.split(rest + chunk)
+        async for received in response.content.iter_any():
+            *texts, rest = events.END.split(rest + received)
             ready = b""
             for text in texts:
                 self._read(text)
@@ -150,16 +150,18 @@ class Relay:
                     ready, held = ready + held, b""
             if ready:
                 self._begun = True
-                await self._send(Piece(ready, content_type=STREAM))
+                await self._send(ResponseChunk(ready, content_type=STREAM))
         if not reader.finished:
             raise CallError("outage", "the reply was unfinished")
-        return Piece(held + rest, content_type=STREAM, last=True)
+        return ResponseChunk(held + rest, content_type=STREAM, last=True)
 
     def _read(self, text: bytes) -> None:
         event = events.parse(text)
         self._reader.feed(event)
         if error := events.error_in(event):
-            self._complaint = Piece(self._hide_key(text) + b"\n\n", content_type=STREAM, last=True)
+            self._complaint = ResponseChunk(
+                self._hide_key(text) + b"\n\n", content_type=STREAM, last=True
+            )
             raise self._failure(events.status_of(error), to_json({"error": error}), None)
 
     def _failure(self, status: int, data: bytes, wait: float | None) -> CallError:
@@ -177,7 +179,7 @@ class Relay:
         upstream = (counts.get("cost_details") or {}) if counts.get("is_byok") else {}
         return float(counts["cost"] + (upstream.get("upstream_inference_cost") or 0))
 
-    async def _settle(self, call: Call) -> Turn:
+    async def _settle(self, call: MeteredCall) -> Turn:
         turn, usd = self._reader.turn(), self._reported_usd()
         turn.time, turn.seconds = time.time(), time.monotonic() - self._started
         if not (turn.text or turn.calls or turn.usage.output or turn.stop != "end"):
@@ -191,7 +193,7 @@ class Relay:
         await call.settle(turn.usage, served=turn.model, reported_usd=usd)
         return turn
 
-    async def _settle_failure(self, call: Call) -> None:
+    async def _settle_failure(self, call: MeteredCall) -> None:
         """Unless its tokens are known, a call holds its worst case against the cap for good."""
         reader = self._reader
         try:

@@ -17,7 +17,7 @@ from plasticity.study import Split
 from plasticity.tasks.cases.folder import Content, Entry, read_entries, read_part
 from plasticity.tasks.cases.verifier import Verdict, Verifier
 from plasticity.tasks.contract import Deal, Game
-from plasticity.tasks.pool import Pool, Pooled
+from plasticity.tasks.pool import ItemPool, Pooled
 
 TRIED_FIRST = 3
 OUTPUT = "test-output.txt"
@@ -41,8 +41,8 @@ class Cases(Pooled):
     python_env: Path | None = Field(None, exclude=True)
     mounts: tuple[Path, ...] = Field((), exclude=True)
 
-    def read(self) -> Pool[Entry]:
-        return Pool(self.path, read_entries(self.path), attrgetter("mark"))
+    def read(self) -> ItemPool[Entry]:
+        return ItemPool(self.path, read_entries(self.path), attrgetter("mark"))
 
     def instructions(self) -> str:
         return f"{self.description}\n\n{INSTRUCTIONS}".strip()

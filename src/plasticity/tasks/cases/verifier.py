@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from plasticity.errors import StoppedError
-from plasticity.sandbox import Result, Sandbox, Spec
+from plasticity.sandbox import Result, Sandbox, Spec, open_sandbox
 from plasticity.store.records import Files
 from plasticity.tasks.cases.folder import HOMES, MAX_BYTES, MAX_FILES, Content
 
@@ -63,7 +63,7 @@ class Verifier:
     def _sandbox(self, work: Files, part: str, scripts: Files) -> Sandbox:
         files = {f"scratch/{name}": data for name, data in work.items()}
         files |= {f"{part}/{name}": data for name, data in scripts.items()}
-        return Sandbox(replace(self.spec, files=files, read_only=("inventory", part)))
+        return open_sandbox(replace(self.spec, files=files, read_only=("inventory", part)))
 
     def _run(self, work: Files) -> Verdict:
         with self._sandbox(work, "tests", self.case.tests) as sandbox:

@@ -6,14 +6,14 @@ from plasticity.store.records import Files, Outcome
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.chess.rules import MOVE_LIMIT, Board
 from plasticity.tasks.contract import Game, IllegalActionError
-from plasticity.tasks.engines import Program
+from plasticity.tasks.engines import EngineProgram
 
 RECORD = "moves.uci"
 """The whole game. `Play.moves` lacks White's first move when that is the engine's."""
 
 
 class ChessGame(Game):
-    def __init__(self, program: Program, you: str, skill: int, nodes: int) -> None:
+    def __init__(self, program: EngineProgram, you: str, skill: int, nodes: int) -> None:
         self._program, self._skill, self._nodes = program, skill, nodes
         self._board = Board({"you": you, "moves": []})
         self._state = self._board.state()

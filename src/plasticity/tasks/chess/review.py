@@ -9,7 +9,7 @@ from plasticity.store.records import Frame, Grade, Review
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.chess.rules import MOVE_LIMIT, Board
 from plasticity.tasks.chess.stockfish import Analysis
-from plasticity.tasks.engines import Program
+from plasticity.tasks.engines import EngineProgram
 
 THRESHOLDS = {"blunder": 200, "mistake": 100, "inaccuracy": 50}
 DECISIVE = 1000
@@ -41,7 +41,7 @@ class Verdict:
         return f"#{sign * self.analysis.mate}"
 
 
-def review(program: Program, you: str, moves: list[str], nodes: int) -> Review:
+def review(program: EngineProgram, you: str, moves: list[str], nodes: int) -> Review:
     rules, board = Board({"you": you, "moves": []}), chess.Board()
     agent = you == "white"
     before = stockfish.analyse(program, [], nodes)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from plasticity.tasks.engines import Program
+from plasticity.tasks.engines import EngineProgram
 
 FULL_SKILL = 20
 NODES_PER_HASH_MB = 20_000
@@ -24,24 +24,28 @@ class Analysis:
     """Moves to mate: above 0 for a win, and 0 or below for a loss."""
 
 
-def version(program: Program) -> str:
+def version(program: EngineProgram) -> str:
     return program.identify("uci\n", b"uciok", r"(?s)id name ([^\n]+).*Skill Level")
 
 
 def play(
-    program: Program, moves: Sequence[str], skill: int, nodes: int, apply: Callable[[str], None]
+    program: EngineProgram,
+    moves: Sequence[str],
+    skill: int,
+    nodes: int,
+    apply: Callable[[str], None],
 ) -> None:
     """Hand the engine's move to `apply`. If that refuses it, the engine is replaced."""
     _search(program, moves, skill, nodes, lambda answer: apply(_best(answer)))
 
 
-def analyse(program: Program, moves: Sequence[str], nodes: int) -> Analysis:
+def analyse(program: EngineProgram, moves: Sequence[str], nodes: int) -> Analysis:
     """At full skill, which always gives the same answer."""
     return _search(program, moves, FULL_SKILL, nodes, _analysis)
 
 
 def _search(
-    program: Program, moves: Sequence[str], skill: int, nodes: int, read: Callable[[str], T]
+    program: EngineProgram, moves: Sequence[str], skill: int, nodes: int, read: Callable[[str], T]
 ) -> T:
     request = (
         f"setoption name Hash value {min(1 + nodes // NODES_PER_HASH_MB, MAX_HASH_MB)}\n"

@@ -16,7 +16,7 @@ from pydantic_core import from_json
 from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import Split
-from plasticity.tables import Numbers, Row, Table, column_key
+from plasticity.tables import CsvRow, CsvTable, Numbers, column_key
 from plasticity.tasks.pool import plain, split_named
 
 TABLES = (".csv", ".tsv", ".txt")
@@ -74,7 +74,7 @@ def read_examples(path: Path, columns: Columns, numeric: bool) -> list[Example]:
         examples = list(_from_table(table, columns))
     elif suffix in LINES:
         tables.refuse_if_huge(path)
-        table = Table(path, ",", 0, [])
+        table = CsvTable(path, ",", 0, [])
         examples = list(_from_json(table, columns))
     else:
         raise InputError(
@@ -85,7 +85,7 @@ def read_examples(path: Path, columns: Columns, numeric: bool) -> list[Example]:
     return _with_numbers(table, examples, columns.target) if numeric else examples
 
 
-def _from_table(table: Table, columns: Columns) -> Iterator[Example]:
+def _from_table(table: CsvTable, columns: Columns) -> Iterator[Example]:
     found = table.columns
     pick = itemgetter(*(found.index(key) if key in found else -1 for key in columns.keys))
     for line, cells in table.records():
@@ -96,7 +96,7 @@ def _from_table(table: Table, columns: Columns) -> Iterator[Example]:
         yield example
 
 
-def _from_json(table: Table, columns: Columns) -> Iterator[Example]:
+def _from_json(table: CsvTable, columns: Columns) -> Iterator[Example]:
     @lru_cache(1000)
     def locate(names: tuple[str, ...]) -> list[str]:
         """An object's own spelling of each column, or "" for one that it lacks."""
@@ -120,7 +120,7 @@ def _from_json(table: Table, columns: Columns) -> Iterator[Example]:
         yield example
 
 
-def _example(table: Table, columns: Columns, line: int, cells: Sequence[str]) -> Example:
+def _example(table: CsvTable, columns: Columns, line: int, cells: Sequence[str]) -> Example:
     text, target, split, group, name = cells
     text, target = text.strip().replace("\r\n", "\n"), target.strip().replace("\r\n", "\n")
     if not (text and target):
@@ -131,9 +131,9 @@ def _example(table: Table, columns: Columns, line: int, cells: Sequence[str]) ->
     return Example(line, text, target, None, hash(plain(text)), group, named, name.strip())
 
 
-def _with_numbers(table: Table, examples: list[Example], column: str) -> list[Example]:
+def _with_numbers(table: CsvTable, examples: list[Example], column: str) -> list[Example]:
     rows = [
-        Row(e.line, {column: e.target}) for e in examples if e.number is None or "," in e.target
+        CsvRow(e.line, {column: e.target}) for e in examples if e.number is None or "," in e.target
     ]
     unit = "%" if any("%" in row.cells[column] for row in rows) else "$"
     numbers = Numbers(table, rows, {column: unit})
@@ -147,7 +147,7 @@ def _with_numbers(table: Table, examples: list[Example], column: str) -> list[Ex
     return examples
 
 
-def _object(table: Table, line: int, text: str) -> dict[str, Any]:
+def _object(table: CsvTable, line: int, text: str) -> dict[str, Any]:
     if len(text) > tables.MAX_CELL_CHARACTERS:
         limit = f"{tables.MAX_CELL_CHARACTERS:,} characters"
         raise table.error(line, f"it is past the limit of {limit}; write one object a line")

@@ -15,11 +15,11 @@ from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Grade, Outcome, Play, Review
 from plasticity.study import Split, nearest
 from plasticity.tables import column_key
-from plasticity.tasks import own
+from plasticity.tasks import user_code
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.data import scoring
 from plasticity.tasks.data.rows import Columns, Example, read_examples
-from plasticity.tasks.pool import Pool, Pooled, plain
+from plasticity.tasks.pool import ItemPool, Pooled, plain
 from plasticity.tasks.question import Question, answer_of
 
 INSTRUCTIONS = """\
@@ -60,7 +60,7 @@ class Data(Pooled):
             raise ValueError('tolerance: it needs scorer = "numeric"')
         if ":" in self.scorer:
             source, _, function = self.scorer.rpartition(":")
-            code = own.load(source, (info.context or {}).get("folder") or Path.cwd())
+            code = user_code.load(source, (info.context or {}).get("folder") or Path.cwd())
             self._function, self._source = code.get(function), code.source
             if not callable(self._function):
                 raise ValueError(f"scorer: {self.scorer} is not a function")
@@ -73,13 +73,13 @@ class Data(Pooled):
     def _without_folder(self, scorer: str) -> str:
         return scorer.rpartition("/")[2]
 
-    def read(self) -> Pool[Example]:
+    def read(self) -> ItemPool[Example]:
         names = self.split_column, self.group_column, self.id_column
         columns = Columns(self.input_column, self.target_column, *names)
         examples = read_examples(self.path, columns, self.scorer == "numeric")
         if self.scorer == "regex":
             self._check_patterns(examples)
-        return Pool(self.path, examples, attrgetter("target"))
+        return ItemPool(self.path, examples, attrgetter("target"))
 
     def instructions(self) -> str:
         rules = f"{INSTRUCTIONS} {SCORERS.get(self.scorer, '')}"

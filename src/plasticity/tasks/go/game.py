@@ -5,7 +5,7 @@ from typing import Any
 
 from plasticity.store.records import Files, Outcome
 from plasticity.tasks.contract import Game, IllegalActionError
-from plasticity.tasks.engines import Program
+from plasticity.tasks.engines import EngineProgram
 from plasticity.tasks.go import gnugo
 from plasticity.tasks.go.player import choose
 from plasticity.tasks.go.rules import COLUMNS, PASS, Board
@@ -18,7 +18,7 @@ def your_margin(state: Mapping[str, Any]) -> float:
 
 
 class GoGame(Game):
-    def __init__(self, program: Program, setup: Mapping[str, Any]) -> None:
+    def __init__(self, program: EngineProgram, setup: Mapping[str, Any]) -> None:
         self._program, self._level, self._seed = program, setup["level"], setup["seed"]
         self._board = Board(setup)
         self._state = state = self._board.state()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from plasticity.tasks.engines import Program
+from plasticity.tasks.engines import EngineProgram
 from plasticity.tasks.go.rules import COLOURS
 
 # Our score takes every stone as alive, so the engine must capture what it holds to be dead.
@@ -20,12 +20,12 @@ LAST_LINE = rb"[=?]1\b"
 T = TypeVar("T")
 
 
-def version(program: Program) -> str:
+def version(program: EngineProgram) -> str:
     return "GNU Go " + program.identify("name\n1 version\n", LAST_LINE, r"GNU Go\s+=1 (.+)")
 
 
 def ask(
-    program: Program, state: Mapping[str, Any], commands: list[str], read: Callable[[str], T]
+    program: EngineProgram, state: Mapping[str, Any], commands: list[str], read: Callable[[str], T]
 ) -> T:
     """Set up a game from nothing, run the commands, and read the answer to the last."""
     *lines, last = [
@@ -46,7 +46,11 @@ def ask(
 
 
 def play(
-    program: Program, state: Mapping[str, Any], level: int, seed: int, apply: Callable[[str], None]
+    program: EngineProgram,
+    state: Mapping[str, Any],
+    level: int,
+    seed: int,
+    apply: Callable[[str], None],
 ) -> None:
     """Hand the engine's move to `apply`. If that refuses it, the engine is replaced."""
     commands = [f"level {level}", f"set_random_seed {seed}", f"genmove {state['to_move']}"]

@@ -4,7 +4,7 @@ import functools
 import random
 from itertools import chain, zip_longest
 
-from plasticity.tasks.boards import Pool, in_rows, placing, placings
+from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
 from plasticity.tasks.go.player import choose, naive_wins
 from plasticity.tasks.go.rules import COLOURS, COLUMNS, Board
 
@@ -16,7 +16,7 @@ NAIVE_GAMES = 3
 NAIVE_OPPONENT_PLAYOUTS = 40
 
 
-def pool(size: int, komi: float, lengths: tuple[int, ...]) -> Pool[str]:
+def pool(size: int, komi: float, lengths: tuple[int, ...]) -> OpeningPool[str]:
     """The openings of these lengths, each as its rows joined by "/"."""
     counts = {plies: placings(_marks(size, plies)) for plies in sorted(lengths)}
 
@@ -27,7 +27,7 @@ def pool(size: int, komi: float, lengths: tuple[int, ...]) -> Pool[str]:
             candidate -= count
         return None
 
-    return Pool(sum(counts.values()), opening)
+    return OpeningPool(sum(counts.values()), opening)
 
 
 def moves_of(opening: str, rng: random.Random) -> list[str]:

@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Pool, Several, seat
+from plasticity.tasks.boards import OpeningPool, Several, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 from plasticity.tasks.go import gnugo
@@ -112,7 +112,7 @@ class Go(EngineTask):
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size
 
-    def _pool(self, split: Split, black: bool) -> Pool[str]:
+    def _pool(self, split: Split, black: bool) -> OpeningPool[str]:
         from plasticity.tasks.go.openings import pool
 
         lengths = tuple(plies + (not black) for plies in self.opening_plies)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from plasticity.tasks.boards import Pool, in_rows, placing, placings
+from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
 from plasticity.tasks.hex.bits import distance, position_of
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.rules import COLOURS, Board
@@ -19,10 +19,10 @@ NAIVE_OPPONENT_NODES = 10_000
 STONES_TO_GO = 4
 
 
-def pool(size: int, plies: int) -> Pool[str]:
+def pool(size: int, plies: int) -> OpeningPool[str]:
     """The openings of so many plies, each as its rows joined by "/"."""
     count = placings({"R": (plies + 1) // 2, "B": plies // 2, ".": size * size - plies})
-    return Pool(count, functools.partial(_opening, size, plies))
+    return OpeningPool(count, functools.partial(_opening, size, plies))
 
 
 def start_state(opening: str) -> dict[str, Any]:

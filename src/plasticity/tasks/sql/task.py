@@ -10,7 +10,7 @@ from importlib import resources
 from itertools import combinations
 from typing import Any, ClassVar
 
-from plasticity.sandbox import Sandbox, Spec
+from plasticity.sandbox import Spec, open_sandbox
 from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.tasks.contract import Deal, Game, Task
 from plasticity.tasks.question import Question, answer_of
@@ -126,7 +126,7 @@ def _run_untrusted(seed: int, answer: str) -> dict[str, Any]:
     """SQLite's own limits leave its memory and planning time unbounded; a sandbox does not."""
     program = resources.files(__package__).joinpath("query.py").read_bytes()
     files = {"query.py": program, "db": database(seed), "sql": answer.encode()}
-    with Sandbox(Spec(files=files)) as sandbox:
+    with open_sandbox(Spec(files=files)) as sandbox:
         result = sandbox.python(_RUN, QUERY_SECONDS)
         left = sandbox.collect("scratch", 1_000_000, 1).files
     if "Traceback" in result.output:

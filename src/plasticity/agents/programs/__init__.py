@@ -1,0 +1,1 @@
+"""Harnesses that are programs in the sandbox: the coding CLIs and `command`."""

@@ -1,0 +1,195 @@
+"""One program's traffic with its model: its budgets, its transcript, and why it ended."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Protocol
+
+from plasticity.agents.contract import TIMED_OUT, Ending, Job, Workspace, crash_in
+from plasticity.agents.programs import process
+from plasticity.agents.programs.process import Asked, ConversationProgress, Ended, Launch
+from plasticity.errors import InputError, InterruptedEpisodeError
+from plasticity.models.errors import CallError, fatal, quote
+from plasticity.models.gateway.dialect import HANG_UP, NewMessages, ResponseChunk
+from plasticity.models.gateway.policy import RefusedError
+from plasticity.models.gateway.provider import Admitted, Provider
+from plasticity.models.gateway.relay import Relay, refusal
+from plasticity.models.throttle import Backoff
+from plasticity.store.records import ToolCall, Transcript, Turn
+
+START_SECONDS = 5
+
+
+class ProgramTraits(Protocol):
+    """Where programs differ."""
+
+    needs_model: bool
+    """Whether never calling the agent's model shows that the program is broken."""
+    quits_when_cut_off: bool
+    """Whether it gives up on a reply that reached the output limit, which it did not set."""
+
+    def skill_of(self, call: ToolCall) -> str | None:
+        """The skill that a tool call loads without opening its file."""
+
+
+class Conversation:
+    def __init__(
+        self, provider: Provider, job: Job, workspace: Workspace, traits: ProgramTraits
+    ) -> None:
+        self.provider = provider
+        self.job = job
+        self.workspace = workspace
+        self.traits = traits
+        self.transcript = Transcript(system=job.system, prompt=job.prompt)
+        self._unanswered: dict[str, ToolCall] = {}
+        self._relays: dict[asyncio.Task[None], Relay] = {}
+        self._outcome: asyncio.Future[Ended] = asyncio.Future()
+        self._backoff = Backoff(provider.agent.title)
+        self._models: set[str] = set()
+        self._calls_left = job.max_calls or math.inf
+        self._model_seconds = self._last_reply = 0.0
+        self._trouble: CallError | RefusedError | None = None
+        """Why the latest call brought no reply."""
+
+    async def follow(self, launch: Launch) -> Ended:
+        """Start the program, and serve it until it ends or has to."""
+        job = self.job
+        # The built-in loop forfeits at its second timeout.
+        limits = job.seconds or math.inf, 2 * job.tool_seconds + START_SECONDS
+        await self.workspace.call(process.start, launch, *limits)
+        listening = asyncio.create_task(self._guard(self._listen))
+        try:
+            await asyncio.wait([self._outcome])
+            listening.cancel()
+            for task, relay in self._relays.items():
+                relay.abandoned = True
+                if not relay.in_flight:
+                    task.cancel()
+            await asyncio.gather(*self._relays, return_exceptions=True)
+            return self._outcome.result()
+        finally:
+            for task in (listening, *self._relays):
+                task.cancel()
+            await asyncio.gather(listening, *self._relays, return_exceptions=True)
+
+    def ending(self, ended: Ended) -> Ending:
+        """Raises, rather than forfeits, if the program stopped through no fault of the agent's."""
+        turns, reason = self.transcript.turns, ended.reason
+        self._require_own_model()
+        if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
+            self._raise_if_outage()
+        if reason == "quit" and not ended.over:
+            self._raise_if_broken(ended)
+            blocked = isinstance(self._trouble, CallError) and self._trouble.kind == "refusal"
+            if blocked or (turns and turns[-1].stop == "refusal"):
+                reason = "refusal"
+        outputs = [call.result for turn in turns for call in turn.calls] + [ended.output]
+        faults = [*filter(None, map(crash_in, outputs)), *[TIMED_OUT] * (reason == "timeout")]
+        return Ending(self.transcript, reason, tuple(faults))
+
+    def _require_own_model(self) -> None:
+        agent = self.provider.agent
+        if self.traits.needs_model and self._models and agent.model not in self._models:
+            called = quote(", ".join(sorted(self._models)), None)
+            raise InputError(
+                f"agent {agent.name}: its CLI called {called} in place of {agent.model}; "
+                "give the model's full name"
+            )
+
+    def _raise_if_outage(self) -> None:
+        name, trouble = self.provider.agent.name, self._trouble
+        if isinstance(trouble, CallError) and trouble.kind in ("outage", "rate"):
+            raise InterruptedEpisodeError(f"{name} gave up on its provider ({trouble})")
+
+    def _raise_if_broken(self, ended: Ended) -> None:
+        agent, trouble = self.provider.agent, self._trouble
+        if isinstance(trouble, RefusedError) and ended.failed:
+            raise InputError(f"agent {agent.name}: the gateway refused its last call: {trouble}")
+        if isinstance(trouble, CallError):
+            if trouble.kind == "refusal":
+                return
+            if ended.failed and (trouble.kind != "overflow" or not self.transcript.turns):
+                raise fatal(self.provider.agent, trouble)
+        needs_reply = self.traits.needs_model or (ended.failed and not ended.acted)
+        if needs_reply and not self.transcript.turns:
+            said = quote(ended.output[-300:], None)
+            raise InputError(f"agent {agent.name}: its program ended before it began: {said}")
+
+    async def _guard(self, work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await work()
+        except Exception as error:
+            if not self._outcome.done():
+                self._outcome.set_exception(error)
+
+    async def _listen(self) -> None:
+        ended = None
+        while ended is None:
+            event = await self.workspace.call(process.next_event)
+            ended = event if isinstance(event, Ended) else await self._take(event)
+        if not self._outcome.done():
+            self._outcome.set_result(ended)
+
+    async def _take(self, asked: Asked) -> Ended | None:
+        try:
+            request = self.provider.admit(asked.request)
+        except RefusedError as error:
+            self._trouble = error
+            await self._send(asked.number, refusal(str(error), error.status))
+            return None
+        await self._note(request.new_messages)
+        while self._calls_left < 1 and self._relays:  # one that fails gives its call back
+            await asyncio.wait(self._relays, return_when=asyncio.FIRST_COMPLETED)
+        if asked.over or self._calls_left < 1:
+            return Ended("calls", asked.over)
+        if self._model_seconds > (self.job.seconds or math.inf):  # sooner than the sandbox sees it
+            return Ended("time", asked.over)
+        self._begin(asked.number, request)
+        return None
+
+    def _begin(self, number: int, request: Admitted) -> None:
+        self._calls_left -= 1
+        self._models.add(request.model)
+        relay = Relay(self.provider, request, self.job.account, partial(self._send, number))
+        task = asyncio.create_task(self._guard(partial(self._relay, number, relay)))
+        self._relays[task] = relay
+        task.add_done_callback(self._relays.pop)
+
+    async def _relay(self, number: int, relay: Relay) -> None:
+        relayed = await relay.run(self._backoff)
+        self._trouble, last = relayed.error, relayed.last
+        if relayed.turn:
+            self._record(relayed.turn)
+            if relayed.turn.stop == "length" and self.traits.quits_when_cut_off:
+                last = HANG_UP  # the call is spent, and the program asks again
+        else:
+            self._calls_left += 1
+        heard = await self._send(number, last)
+        if not heard and not self._trouble and not relay.abandoned:
+            self._trouble = CallError("outage", "it stopped waiting for a reply")
+
+    def _record(self, turn: Turn) -> None:
+        self.transcript.turns.append(turn)
+        self._unanswered |= {call.id: call for call in turn.calls}
+        self._backoff = Backoff(self.provider.agent.title)
+        now = time.monotonic()  # calls that overlap use up the time once
+        self._model_seconds += min(turn.seconds, now - self._last_reply)
+        self._last_reply = now
+
+    async def _note(self, new_messages: NewMessages) -> None:
+        skills = []
+        for result in new_messages.results:
+            if call := self._unanswered.pop(result.id, None):
+                call.result, call.error = result.text, result.error
+                if not call.error and (skill := self.traits.skill_of(call)):
+                    skills.append(skill)
+        for turn in self.transcript.turns[-1:]:
+            turn.note = turn.note or "\n".join(filter(None, new_messages.notes))
+        if skills:
+            await self.workspace.call(process.invoke, skills)
+
+    async def _send(self, number: int, chunk: ResponseChunk) -> bool:
+        progress = ConversationProgress(max(len(self.transcript.turns) - 1, 0), self._model_seconds)
+        return await self.workspace.call(process.send, number, chunk, progress)

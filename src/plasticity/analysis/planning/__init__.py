@@ -1,0 +1,1 @@
+"""What a study will cost and tell, before it is paid for."""

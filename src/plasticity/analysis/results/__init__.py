@@ -1,0 +1,1 @@
+"""What runs have measured: curves, costs and comparisons."""

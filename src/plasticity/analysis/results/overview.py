@@ -1,0 +1,135 @@
+"""All that one or more runs have measured."""
+
+from collections import defaultdict
+from itertools import permutations
+from pathlib import Path
+
+from plasticity.analysis.history import LineageHistory, read_histories
+from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
+from plasticity.analysis.results.costs import Costs, Restarts, costs
+from plasticity.analysis.results.curves import CurveResult, curve_result
+from plasticity.analysis.results.fits import FitOptions
+from plasticity.analysis.results.lineages import LineageResult, lineage_result
+from plasticity.analysis.results.series import by_agent, series_of
+from plasticity.analysis.sources import Runs, open_sources
+from plasticity.errors import InputError
+from plasticity.store.records import Record
+
+
+class Ranking(Record):
+    """Agents from the highest P_sat to the lowest."""
+
+    task: str | None
+    """None for the combined curve."""
+    before: list[str]
+    """At the list prices that the runs recorded."""
+    after: list[str]
+    changed: bool
+
+
+class Results(Record):
+    billed_usd: float
+    """What was paid, whatever prices the curves use."""
+    unsettled_usd: float
+    """The most that calls which never reported their tokens can add to the bill."""
+    restarts: Restarts
+    nominal: bool
+    """Some agent is a reference program, whose dollars nobody paid."""
+    finished: bool
+    by: By
+    """By tokens, a curve's cost is in millions, and its P_sat in points per billion."""
+    repriced: list[str]
+    """The agents that the price table applied to."""
+    rankings: list[Ranking]
+    """Empty unless costs were counted in another way than the runs recorded."""
+    curves: list[CurveResult]
+    costs: list[Costs]
+    lineages: list[LineageResult]
+
+    def curve(self, agent: str, task: str | None = None) -> CurveResult:
+        """One task's curve. With no task, the agent's first: the combined one, if it has one."""
+        for curve in self.curves:
+            if curve.agent == agent and task in (None, curve.task):
+                return curve
+        names = ", ".join(curve.name for curve in self.curves)
+        raise InputError(
+            f"there is no curve of {agent!r} on {task or 'any task'}; there are {names}"
+        )
+
+
+def results(
+    runs: Runs,
+    *,
+    by: By = "list",
+    prices: Prices | str | Path | None = None,
+    draws: int = 1000,
+    threshold: float = 0.9,
+    spend: float | None = None,
+) -> Results:
+    """Read runs, finished or not. `prices` replaces their prices: a mapping, or a CSV file."""
+    options = FitOptions(draws, threshold, spend)
+    check_by(by)
+    table = read_prices(prices) if isinstance(prices, str | Path) else prices or {}
+    histories = read_histories(open_sources(runs), table)
+    repriced = _repriced(histories, table)
+    curves, money = _curves(histories, by, options), costs(histories)
+    rankings = []
+    if repriced or by != "list":
+        rankings = _rankings(_curves(histories, "recorded", FitOptions(0, threshold)), curves)
+    return Results(
+        billed_usd=sum(cost.billed_usd for cost in money),
+        unsettled_usd=sum(cost.unsettled_usd for cost in money),
+        restarts=Restarts(
+            count=sum(cost.restarts.count for cost in money),
+            list_usd=sum(cost.restarts.list_usd for cost in money),
+            billed_usd=sum(cost.restarts.billed_usd for cost in money),
+        ),
+        nominal=any(history.nominal for history in histories),
+        finished=all(history.finished for history in histories),
+        by=by,
+        repriced=repriced,
+        rankings=rankings,
+        curves=curves,
+        costs=money,
+        lineages=[lineage_result(history, by) for history in histories],
+    )
+
+
+def _repriced(histories: list[LineageHistory], prices: Prices) -> list[str]:
+    agents = [h.agent for h in histories if price_for(prices, h.lineage.agent, h.model)]
+    if prices and not agents:
+        models = ", ".join(dict.fromkeys(history.model for history in histories))
+        raise InputError(f"prices: the table names no model of these runs, which are {models}")
+    return list(dict.fromkeys(agents))
+
+
+def _curves(
+    histories: list[LineageHistory], basis: Basis, options: FitOptions
+) -> list[CurveResult]:
+    one_task = len({history.task for history in histories}) == 1
+    curves = []
+    for agent, tasks in by_agent(histories).items():
+        for series in series_of(agent, tasks):
+            task, *others = series.by_task
+            name = agent if one_task or others else f"{agent} / {task}"
+            curves.append(curve_result(series, name, basis, options))
+    return curves
+
+
+def _rankings(before: list[CurveResult], after: list[CurveResult]) -> list[Ranking]:
+    old: dict[frozenset[str], dict[str, float]] = defaultdict(dict)
+    new: dict[frozenset[str], dict[str, float]] = defaultdict(dict)
+    for was, now in zip(before, after, strict=True):
+        if was.best.p_sat is not None and now.best.p_sat is not None:
+            old[frozenset(now.weights)][now.agent] = was.best.p_sat
+            new[frozenset(now.weights)][now.agent] = now.best.p_sat
+    return [_ranking(tasks, old[tasks], new[tasks]) for tasks in new if len(new[tasks]) > 1]
+
+
+def _ranking(tasks: frozenset[str], old: dict[str, float], new: dict[str, float]) -> Ranking:
+    return Ranking(
+        task=min(tasks) if len(tasks) == 1 else None,
+        before=sorted(old, key=lambda agent: -old[agent]),
+        after=sorted(new, key=lambda agent: -new[agent]),
+        changed=any(old[a] > old[b] and new[a] < new[b] for a, b in permutations(old, 2)),
+    )

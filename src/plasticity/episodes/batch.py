@@ -1,0 +1,125 @@
+"""Playing and grading the games that a checkpoint lacks."""
+
+import asyncio
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from plasticity.agents.contract import Job
+from plasticity.episodes.jobs import retried, together
+from plasticity.episodes.player import Player
+from plasticity.episodes.session import GameSession, Preload, under
+from plasticity.episodes.task_errors import task_code
+from plasticity.sandbox import Spec
+from plasticity.store import tracking
+from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.records import Episode, Files, Play, Purpose, Review
+from plasticity.tasks.contract import Deal, Task
+
+NOTE_CHARACTERS = 100_000
+
+
+@dataclass(frozen=True)
+class GameSetup:
+    """What every game of a batch starts with."""
+
+    system: str
+    sandbox: Spec
+    preload: Preload
+
+
+def game_setup(player: Player, inventory: Files) -> GameSetup:
+    active = [a for a in tracking.artifacts(inventory) if a.status == "active"]
+    loaded = active if player.agent.autoload else []
+    notes: dict[str, str] = {}
+    room = NOTE_CHARACTERS
+    self_loaded = player.harness.install and player.harness.install.instructions
+    for path in (path for a in loaded if a.kind != "tool" for path in a.paths):
+        text = inventory.get(path, b"").decode(errors="replace")
+        if 0 < len(text) <= room and "\0" not in text and path != self_loaded:
+            notes[path] = text
+            room -= len(text)
+    tools = [
+        f"{', '.join(a.entrypoints or a.paths)}: {a.description}"
+        for a in loaded
+        if a.kind == "tool"
+    ]
+    return GameSetup(
+        player.system_prompt("act", notes=notes, tools=tools),
+        replace(player.sandbox, files=under("inventory", inventory)),
+        Preload(tuple(tracking.tool_files(inventory)) if loaded else (), tuple(notes)),
+    )
+
+
+@dataclass
+class Batch:
+    """Games with one inventory, charged to checkpoint `t`."""
+
+    player: Player
+    checkpoint: Checkpoint
+    t: int
+    purpose: Purpose
+
+    @cached_property
+    def setup(self) -> GameSetup:
+        return game_setup(self.player, self.checkpoint.inventory())
+
+    async def play(self, deals: list[Deal]) -> list[Episode]:
+        """Play and grade what the store lacks, and return the episode of each deal."""
+        splits = {deal.split for deal in deals}
+        done = {(e.split, e.index): e for s in splits for e in self.checkpoint.episodes(s)}
+
+        async def complete(deal: Deal) -> None:
+            if (deal.split, deal.index) not in done:
+                async with self.player.slots.take(hurry=deal.split == "train"):
+                    done[deal.split, deal.index] = await retried(lambda: self._play(deal))
+            await retried(lambda: self._grade(done[deal.split, deal.index]))
+
+        def lacking(deal: Deal) -> bool:
+            episode = done.get((deal.split, deal.index))
+            return episode is None or not self.checkpoint.reviewed(episode)
+
+        await together(*map(complete, filter(lacking, deals)))
+        return [done[deal.split, deal.index] for deal in deals]
+
+    async def _play(self, deal: Deal) -> Episode:
+        player, setup, limits = self.player, self.setup, self.player.limits
+        case = await player.dealer.case(deal)
+        account = player.account(self.t, self.purpose)
+        began = time.monotonic()
+        setting = setup.sandbox, setup.preload, player.harness.install
+        async with player.executor.open(GameSession, player.task, case, *setting) as session:
+            prompt = await session.call(GameSession.opening)
+            budgets = limits.max_calls, limits.tool_seconds, limits.episode_seconds
+            ending = await player.harness.act(Job(setup.system, prompt, account, *budgets), session)
+            finished = await session.call(GameSession.finish)
+            play = finished.play
+            play.faults += ending.faults
+            play.outcome = await player.task.make_scorer().score(play)
+            episode = Episode(
+                split=deal.split,
+                index=deal.index,
+                **case.model_dump(exclude={"setup"}),
+                **play.outcome.model_dump(),
+                forfeit=None if finished.over else ending.forfeit,
+                moves=len(play.moves),
+                illegal=play.illegal,
+                calls=len(ending.transcript.turns),
+                seconds=round(time.monotonic() - began, 3),
+                account=account.id,
+            )
+            records = episode, play, ending.transcript, finished.attachments
+            await asyncio.shield(asyncio.to_thread(self.checkpoint.save_episode, *records))
+        player.on_episode(account, episode)
+        return episode
+
+    async def _grade(self, episode: Episode) -> None:
+        store = self.checkpoint
+        records = self.player.task, store.play(episode), store.attachments(episode)
+        review = await self.player.executor.compute(_review, *records)
+        await asyncio.to_thread(store.save_review, episode, review)
+
+
+def _review(task: Task, play: Play, recordings: Files) -> Review:
+    with task_code():
+        return task.review(play, recordings)

@@ -1,0 +1,72 @@
+"""Which games are played. No agent has a say in it, so all meet the same ones."""
+
+import asyncio
+from collections import Counter, OrderedDict
+from concurrent.futures import Executor
+
+from plasticity.episodes.executor import on_a_core
+from plasticity.episodes.task_errors import task_code
+from plasticity.errors import StoppedError
+from plasticity.store import design
+from plasticity.store.records import Case, Manifest
+from plasticity.study import Split
+from plasticity.tasks.contract import Deal, Task
+
+REMEMBERED = 4_000
+LARGE_BYTES = 20_000
+"""A larger case is made again for each agent: it may hold a whole folder."""
+
+
+def deals(
+    manifest: Manifest,
+    task: str,
+    lineage: int,
+    t: int,
+    split: Split,
+    totals: list[Counter[Split]] | None = None,
+) -> list[Deal]:
+    """`totals` keeps the games before each checkpoint, from one call for this task to the next."""
+    count = design.games(manifest, task, t)[split]
+    if split != "train" and manifest.study.held_out == "fixed":
+        t = 0
+    totals = totals or [Counter()]
+    for past in range(len(totals) - 1, t):
+        totals.append(totals[past] + Counter(design.games(manifest, task, past)))
+    earlier = totals[t][split]
+    return [Deal(manifest.study.seed, lineage, t, split, i, earlier + i) for i in range(count)]
+
+
+def gate_deals(manifest: Manifest, task: str, lineage: int, t: int) -> list[Deal]:
+    """New games of the training kind, which reflection never sees."""
+    count = manifest.tasks[task].limits.games["train"]
+    seed = manifest.study.seed
+    return [Deal(seed, lineage, t, "train", -i, -t * count - i) for i in range(1, count + 1)]
+
+
+class Dealer:
+    """Makes a task's cases, once for all agents: finding an opening takes a search."""
+
+    def __init__(self, task: Task, threads: Executor) -> None:
+        self.task = task
+        self.threads = threads
+        self.totals: list[Counter[Split]] = [Counter()]
+        self.cases: OrderedDict[Deal, asyncio.Future[Case]] = OrderedDict()
+
+    async def case(self, deal: Deal) -> Case:
+        if deal not in self.cases:
+            making = self.threads.submit(on_a_core, self._make, deal)
+            self.cases[deal] = asyncio.wrap_future(making)
+            if len(self.cases) > REMEMBERED:
+                self.cases.popitem(last=False)
+        try:
+            case = await asyncio.shield(self.cases[deal])
+        except StoppedError:
+            self.cases.pop(deal, None)  # an engine may have died, and the next try gets a new one
+            raise
+        if len(case.model_dump_json()) > LARGE_BYTES:
+            self.cases.pop(deal, None)
+        return case
+
+    def _make(self, deal: Deal) -> Case:
+        with task_code():
+            return self.task.deal(deal)

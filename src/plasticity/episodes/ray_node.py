@@ -1,0 +1,63 @@
+"""The part of a run that lives on a cluster's node: its sandboxes and engines."""
+
+import asyncio
+import os
+import random
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from importlib.metadata import version
+from typing import Any
+
+from plasticity import sandbox
+from plasticity.agents import registry
+from plasticity.episodes.executor import Handle, LocalExecutor
+from plasticity.errors import InputError
+from plasticity.store.records import Manifest
+from plasticity.tasks.registry import BUILT_IN, load_task
+
+
+class Node:
+    """A `LocalExecutor` place whose sessions are called by number. It never sees a key."""
+
+    async def start(self, manifest: Manifest, cpus: int) -> str:
+        """Name the sandbox's back end, or refuse if results here would differ from elsewhere."""
+        allowed = sorted(os.sched_getaffinity(os.getpid()))
+        os.sched_setaffinity(os.getpid(), random.sample(allowed, min(cpus, len(allowed))))
+        self.local = LocalExecutor()
+        self.sessions: dict[int, tuple[asyncio.Task[Handle[Any]], AsyncExitStack]] = {}
+        _require_same("plasticity", version("agent-plasticity"), manifest.version)
+        for spec in manifest.study.tasks:
+            for path in filter(None, [spec.python_env, *spec.mounts]):
+                if not path.exists():
+                    raise InputError(f"{path} does not exist")
+            if spec.name in BUILT_IN:
+                engines = load_task(spec, manifest.study.folder).engines()
+                _require_same(spec.title, engines, manifest.tasks[spec.title].engines)
+        for agent in manifest.study.agents:
+            for name, here in registry.versions(agent).items():
+                _require_same(agent.harness, here, manifest.agents[agent.name][name])
+        return sandbox.require()
+
+    async def open(self, number: int, kind: Callable[..., Any], *args: Any) -> None:
+        stack = AsyncExitStack()
+        opening = asyncio.create_task(stack.enter_async_context(self.local.open(kind, *args)))
+        self.sessions[number] = opening, stack
+        await opening
+
+    async def call(self, number: int, method: Callable[..., Any], *args: Any) -> Any:
+        return await self.sessions[number][0].result().call(method, *args)
+
+    async def close(self, number: int) -> None:
+        """Ray does not pass a cancellation on, so the session may still be opening."""
+        if number in self.sessions:
+            opening, stack = self.sessions.pop(number)
+            await asyncio.wait([opening])
+            await stack.aclose()
+
+    async def compute(self, function: Callable[..., Any], *args: Any) -> Any:
+        return await self.local.compute(function, *args)
+
+
+def _require_same(name: str, here: object, recorded: object) -> None:
+    if here != recorded:
+        raise InputError(f"{name} is {here} there, and {recorded} in this run")

@@ -1,0 +1,156 @@
+"""The side of an episode that lives with the sandbox. Its calls block, and run in threads."""
+
+import math
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from plasticity.agents.contract import TIMED_OUT, Install, Observation, Use, crash_in
+from plasticity.agents.programs.process import Process
+from plasticity.episodes.referee import Referee
+from plasticity.episodes.task_errors import task_code
+from plasticity.errors import StoppedError
+from plasticity.sandbox import Result, Spec, cores, open_sandbox
+from plasticity.store.records import Case, Files, Outcome, Play
+from plasticity.tasks.contract import Task
+
+SCRATCH_BYTES = 20_000_000
+SCRATCH_FILES = 2_000
+
+
+def under(folder: str, files: Files) -> Files:
+    return {f"{folder}/{name}": data for name, data in files.items()}
+
+
+def observe(result: Result) -> Observation:
+    failed = result.failed or result.timed_out
+    return Observation(result.output, failed, result.timed_out, result.seconds)
+
+
+@dataclass(frozen=True)
+class Preload:
+    """What the harness loads for the agent."""
+
+    tools: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finished:
+    play: Play
+    attachments: Files
+    over: bool
+
+
+class GameSession:
+    """One game, and the sandbox from which it is played."""
+
+    def __init__(
+        self, task: Task, case: Case, spec: Spec, preload: Preload, install: Install | None = None
+    ) -> None:
+        self.process: Process | None = None
+        self.task = task
+        self.case = case
+        self.preload = preload
+        self.loaded = False
+        self.used = dict.fromkeys(preload.notes)
+        self.faults: list[str] = []
+        with ExitStack() as stack:
+            with cores.hold(), task_code():
+                self.game = task.start(case)
+                stack.callback(self.game.close)
+                self.referee = Referee(task, self.game, self._count_used)
+                self.start = deepcopy(self.referee.state)
+                self.prompt = self.game.prompt()
+                spec = replace(spec, files=spec.files | under("scratch", self.game.files()))
+            if install:
+                self.process = Process(install, spec, self._serve_program, self._stopped)
+            self.sandbox = (
+                self.process.sandbox if self.process else open_sandbox(spec, self.referee.serve)
+            )
+            self._close_sandbox = (self.process or self.sandbox).close
+            stack.callback(self._close_sandbox)
+            self.close = stack.pop_all().close
+
+    def opening(self) -> str:
+        return self.prompt
+
+    def use(self, use: Use) -> Observation:
+        referee = self.referee
+        referee.turn = use.turn
+        if not use.recovery:
+            referee.recovery_from = None
+        elif referee.recovery_from is None:
+            referee.recovery_from = len(referee.moves)
+        result = self._run(use)
+        if referee.fault:
+            raise referee.fault
+        if result.timed_out:
+            self.loaded = False
+            self.faults.append(TIMED_OUT)
+        elif result.failed and (crash := crash_in(result.output)):
+            self.faults.append(crash)
+        return replace(observe(result), over=referee.over, view=referee.view)
+
+    def finish(self) -> Finished:
+        scratch = self.sandbox.collect("scratch", SCRATCH_BYTES, SCRATCH_FILES).files
+        self._count_used()
+        self._close_sandbox()
+        referee = self.referee
+        with referee.lock, cores.hold(), task_code():
+            if referee.fault:
+                raise referee.fault
+            scored = referee.over or self.task.keeps_points
+            outcome = self.game.outcome(scratch) if scored else Outcome(score=0, summary="forfeit")
+            recordings = self.game.recordings()
+            given = self.game.files()
+        self._check(outcome.score)
+        play = Play(
+            case=self.case,
+            prompt=self.prompt,
+            start=self.start,
+            outcome=outcome,
+            moves=referee.moves,
+            used=list(self.used),
+            illegal=referee.illegal,
+            faults=self.faults,
+        )
+        written = {name: data for name, data in scratch.items() if given.get(name) != data}
+        return Finished(play, recordings | under("scratch", written), referee.over)
+
+    def _run(self, use: Use) -> Result:
+        if use.tool == "submit_action":
+            return self._submit(use.text)
+        if use.tool == "bash":
+            if use.recovery:
+                return Result("There is no shell in the recovery call.", failed=True)
+            return self.sandbox.bash(use.text, use.seconds)
+        if not self.loaded and not use.recovery:
+            self.loaded = True
+            for path in self.preload.tools:
+                self.sandbox.python(f"load_python({'inventory/' + path!r})", use.seconds)
+        return self.sandbox.python(use.text, use.seconds)
+
+    def _submit(self, action: str) -> Result:
+        with cores.hold():
+            answer = self.referee.serve({"op": "submit", "action": action})
+        if "error" in answer:
+            return Result(answer["error"], failed=True)
+        reply = self.referee.moves[-1].reply
+        return Result(f"Accepted. The reply: {reply}" if reply else "Accepted.")
+
+    def _serve_program(self, request: dict[str, Any], turn: int) -> dict[str, Any]:
+        self.referee.turn = turn
+        return self.referee.serve(request)
+
+    def _stopped(self) -> bool:
+        return self.referee.over or self.referee.fault is not None
+
+    def _count_used(self) -> int:
+        self.used.update(dict.fromkeys((self.process or self.sandbox).used()))
+        return len(self.used)
+
+    def _check(self, score: float) -> None:
+        if not math.isfinite(score) or (self.task.scale == "percent" and not 0 <= score <= 100):
+            raise StoppedError(f"the task gave a score of {score}; scores lie from 0 to 100")

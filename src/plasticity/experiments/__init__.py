@@ -1,0 +1,1 @@
+"""`ablate` and `evaluate`: games that test what an inventory is worth."""

@@ -1,0 +1,196 @@
+"""`ablate` and `evaluate`. Each experiment is a small run of its own, with its own cap.
+
+So it can use any agent and task, and cannot touch the scores or the costs of the run that holds it.
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from plasticity.diagnosis.coverage import active
+from plasticity.episodes.jobs import together
+from plasticity.episodes.player import Player
+from plasticity.errors import InputError
+from plasticity.experiments.records import FOLDER, RESULT, Experiment, Kind, Trial
+from plasticity.experiments.subjects import Choice, Subject, checkpoints, subject_at
+from plasticity.experiments.trial import BEYOND_PLAY, TrialGames, TrialSetup
+from plasticity.running import start
+from plasticity.running.description import describe
+from plasticity.running.runner import Observer, Runner
+from plasticity.store import files
+from plasticity.store.run import Run
+from plasticity.study import AgentSpec, Study, TaskSpec, load_study, nearest, parse
+
+MOST_GAMES = 10_000
+DEFAULT_OUT = Path("runs", "evaluations")
+
+
+def ablate(
+    run: Run | str | Path,
+    choice: Choice = Choice(),  # noqa: B008
+    *,
+    artifacts: Sequence[str] = (),
+    games: int | None = None,
+    budget_usd: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    observer: Observer | None = None,
+) -> Experiment:
+    """Replay checkpoints' games without each artifact, and without all. Call again to resume.
+
+    `settings` replaces keys of the agents' tables, such as `base_url`.
+    """
+    run = run if isinstance(run, Run) else Run(run)
+    subjects = {
+        (s.origin.agent, s.origin.task, s.origin.lineage): s
+        for s in checkpoints(run, choice)
+        if s.origin and active(s.inventory)
+    }
+    if not subjects:
+        raise InputError(f"{run.path}: the inventory is empty, so there is nothing to take out")
+    names = list(dict.fromkeys(a.id for s in subjects.values() for a in active(s.inventory)))
+    for name in artifacts:
+        if name not in names:
+            raise InputError(f"there is no active artifact {name!r}; {nearest(name, names)}")
+
+    def set_up(player: Player) -> TrialSetup | None:
+        lineage = player.lineage
+        if not (subject := subjects.get((lineage.agent, lineage.task, lineage.number))):
+            return None
+        chosen = [a for a in active(subject.inventory) if a.id in (artifacts or names)]
+        return TrialSetup(player, subject, chosen) if chosen else None
+
+    agents = [a for a in run.study.agents if any(key[0] == a.name for key in subjects)]
+    tasks = [t for t in run.study.tasks if any(key[1] == t.title for key in subjects)]
+    study = _study(run.study, [dict(a) | dict(settings or {}) for a in agents], tasks, budget_usd)
+    return _conduct("ablate", study, run.path, list(subjects.values()), set_up, games, observer)
+
+
+def evaluate(
+    inventory: Run | str | Path,
+    choice: Choice = Choice(),  # noqa: B008
+    *,
+    agent: str | None = None,
+    task: str | None = None,
+    study: Study | str | Path | None = None,
+    out: str | Path | None = None,
+    games: int | None = None,
+    budget_usd: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    observer: Observer | None = None,
+) -> Experiment:
+    """Score an inventory against the empty one, on games that it has not trained on.
+
+    The agents and tasks of `study` play, or else those of the inventory's run. `agent` and `task`
+    pick one of each, and `task` may be a new one. `settings` replaces keys of the agent's table;
+    with `model`, it is a new agent's whole table.
+    """
+    path = inventory.path if isinstance(inventory, Run) else Path(inventory)
+    subject = subject_at(path, choice, Path(out) if out else None)
+    folder = Path(out) if out else subject.run.path if subject.run else DEFAULT_OUT
+    if not subject.origin and folder.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"results would be stored inside the inventory {path}; give another --out")
+    given = load_study(study) if isinstance(study, str | Path) else study
+    base = given or (subject.run.study if subject.run else None)
+    if subject.origin and not given:
+        task = task or subject.origin.task
+        agent = agent or (None if "model" in (settings or {}) else subject.origin.agent)
+    design = _study(base, _agents(base, agent, settings or {}), _tasks(base, task), budget_usd)
+    if subject.run:  # with another seed, training cases could be dealt as held-out ones
+        kept = {"seed": subject.run.study.seed, "lineages": subject.run.study.lineages}
+        design = design.model_copy(update=kept)
+
+    def set_up(player: Player) -> TrialSetup | None:
+        number = subject.origin.lineage if subject.origin else 0
+        return TrialSetup(player, subject, []) if player.lineage.number == number else None
+
+    return _conduct("evaluate", design, folder, [subject], set_up, games, observer)
+
+
+def _agents(
+    base: Study | None, name: str | None, settings: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    if "model" in settings:
+        return [{"name": name} | dict(settings)]
+    if not base:
+        raise InputError("say who plays: give --model, or --study, or a run folder as --out")
+    names = [agent.name for agent in base.agents]
+    if name and name not in names:
+        raise InputError(f"there is no agent {name!r}; {nearest(name, names)}")
+    return [dict(agent) | dict(settings) for agent in base.agents if name in (None, agent.name)]
+
+
+def _tasks(base: Study | None, name: str | None) -> list[TaskSpec]:
+    tasks = [task for task in base.tasks if name in (None, task.title, task.name)] if base else []
+    if tasks:
+        return tasks
+    if not name:
+        raise InputError("say what is played: give --task, or --study, or a run folder as --out")
+    # A file that is named here lies relative to the caller, and not to the study.
+    file, colon, member = name.partition(":")
+    is_path = Path(file).exists() and (Path(file).suffix or "/" in file)
+    return [TaskSpec(name=f"{Path(file).resolve()}{colon}{member}" if is_path else name)]
+
+
+def _study(
+    base: Study | None, agents: list[dict[str, Any]], tasks: list[TaskSpec], budget: float | None
+) -> Study:
+    """One with no learning in it."""
+    kept = base.model_dump(include={"seed", "lineages", "concurrency", "folder"}) if base else {}
+    players = [parse(AgentSpec, a | {"inventory": None, "gate": "valid"}, "agent") for a in agents]
+    setups = {"rounds": 0, "budget_usd": budget, "agent": players, "task": tasks}
+    return parse(Study, kept | setups, "")
+
+
+def _conduct(
+    kind: Kind,
+    study: Study,
+    folder: Path,
+    subjects: list[Subject],
+    set_up: Callable[[Player], TrialSetup | None],
+    games: int | None,
+    observer: Observer | None,
+) -> Experiment:
+    if games is not None and not 1 <= games <= MOST_GAMES:
+        raise InputError(f"games: give a number from 1 to {MOST_GAMES:,}, not {games}")
+    out = folder / FOLDER / f"{kind}-{_identity(study, subjects)}"
+
+    async def work(runner: Runner) -> None:
+        setups = list(filter(None, map(set_up, runner.players)))
+        for setup in setups:
+            for problem in setup.player.harness.check(setup.subject.inventory):
+                raise InputError(f"agent {setup.player.agent.name}: inventory: {problem}")
+        all_dealt = [await setup.deal(games) for setup in setups]
+        trials: dict[int, Trial] = {}
+
+        async def play(n: int, dealt: TrialGames) -> None:
+            trials[n] = await setups[n].play(dealt)
+
+        await together(*(play(n, dealt) for n, dealt in enumerate(all_dealt)))
+        experiment = Experiment(
+            kind=kind,
+            name=out.name,
+            finished=time.time(),
+            billed_usd=runner.meter.billed_usd,
+            nominal=any(runner.meter.tariff(agent).nominal for agent in study.agents),
+            trials=[trials[n] for n in sorted(trials)],
+        )
+        files.write_file(out / RESULT, files.dump(experiment, indent=1))
+
+    start.run(study, out, observer=observer, work=work)
+    return Experiment.model_validate_json((out / RESULT).read_bytes())
+
+
+def _identity(study: Study, subjects: list[Subject]) -> str:
+    """Equal for two commands whose games may be mixed, so that the second resumes the first."""
+    manifest = describe(study).manifest
+    agents = [agent.model_dump(exclude=BEYOND_PLAY - {"price"}) for agent in study.agents]
+    played = [
+        (files.digest(s.inventory), s.origin, s.run and s.run.manifest.created) for s in subjects
+    ]
+    # Without an origin, the games are those of the run's last checkpoint, which moves as it grows.
+    rounds = [s.run.study.rounds for s in subjects if s.run and not s.origin]
+    parts = [study.seed, agents, manifest.agents, manifest.tasks, played, rounds]
+    return files.digest({"": to_json(parts)})[:10]

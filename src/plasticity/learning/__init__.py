@@ -1,0 +1,1 @@
+"""Ways of learning, and the checks that a new inventory must pass."""

@@ -1,0 +1,186 @@
+"""Each provider's client and settings. A provider's SDK is imported only when it is used."""
+
+import re
+import warnings
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pydantic_ai.models import Model
+
+from plasticity.errors import InputError
+from plasticity.models import prices
+from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
+from plasticity.models.transport import http_client
+from plasticity.study import AgentSpec, Effort
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+Settings = dict[str, Any]
+
+UNSTREAMED_CLAUDE_TOKENS = 8_192
+
+# Models before Claude 4.6 take a thinking budget. Later ones, and so unknown ones, take an effort.
+_TAKES_BUDGET = r"claude-(3|(haiku|sonnet|opus)-4(-[015]\b|-\d{8}|$))"
+
+
+@dataclass(frozen=True)
+class Client:
+    model: Model
+    close: Callable[[], Awaitable[None]]
+    settings: Callable[[Effort | None, int], Settings]
+    """From an effort and the most output tokens, to the provider's own settings."""
+    streams: bool = False
+
+
+def connect(endpoint: Endpoint) -> Client:
+    """Build the client, with the SDK's own retries off: each request must pass the meter."""
+    own = {"anthropic": _anthropic, "openai": _openai, "google": _google, "openrouter": _openrouter}
+    return own.get(endpoint.name, _compatible)(endpoint.agent.model.partition("/")[2], endpoint)
+
+
+def _openai_sdk(endpoint: Endpoint) -> "AsyncOpenAI":
+    from openai import AsyncOpenAI
+
+    key, address = endpoint.key or "no-key", endpoint.address
+    return AsyncOpenAI(api_key=key, base_url=address, max_retries=0, http_client=http_client())
+
+
+def _send_verbatim(resource: Any, history: str) -> None:
+    """Pass the history and tools as `extra_body`, which the SDK does not walk type by type."""
+    create = resource.create
+
+    async def create_verbatim(**fields: Any) -> Any:
+        bulk = {name: fields[name] for name in (history, "tools") if fields.get(name)}
+        extra = bulk | (fields.get("extra_body") or {})
+        return await create(**fields | {name: [] for name in bulk} | {"extra_body": extra})
+
+    resource.create = create_verbatim
+
+
+def _anthropic(name: str, endpoint: Endpoint) -> Client:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
+    from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP, AnthropicModelProfile
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    def thinking(effort: Effort | None, max_tokens: int) -> Settings:
+        if effort is None:
+            return {}
+        if effort == "none":
+            return {"thinking": False}
+        if re.match(_TAKES_BUDGET, name):
+            budget = max(1024, min(ANTHROPIC_THINKING_BUDGET_MAP[effort], max_tokens * 3 // 4))
+            explicit = {"type": "enabled", "budget_tokens": budget}
+            return {"thinking": effort, "anthropic_thinking": explicit}
+        return {
+            "anthropic_thinking": {"type": "adaptive", "display": "summarized"},
+            "anthropic_effort": "low" if effort == "minimal" else effort,
+        }
+
+    http = http_client()
+    http.follow_redirects = True  # as this SDK's own client does
+    sdk = AsyncAnthropic(
+        api_key=endpoint.key, base_url=endpoint.address, max_retries=0, http_client=http
+    )
+    # New models refuse thinking whose history we have cut. The library then has it dropped.
+    profile = AnthropicModelProfile(anthropic_binds_thinking_blocks=True)
+    warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
+    model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), profile=profile)
+    cache = {"anthropic_cache_instructions": True, "anthropic_cache_messages": True}
+    limit = endpoint.agent.max_output_tokens
+    short = limit and limit <= UNSTREAMED_CLAUDE_TOKENS
+    return Client(model, sdk.close, lambda *how: cache | thinking(*how), streams=not short)
+
+
+def _openai(name: str, endpoint: Endpoint) -> Client:
+    from pydantic_ai.models.openai import OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    profile = OpenAIModelProfile(
+        json_schema_transformer=None, openai_responses_supports_prompt_cache_diagnostics=False
+    )
+    agent = endpoint.agent
+    thinks = agent.effort or (isinstance(agent, AgentSpec) and agent.reflection_effort)
+    if thinks or not prices.listing(agent.model):
+        profile["openai_supports_encrypted_reasoning_content"] = True
+    sdk = _openai_sdk(endpoint)
+    _send_verbatim(sdk.responses, "input")
+    model = OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
+    fixed = {"openai_store": False, "openai_service_tier": SERVICE_TIER}
+    return Client(model, sdk.close, lambda effort, _: fixed | _effort(effort))
+
+
+def _compatible(name: str, endpoint: Endpoint) -> Client:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    profile = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=takes_newer_limit(name),
+        openai_chat_function_tools_require_reasoning_off=False,
+        openai_supports_strict_tool_definition=False,
+        json_schema_transformer=None,
+    )
+    sdk = _openai_sdk(endpoint)
+    _send_verbatim(sdk.chat.completions, "messages")
+    model = OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
+    return Client(model, sdk.close, lambda effort, _: _effort(effort))
+
+
+def _effort(effort: Effort | None) -> Settings:
+    return {"openai_reasoning_effort": effort} if effort else {}
+
+
+def _openrouter(name: str, endpoint: Endpoint) -> Client:
+    from pydantic_ai.models.openrouter import OpenRouterModel
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    if "/" not in name:
+        raise InputError(f"model: write openrouter/MAKER/NAME, not 'openrouter/{name}'")
+    fixed: Settings = {
+        "openrouter_usage": {"include": True},
+        "openrouter_cache_instructions": True,
+        "openrouter_cache_messages": True,
+        "openrouter_provider": routing(endpoint.price),
+    }
+
+    def settings(effort: Effort | None, _: int) -> Settings:
+        return fixed | ({"openrouter_reasoning": {"effort": effort}} if effort else {})
+
+    sdk = _openai_sdk(endpoint)
+    _send_verbatim(sdk.chat.completions, "messages")
+    model = OpenRouterModel(name, provider=OpenRouterProvider(openai_client=sdk))
+    return Client(model, sdk.close, settings)
+
+
+def _google(name: str, endpoint: Endpoint) -> Client:
+    from google.genai.types import HttpRetryOptions
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    def settings(effort: Effort | None, _: int) -> Settings:
+        return {"thinking": effort != "none" and effort} if effort else {}
+
+    http = http_client()
+    provider = GoogleProvider(
+        api_key=endpoint.key,
+        base_url=endpoint.address,
+        http_client=http,
+        retry_options=HttpRetryOptions(attempts=1),
+    )
+    _never_continue(provider.client.aio.models)
+    model = GoogleModel(name, provider=provider, profile={"supports_thinking": True})
+    return Client(model, http.aclose, settings)
+
+
+def _never_continue(resource: Any) -> None:
+    """By itself, this SDK follows a long reply with more requests, which nothing has reserved."""
+    generate = resource.generate_content
+
+    async def generate_once(*, config: Settings, **fields: Any) -> Any:
+        return await generate(config=config | {"automatic_continuation": False}, **fields)
+
+    resource.generate_content = generate_once

@@ -1,1 +1,0 @@
-"""The lineage loop: episodes, reflection and validation."""

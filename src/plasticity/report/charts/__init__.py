@@ -1,0 +1,1 @@
+"""Charts as plain data, for the page and for figures."""

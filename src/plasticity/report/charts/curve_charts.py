@@ -1,0 +1,160 @@
+"""The headline charts, which need only fitted curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plasticity.analysis.results.fits import FitResult
+from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
+from plasticity.report.groups import Group, Lineup, link
+from plasticity.report.numbers import dollars, number, score, span
+
+P_SAT = "P_sat (points per $1,000)"
+P_SAT_SPREAD = 50
+MEANINGS = {
+    "points": "A mark is a checkpoint.",
+    "band": "The line is the fit, with its 90% band.",
+    "ring": "A ring is where the score saturates.",
+}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A curve, and how it appears."""
+
+    fit: FitResult
+    label: str
+    style: Style
+    lineage: int | None = None
+    """Where its points lead."""
+
+
+def group_charts(lineup: Lineup, group: Group) -> dict[str, Chart]:
+    drawn = [
+        Drawn(c, lineup.label(c.agent), lineup.styles[c.agent], lineup.lineages(c.agent, task)[0])
+        for c in group.ranked
+        for task in group.tasks[:1]
+    ]
+    return curve_charts(drawn)
+
+
+def curve_charts(curves: Sequence[Drawn]) -> dict[str, Chart]:
+    """By file name, those for which there is something to draw."""
+    charts = {}
+    if scored := [curve for curve in curves if curve.fit.points]:
+        charts["curves"] = _learning(scored)
+    if fitted := [curve for curve in curves if curve.fit.best.p_sat is not None]:
+        charts["p-sat"] = _bars(fitted)
+        charts["endpoint"] = _endpoints(fitted)
+    return charts
+
+
+def _learning(curves: Sequence[Drawn]) -> Chart:
+    ends = [curve.fit.learning_cost or 0 for curve in curves]
+    x = amount_axis("Learning cost", ends, "$")
+    marks = [mark for curve in curves for mark in _fit(curve, x)]
+    marks += [_points(curve, x) for curve in curves]
+    points = [point for curve in curves for point in curve.fit.points]
+    scores = (point.score for point in points)
+    caption = [text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)]
+    if any(c.fit.band for c in curves) and any(p.counted_games > p.games for p in points):
+        caption.append("The fit also counts training games that were new to the agent.")
+    return Chart(
+        "Held-out score against learning cost",
+        x,
+        score_axis("Held-out score", scores),
+        sorted(marks, key=lambda mark: ["band", "line", "points", "ring"].index(mark.kind)),
+        _legend(curves),
+        " ".join(caption),
+    )
+
+
+def _points(curve: Drawn, x: Axis) -> Mark:
+    points, lineage = curve.fit.points, curve.lineage
+    return Mark(
+        "points",
+        curve.style,
+        x.places(point.cost for point in points),
+        [point.score for point in points],
+        tips=[
+            f"{curve.label}, checkpoint {p.checkpoint}\n"
+            f"{score(p.score)} in {p.games:,.0f} games, after {dollars(p.cost)}"
+            for p in points
+        ],
+        links=[] if lineage is None else [link(lineage, point.checkpoint) for point in points],
+    )
+
+
+def _fit(curve: Drawn, x: Axis) -> list[Mark]:
+    if not (band := curve.fit.band):
+        return []
+    places = x.places(band.cost)
+    marks = [
+        Mark("band", curve.style, places, band.score, band.low, band.high),
+        Mark("line", curve.style, places, band.score),
+    ]
+    if cost := curve.fit.best.saturation_cost:
+        height = float(np.interp(cost.value, band.cost, band.score))
+        tip = f"{curve.label} saturates at {dollars(cost.value)}\n{span(cost.interval, dollars)}"
+        marks.append(Mark("ring", curve.style, [x.place(cost.value)], [height], tips=[tip]))
+    return marks
+
+
+def _p_sat_axis(curves: Sequence[Drawn]) -> Axis:
+    rising = [curve.fit for curve in curves if curve.fit.best.p_sat]
+    values = [fit.best.p_sat or 0 for fit in rising] + [fit.paper.p_sat or 0 for fit in rising]
+    # A flat agent's interval may be vast, and sets the scale only where nothing rises.
+    bounded = rising or [curve.fit for curve in curves]
+    highs = [fit.best.interval.high for fit in bounded if fit.best.interval]
+    others = [curve.fit.paper.p_sat or 0 for curve in curves]
+    return amount_axis(P_SAT, values + highs + others, spread=P_SAT_SPREAD)
+
+
+def _bars(curves: Sequence[Drawn]) -> Chart:
+    x, marks = _p_sat_axis(curves), []
+    for row, curve in enumerate(curves):
+        best, paper = curve.fit.best, curve.fit.paper
+        low, high = x.places(best.interval or (0, 0))
+        tip = (
+            f"{curve.label}: {number(best.p_sat)} ({span(best.interval, number)})\n"
+            f"The paper's estimate: {number(paper.p_sat)}"
+        )
+        place = [x.place(best.p_sat or 0)]
+        marks.append(Mark("bars", curve.style, place, [row], [low], [high], [0], [tip]))
+        marks.append(Mark("hollow", Style(shape=3), [x.place(paper.p_sat or 0)], [row]))
+    return Chart(
+        "Plasticity",
+        x,
+        Axis(),
+        marks,
+        caption="Whiskers are 90% intervals. A diamond is the paper's estimate.",
+        rows=[curve.label for curve in curves],
+    )
+
+
+def _endpoints(curves: Sequence[Drawn]) -> Chart:
+    x = amount_axis(P_SAT, (curve.fit.best.p_sat or 0 for curve in curves), spread=P_SAT_SPREAD)
+    ended = [curve for curve in curves if curve.fit.end is not None]
+    marks = [
+        Mark(
+            "points",
+            c.style,
+            [x.place(c.fit.best.p_sat or 0)],
+            [c.fit.end or 0],
+            tips=[f"{c.label}\nends at {score(c.fit.end)}, P_sat {number(c.fit.best.p_sat)}"],
+        )
+        for c in ended
+    ]
+    return Chart(
+        "Endpoint against efficiency",
+        x,
+        score_axis("Final score", (mark.y[0] for mark in marks)),
+        marks,
+        _legend(ended),
+        "Higher ends better; further right learns for less.",
+    )
+
+
+def _legend(curves: Sequence[Drawn]) -> dict[str, Style]:
+    return {curve.label: curve.style for curve in curves}

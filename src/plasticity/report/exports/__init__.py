@@ -1,0 +1,1 @@
+"""Figures, spreadsheets, transcripts and games as files for other tools."""

@@ -1,0 +1,1 @@
+"""The HTML page, as a file or served live."""

@@ -1,0 +1,177 @@
+"""The diagnosis and the experiments, as charts and tables."""
+
+from dataclasses import dataclass
+
+from plasticity.diagnosis import AgentDiagnosis, diagnose, judges
+from plasticity.diagnosis.records import ArtifactTimeline, Drop, Example, Tally
+from plasticity.experiments.records import Experiment
+from plasticity.report.charts.chart import GREY, Axis, Chart, Mark, score_axis
+from plasticity.report.charts.task_charts import SPLIT_NAMES, stacked
+from plasticity.report.groups import Lineup, link
+from plasticity.report.numbers import score, signed
+from plasticity.report.page.tables import Cell, Row, Table, estimated
+from plasticity.report.text import clip
+from plasticity.store.run import Run
+
+DECISIONS = {"reused": "reused well", "reused_failed": "reused, and failed", "missed": "missed"}
+CAUSES = {"no_artifact": "no artifact", "not_used": "had one, unused", "used": "used, and failed"}
+COLOURS = {"decisions": (2, 4, 6), "failures": (GREY, 6, 4)}
+"""Parts that mean the same in the two charts look the same."""
+TEXT = 200
+MOST_ARTIFACTS = 30
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The diagnosis of the agents on one task."""
+
+    lineup: Lineup
+    agents: list[AgentDiagnosis]
+
+    def charts(self) -> dict[str, Chart]:
+        """By file name, those for which there is something to draw."""
+        charts = {
+            "reuse": self._shares("Relevant decisions", "decisions", DECISIONS),
+            "failures": self._shares("Identified failures", "failures", CAUSES),
+        }
+        return {name: chart for name, chart in charts.items() if chart}
+
+    def _shares(self, title: str, field: str, names: dict[str, str]) -> Chart | None:
+        rows, tips = {}, {}
+        for agent in self.agents:
+            if total := getattr(agent, field).total:
+                counts = {names[part]: count for part, count in getattr(agent, field)}
+                label = f"{self.lineup.label(agent.agent)}: {total:,}"
+                rows[label] = {name: 100 * count / total for name, count in counts.items()}
+                tips[label] = {name: f"{n:,} ({n / total:.0%})" for name, n in counts.items()}
+        axis = Axis("", (-2, 104), {f"{n}%": float(n) for n in range(0, 101, 25)})
+        return stacked(title, axis, rows, tips, COLOURS[field]) if rows else None
+
+    def table(self) -> Table:
+        rows = [
+            Row(
+                self.lineup.label(a.agent),
+                _rates(a) | {"Held-out gain": estimated(a.gain)},
+                a.agent,
+            )
+            for a in self.agents
+            if a.games
+        ]
+        return Table("Agent", rows)
+
+    @property
+    def origin(self) -> str:
+        """Where the labels come from."""
+        if not (judged := [agent.judge for agent in self.agents if agent.judge]):
+            return "The labels come from rules."
+        games, eligible = sum(a.games for a in self.agents), sum(j.eligible for j in judged)
+        return (
+            f"{games:,} of {eligible:,} games, model-labelled by {judged[0].model}. "
+            f"Replies that could not be read: {sum(j.unusable for j in judged):,}. "
+            f"Claims overruled by the record: {sum(j.overruled for j in judged):,}."
+        )
+
+    def link(
+        self, agent: AgentDiagnosis, place: Drop | Example | ArtifactTimeline, checkpoint: int
+    ) -> str:
+        lineages = self.lineup.results.lineages
+        (n,) = (
+            n
+            for n in self.lineup.lineages(agent.agent, agent.task)
+            if (lineages[n].run, lineages[n].lineage) == (place.run, place.lineage)
+        )
+        return link(n, checkpoint)
+
+    def artifacts(self, agent: AgentDiagnosis) -> Table:
+        """Those that bore on the most decisions."""
+        rows = []
+        for timeline in sorted(agent.artifacts, key=lambda a: -a.tally.decisions.total)[
+            :MOST_ARTIFACTS
+        ]:
+            first, last = timeline.events[0], timeline.events[-1]
+            later = f"{last.change} at {last.checkpoint}" if last is not first else ""
+            made = Cell(
+                str(first.checkpoint), later, link=self.link(agent, timeline, first.checkpoint)
+            )
+            title = clip(f"{timeline.id}: {timeline.description}", TEXT)
+            rows.append(Row(title, {"Made at": made} | _rates(timeline.tally)))
+        return Table("Artifact", rows)
+
+    def examples(self, agent: AgentDiagnosis) -> Table:
+        """The latest failure of each kind and cause."""
+        latest = {(each.cause, each.kind): each for each in reversed(agent.examples)}
+        rows = []
+        for each in reversed(latest.values()):
+            where = f"game {each.game}, move {each.move + 1}: {clip(each.action, 30)}"
+            cells = {
+                "Cause": Cell(CAUSES[each.cause], clip(", ".join(each.artifacts), TEXT)),
+                "Checkpoint": Cell(
+                    str(each.checkpoint), where, link=self.link(agent, each, each.checkpoint)
+                ),
+            }
+            told = each.note if each.note.startswith(each.kind) else f"{each.kind}: {each.note}"
+            rows.append(Row(clip(told, TEXT), cells))
+        return Table("Latest failures", rows)
+
+
+def by_rules(runs: list[Run], lineup: Lineup) -> dict[str, Findings]:
+    """By task."""
+    agents = diagnose(runs).agents
+    return {task: Findings(lineup, [a for a in agents if a.task == task]) for task in lineup.tasks}
+
+
+def by_judges(runs: list[Run], lineup: Lineup) -> dict[str, Findings]:
+    """By a title that names the task and the judge, where the runs hold a judge's labels."""
+    found: dict[str, Findings] = {}
+    for model in dict.fromkeys(model for run in runs for model in judges(run)):
+        for agent in diagnose(runs, judge=model).agents:
+            if agent.games:
+                title = f"{agent.task}, model-labelled by {model}"
+                found.setdefault(title, Findings(lineup, [])).agents.append(agent)
+    return found
+
+
+def _rates(tally: Tally) -> dict[str, Cell]:
+    reuse, failures = tally.reuse, tally.failures_per_decision
+    return {
+        "Relevant decisions": Cell(f"{tally.decisions.total:,}"),
+        "Reuse": Cell("-" if reuse is None else f"{reuse:.0%}"),
+        "Failures a decision": Cell("-" if failures is None else f"{failures:.2f}"),
+    }
+
+
+def reuse_against_gain(lineup: Lineup, diagnosed: dict[str, Findings]) -> Chart | None:
+    """By the rules, given three or more agents on tasks that are scored from 0 to 100."""
+    marks, legend = [], {}
+    for each in (agent for task in lineup.tasks for agent in diagnosed[task].agents):
+        percent = lineup.results.curve(each.agent, each.task).scale == "percent"
+        if percent and each.gain and each.reuse is not None:
+            label, gain = lineup.label(each.agent), each.gain.value
+            legend[label] = lineup.styles[each.agent]
+            tip = f"{label} on {each.task}\nreuse {each.reuse:.0%}, gain {signed(gain)}"
+            marks.append(Mark("points", legend[label], [100 * each.reuse], [gain], tips=[tip]))
+    if len(marks) < 3:
+        return None
+    x, y = score_axis("Reuse, %", []), score_axis("Held-out gain", (m.y[0] for m in marks))
+    caption = "A mark is one agent on one task. This is an observation, and shows no cause."
+    return Chart("Reuse against gain", x, y, marks, legend, caption)
+
+
+def trials(experiment: Experiment) -> list[Table]:
+    """For each inventory, its score and what each part of it is worth."""
+    tables = []
+    for trial in experiment.trials:
+        whole = _played(trial.score, trial.forfeits) | {"Points that it is worth": Cell("-")}
+        rows = [Row(f"With {trial.inventory}", whole)]
+        for removal in trial.without:
+            part = ": ".join(filter(None, [removal.artifact, clip(removal.description, TEXT)]))
+            cells = _played(removal.score, removal.forfeits)
+            cells["Points that it is worth"] = estimated(removal.worth)
+            rows.append(Row(f"Without {part if removal.artifact else 'any inventory'}", cells))
+        games = f"{trial.games:,} games, {SPLIT_NAMES[trial.split]}"
+        tables.append(Table(f"{trial.agent} on {trial.task}: {games}", rows))
+    return tables
+
+
+def _played(points: float, forfeits: int) -> dict[str, Cell]:
+    return {"Score": Cell(score(points), f"{forfeits:,} forfeited" if forfeits else "")}

@@ -1,0 +1,136 @@
+"""A stored game, laid out for stepping through."""
+
+import json
+import math
+from itertools import islice
+
+from plasticity.report.text import clip
+from plasticity.store import tracking
+from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.records import Episode, Frame, Grade, Play, Record, TaskInfo, ToolCall, Turn
+from plasticity.tasks.nethack.screens import RECORDING, read_screens
+
+KEYS_AT_A_TIME = 2_000
+
+
+class Step(Frame):
+    turn: int | None = None
+    used: int = 0
+    """How many of `Replay.used` had been read or run by then."""
+    note: str = ""
+    failures: list[str] = []
+
+
+class ShownCall(Record):
+    name: str
+    input: str
+    result: str
+    error: bool = False
+
+
+class Said(Record):
+    """One turn of the model."""
+
+    reasoning: str = ""
+    text: str = ""
+    calls: list[ShownCall] = []
+
+
+class Replay(Record):
+    picture: str | None
+    side: str
+    steps: list[Step]
+    used: list[str]
+    faults: list[str]
+    prompt: str
+    turns: dict[int, Said]
+    turn_count: int
+    actions: list[Step]
+    """What was submitted and how it was graded, in a task that has no picture."""
+    recorded: bool
+    """Whether there is a screen for every key, beyond those in `steps`."""
+
+
+def replay(checkpoint: Checkpoint, episode: Episode, info: TaskInfo, room: int) -> Replay:
+    """`room` bounds the characters of each text, and through that the number of turns."""
+    play, review = checkpoint.play(episode), checkpoint.review(episode)
+    transcript = checkpoint.transcript(episode)
+    steps = _steps(review.frames, play, review.grades)
+    count, most = len(transcript.turns), 4 + room // 4
+    kept = list(range(count))
+    if count > most:
+        kept = sorted({s.turn for s in steps if s.turn and s.turn < count} | {0, count - 1})
+        kept = kept[:: math.ceil(len(kept) / most)] if steps else [*range(most - 1), count - 1]
+    owners = {p: a.id for a in tracking.artifacts(checkpoint.inventory()) for p in a.paths}
+    return Replay(
+        picture=info.picture,
+        side=str(play.start.get("you", "")),
+        steps=steps,
+        used=[p if owners.get(p, p) == p else f"{p} ({owners[p]})" for p in play.used],
+        faults=[clip(fault, room) for fault in play.faults[:most]],
+        prompt=clip(transcript.prompt, room),
+        turns={n: _said(transcript.turns[n], room) for n in kept},
+        turn_count=count,
+        actions=[] if steps else _actions(play, review.grades, most, room),
+        recorded=(checkpoint.folder(episode) / "files" / RECORDING).exists(),
+    )
+
+
+def every_key(
+    checkpoint: Checkpoint, episode: Episode, info: TaskInfo, move: int, room: int
+) -> Replay | None:
+    """A NetHack game with no screen left out, from one of its moves on."""
+    if not (recording := checkpoint.attachments(episode).get(RECORDING)):
+        return None
+    screens = (screen for screen in read_screens(recording) if (screen.move or 0) >= move)
+    frames = [
+        Frame(picture=screen.text, action=screen.key, move=screen.move, caption=screen.place)
+        for screen in islice(screens, KEYS_AT_A_TIME)
+    ]
+    found = replay(checkpoint, episode, info, room)
+    found.steps = _steps(frames, checkpoint.play(episode), checkpoint.review(episode).grades)
+    return found
+
+
+def _steps(frames: list[Frame], play: Play, grades: list[Grade]) -> list[Step]:
+    by_move = {grade.move: grade for grade in grades}
+    steps = [Step(**dict(frame)) for frame in frames]
+    for step in steps:
+        if step.move is not None and step.move < len(play.moves):
+            step.turn, step.used = play.moves[step.move].turn, play.moves[step.move].used
+    # A move may span many frames, and what was wrong with it shows by the last.
+    for move, step in {step.move: step for step in steps if step.move is not None}.items():
+        if grade := by_move.get(move):
+            step.note, step.failures = grade.note, grade.failures
+    return steps
+
+
+def _actions(play: Play, grades: list[Grade], most: int, room: int) -> list[Step]:
+    moves = list(enumerate(play.moves))[-most:]
+    steps = _steps([Frame(picture="", action=m.action, move=n) for n, m in moves], play, grades)
+    for step in steps:
+        step.action, step.note = clip(step.action, room), clip(step.note, room)
+    return steps
+
+
+def _said(turn: Turn, room: int) -> Said:
+    return Said(
+        reasoning=clip(turn.reasoning, room),
+        text=clip(turn.text, room),
+        calls=[
+            ShownCall(
+                name=clip(call.name, room),
+                input=clip(_input(call), room),
+                result=clip(call.result, room),
+                error=call.error,
+            )
+            for call in turn.calls[: 4 + room // 4]
+        ],
+    )
+
+
+def _input(call: ToolCall) -> str:
+    """Code and commands read best without their JSON quoting."""
+    given = call.arguments
+    only = next(iter(given.values())) if isinstance(given, dict) and len(given) == 1 else given
+    return only if isinstance(only, str) else json.dumps(given, indent=1, ensure_ascii=False)

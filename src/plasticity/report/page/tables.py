@@ -1,0 +1,143 @@
+"""The page's tables."""
+
+from dataclasses import dataclass
+
+from plasticity.analysis.results.compare import Difference, Pair
+from plasticity.analysis.results.curves import CurveResult
+from plasticity.analysis.results.fits import PaperFit
+from plasticity.metrics import Estimate
+from plasticity.report.charts.task_charts import SPLIT_NAMES, spending
+from plasticity.report.groups import Group, Lineup
+from plasticity.report.numbers import Write, dollars, number, score, signed, span
+from plasticity.study import SPLITS
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    """In small type, below."""
+    strong: bool = False
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    cells: dict[str, Cell]
+    """By heading."""
+    agent: str = ""
+    """Whose mark stands before the title."""
+
+
+@dataclass(frozen=True)
+class Table:
+    corner: str
+    rows: list[Row]
+
+    @property
+    def headings(self) -> list[str]:
+        """Of the columns with something in them."""
+        names = dict.fromkeys(name for row in self.rows for name in row.cells)
+        return [name for name in names if any(row.cells[name].text != "-" for row in self.rows)]
+
+
+def estimated(estimate: Estimate | None, write: Write = signed) -> Cell:
+    return Cell(write(estimate.value), span(estimate.interval, write)) if estimate else Cell("-")
+
+
+def headline(lineup: Lineup, group: Group) -> Table:
+    return Table("Agent", [_row(lineup, c.agent, _headline(c)) for c in group.ranked])
+
+
+def _row(lineup: Lineup, agent: str, cells: dict[str, Cell]) -> Row:
+    return Row(lineup.label(agent), cells, agent)
+
+
+def _headline(curve: CurveResult) -> dict[str, Cell]:
+    best, paper = curve.best, curve.paper
+    rise = "" if best.p_rise is None else f"P(rise) {_chance(best.p_rise)}"
+    return {
+        "Start": Cell(score(curve.start)),
+        "End": Cell(score(curve.end)),
+        "Gain": estimated(curve.gain),
+        "Learning cost": Cell(dollars(curve.learning_cost), "nominal" * curve.nominal),
+        "P_sat": Cell(number(best.p_sat), span(best.interval, number) if rise else "", True),
+        "Status": Cell(best.status.replace("_", " "), rise),
+        "Paper's estimate": Cell(number(paper.p_sat), _paper_detail(paper) if rise else ""),
+    }
+
+
+def _paper_detail(paper: PaperFit) -> str:
+    status = paper.status.replace("_", " ")
+    return f"{span(paper.interval, number)}, {status}" if paper.interval else status
+
+
+def _chance(p: float) -> str:
+    """Rounding never makes a certainty."""
+    return "> 99%" if p > 0.99 else "< 1%" if p < 0.01 else f"{p:.0%}"
+
+
+def progress(lineup: Lineup) -> Table:
+    """Where each unfinished lineage stands."""
+    rows = []
+    for n, lineage in enumerate(lineup.results.lineages):
+        if not lineage.finished and lineage.checkpoints:
+            last = lineage.checkpoints[-1]
+            cells = {"At checkpoint": Cell(str(last.checkpoint))}
+            for split in SPLITS:
+                result = last.split(split)
+                text = f"{result.games} of {result.planned} games" if result.planned else "-"
+                so_far = f"score {score(result.score)}" if result.games else ""
+                cells[SPLIT_NAMES[split]] = Cell(text, so_far)
+            rows.append(Row(lineup.lineage_title(n), cells, lineage.agent))
+    return Table("Lineage", rows)
+
+
+def transfer(lineup: Lineup, group: Group) -> Table:
+    def cells(curve: CurveResult) -> dict[str, Cell]:
+        return {
+            "ID gain": estimated(curve.transfer.id_gain),
+            "OOD gain": estimated(curve.transfer.ood_gain),
+            "Train less ID": Cell(signed(curve.transfer.train_minus_id)),
+            "Gain from fewer forfeits": Cell(signed(curve.forfeit_gain or None)),
+        }
+
+    return Table("Transfer", [_row(lineup, curve.agent, cells(curve)) for curve in group.curves])
+
+
+def money(lineup: Lineup, group: Group) -> Table:
+    costs = {(cost.agent, cost.task): cost for cost in lineup.results.costs}
+    rows = []
+    for curve in group.curves:
+        cost = costs[curve.agent, group.tasks[0]]
+        cells = {k.capitalize(): Cell(dollars(v or None)) for k, v in spending(cost).items()}
+        cells["Billed"] = Cell(dollars(cost.billed_usd), "nominal" * cost.nominal)
+        cells["Pays back after"] = Cell(_payback(curve))
+        rows.append(_row(lineup, curve.agent, cells))
+    return Table("Spend at list prices, and the bill", rows)
+
+
+def _payback(curve: CurveResult) -> str:
+    if len(curve.deployment) < 2:
+        return "-"
+    episodes = curve.deployment[-1].payback_episodes
+    return f"{episodes:,} episodes" if episodes else "never"
+
+
+def comparison(pairs: list[Pair]) -> Table:
+    def answer(pair: Pair, difference: Difference, write: Write) -> Cell:
+        verdict = {"a": pair.a, "b": pair.b, "cannot_tell": "cannot tell"}[difference.verdict]
+        if difference.value is None:
+            return Cell(verdict)
+        detail = f"{write(difference.value)} ({span(difference.interval, write)})"
+        return Cell(verdict, detail, difference.verdict != "cannot_tell")
+
+    def cells(pair: Pair) -> dict[str, Cell]:
+        return {
+            "More plastic": answer(pair, pair.p_sat, number),
+            "Ends higher": answer(pair, pair.end, signed),
+            "Shared games": Cell(f"{pair.shared_games:,}"),
+        }
+
+    return Table("Difference", [Row(f"{pair.a} less {pair.b}", cells(pair)) for pair in pairs])

@@ -1,0 +1,1 @@
+"""The loop, its schedules, what makes two runs the same, and resuming."""

@@ -1,0 +1,123 @@
+"""All that can be known and checked of a study before any call."""
+
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from plasticity.agents import prompts, registry
+from plasticity.episodes.task_errors import task_code
+from plasticity.errors import InputError
+from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
+from plasticity.store import design, files
+from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
+from plasticity.study import SPLITS, AgentSpec, Study, TaskSpec
+from plasticity.tasks.contract import Task
+from plasticity.tasks.registry import BUILT_IN, load_task
+
+
+@dataclass(frozen=True)
+class Description:
+    manifest: Manifest
+    tasks: dict[str, Task]
+    inventories: dict[str, Files]
+    """Each agent's checkpoint 0."""
+    warnings: list[str]
+
+
+def describe(study: Study) -> Description:
+    """Load the tasks, and refuse a study that could not finish. Needs no key."""
+    _check_imports(study)
+    tasks = {spec.title: load_task(spec, study.folder) for spec in study.tasks}
+    for spec in study.tasks:
+        data, code = study.folder / Path(spec.name).expanduser(), tasks[spec.title]._source
+        if spec.name not in BUILT_IN and data.exists():
+            keep_hidden(data, study)
+        for file in code.files if code else ():
+            keep_hidden(file, study)
+    inventories = {a.name: read_inventory(a.inventory) if a.inventory else {} for a in study.agents}
+    manifest = Manifest(
+        format=FORMAT,
+        version=version("agent-plasticity"),
+        created=time.time(),
+        study=study,
+        scheduled_rounds=study.rounds,
+        tasks={spec.title: _task_info(spec, tasks[spec.title]) for spec in study.tasks},
+        agents={agent.name: _agent_info(agent, inventories[agent.name]) for agent in study.agents},
+    )
+    warnings = [line for name, task in tasks.items() for line in _prepare(manifest, name, task)]
+    return Description(manifest, tasks, inventories, warnings)
+
+
+def keep_hidden(secret: Path, study: Study) -> None:
+    """Refuse a study that would hand agents a place with held-out games or answers."""
+    shown = [path for task in study.tasks for path in (task.python_env, *task.mounts)]
+    shown += [path for agent in study.agents for path in agent.mounts]
+    secret = secret.resolve()
+    for path in filter(None, shown):
+        if secret.is_relative_to(path) or path.is_relative_to(secret):
+            raise InputError(
+                f"mounts: {path} would show the agent the answers in {secret}; keep the two apart"
+            )
+    for path in filter(None, (agent.inventory for agent in study.agents)):
+        if secret.is_relative_to(path):
+            raise InputError(f"inventory: {path} would show the agent the answers in {secret}")
+
+
+def read_inventory(folder: Path) -> Files:
+    """Read a folder that a person wrote, under the limits of any inventory."""
+    if not folder.is_dir():
+        raise InputError(f"inventory: {folder} is not a folder")
+    return files.read_users_folder(folder, INVENTORY_BYTES, INVENTORY_FILES)
+
+
+def _check_imports(study: Study) -> None:
+    """Only the built-in Python tool can forbid imports."""
+    for agent in study.agents:
+        if agent.harness != "builtin" and not all(task.imports for task in study.tasks):
+            raise InputError(f"agent {agent.name}: imports = false needs the built-in harness")
+
+
+def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
+    for path in filter(None, [spec.python_env, *spec.mounts]):
+        if not path.exists():
+            raise InputError(f"task {spec.title}: {path} does not exist")
+    given = spec.model_dump(include=set(Limits.model_fields), exclude_none=True)
+    given["games"] = dict.fromkeys(SPLITS, 0) | task.limits.games | given["games"]
+    with task_code():
+        engines = task.engines()
+    return TaskInfo(
+        name=TaskSpec(name=spec.name).title,
+        version=task.version,
+        options=task.model_dump(mode="json") | {"imports": spec.imports},
+        engines=engines,
+        limits=task.limits.model_copy(update=given),
+        scale=task.scale,
+        scored_split=task.scored_split,
+        family=task.family,
+        picture=task.picture,
+        failures=dict(task.failures),
+    )
+
+
+def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
+    info = {"inventory": files.digest(inventory)} | registry.versions(agent)
+    for problem in registry.harness_kind(agent).check(inventory):
+        raise InputError(f"agent {agent.name}: inventory: {problem}")
+    for kind in prompts.VARIABLES:
+        info[f"prompts.{kind}"] = files.digest({kind: prompts.source(kind, agent).encode()})
+    return info
+
+
+def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
+    study = manifest.study
+    counts = [design.games(manifest, name, t) for t in range(study.rounds + 1)]
+    needed = {split: sum(count[split] for count in counts) for split in SPLITS}
+    if study.held_out == "fixed":
+        needed |= {split: max(count[split] for count in counts) for split in SPLITS[1:]}
+    if any(agent.gate != "valid" for agent in study.agents):
+        if not needed["train"]:
+            raise InputError(f"task {name}: games.train is 0, and a gate needs training games")
+        needed["train"] += study.rounds * manifest.tasks[name].limits.games["train"]
+    with task_code():
+        return [f"{name}: {warning}" for warning in task.prepare(study.seed, needed)]

@@ -1,0 +1,125 @@
+"""Opens a run folder, and puts together the players of its study."""
+
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from plasticity import sandbox
+from plasticity.agents import prompts
+from plasticity.agents.registry import load_harness
+from plasticity.episodes.dealer import Dealer
+from plasticity.episodes.executor import Executor, LocalExecutor
+from plasticity.episodes.jobs import Slots, together
+from plasticity.episodes.player import Player
+from plasticity.errors import InputError
+from plasticity.models.keys import read_key
+from plasticity.models.meter import Meter
+from plasticity.models.prices import tariff
+from plasticity.running.description import Description, describe, keep_hidden
+from plasticity.running.loop import run_lineage
+from plasticity.running.resume import extended, note_sandbox
+from plasticity.running.schedules.fixed import Fixed
+from plasticity.store.records import Account, Episode, Manifest
+from plasticity.store.run import Run
+from plasticity.study import Study
+
+
+class Observer:
+    """Hears how a run goes. Override what you need; it is called in the run's own thread."""
+
+    def started(self, run: Run, meter: Meter, warnings: list[str]) -> None: ...
+
+    def played(self, account: Account, episode: Episode) -> None: ...
+
+
+@dataclass(frozen=True)
+class Runner:
+    run: Run
+    meter: Meter
+    description: Description
+    players: list[Player]
+
+    async def complete(self) -> None:
+        """Do all that the run lacks."""
+        chains: dict[tuple[str, int, str], list[Player]] = {}
+        for player in self.players:
+            lineage = player.lineage
+            task = "" if self.run.study.carry_rounds else lineage.task
+            chains.setdefault((lineage.agent, lineage.number, task), []).append(player)
+        await together(*map(self._run_chain, chains.values()))
+
+    async def _run_chain(self, players: list[Player]) -> None:
+        start = self.description.inventories[players[0].agent.name]
+        await run_lineage(players, start, Fixed(self.run))
+
+
+@asynccontextmanager
+async def open_run(
+    study: Study, out: Path, observer: Observer, ray: str | None
+) -> AsyncIterator[Runner]:
+    """Check everything that can be checked before a call, and hold the folder."""
+    _require_cap_and_keys(study)
+    description = describe(study)
+    keep_hidden(out, study)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; a run needs a folder")
+    run = Run(out)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(run.locked())
+        manifest = extended(run, description.manifest)
+        meter = Meter(run.ledger, study.budget_usd)
+        executor = _cluster(ray, manifest, run) if ray else LocalExecutor()
+        stack.callback(executor.close)
+        # Deals wait for cores, so they must not take the threads that save finished games.
+        dealing = ThreadPoolExecutor()
+        stack.callback(dealing.shutdown, wait=False, cancel_futures=True)
+        dealers = {name: Dealer(task, dealing) for name, task in description.tasks.items()}
+        players = []
+        for agent in study.agents:
+            harness = load_harness(agent, meter, study.concurrency)
+            stack.push_async_callback(harness.close)
+            templates = {kind: prompts.source(kind, agent) for kind in prompts.VARIABLES}
+            slots = Slots(study.concurrency, meter, agent.name if len(study.agents) > 1 else None)
+            players += [
+                Player(
+                    manifest=manifest,
+                    lineage=run.lineage(agent.name, spec.title, number),
+                    agent=agent,
+                    harness=harness,
+                    templates=templates,
+                    slots=slots,
+                    task_spec=spec,
+                    dealer=dealers[spec.title],
+                    executor=executor,
+                    on_episode=observer.played,
+                )
+                for spec in study.tasks
+                for number in range(study.lineages)
+            ]
+        run.save_manifest(manifest)
+        if not ray:
+            note_sandbox(run, sandbox.require())
+        observer.started(run, meter, description.warnings)
+        yield Runner(run, meter, description, players)
+
+
+def _cluster(address: str, manifest: Manifest, run: Run) -> Executor:
+    if not find_spec("ray"):
+        raise InputError('--ray needs the extra `ray`: in a clone, pip install ".[ray]"')
+    from plasticity.episodes.ray_executor import RayExecutor
+
+    return RayExecutor(address, manifest, partial(note_sandbox, run))
+
+
+def _require_cap_and_keys(study: Study) -> None:
+    for agent in study.agents:
+        found = tariff(agent)
+        paid = not found.nominal and (found.price.input or found.price.output)
+        if paid and study.budget_usd is None:
+            raise InputError(f"budget_usd: a cap is needed, since {agent.model} costs money")
+    for agent in study.agents:
+        read_key(agent)

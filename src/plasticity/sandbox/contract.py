@@ -1,0 +1,103 @@
+"""The contract of a sandbox: where agent code runs, what goes in, and what comes out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from plasticity.store.records import Files
+
+Service = Callable[[dict[str, Any]], dict[str, Any]]
+"""Answers a request from inside. It runs in a thread, on the call's core, with its clock paused."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    files: Files = field(default_factory=dict)
+    """The working folder's content. `inventory/` and `scratch/` are there even when empty."""
+    read_only: tuple[str, ...] = ("inventory",)
+    """Top folders that cannot be changed."""
+    imports: bool = True
+    """False forbids `import` in the Python tool, and in the files that `load_python` loads."""
+    python_env: Path | None = None
+    """A virtual environment whose packages agent code may import."""
+    mounts: tuple[Path, ...] = ()
+    """Files and folders of the host, readable under their own paths."""
+    gateway: Path | None = None
+    """A Unix socket of the host, reached from inside at the URL in `PLASTICITY_GATEWAY`."""
+
+
+@dataclass(frozen=True)
+class Result:
+    output: str
+    """Standard output and error together, cut to head and tail."""
+    failed: bool = False
+    """An uncaught exception, an exit code other than 0, or a dead interpreter."""
+    timed_out: bool = False
+    seconds: float = 0
+    """On the call's own clock."""
+    killed: bool = False
+    """By no limit of the sandbox's: a machine short of memory does this."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    files: Files
+    problems: list[str]
+    """What was left behind, and why: links, special files, bad names, too many or too large."""
+
+
+class Sandbox(ABC):
+    """Opened with a `Spec` and a `Service`, called any number of times, and then closed.
+
+    Every method blocks. Calls take turns, and nothing runs between them. What the agent brings on
+    is a failed `Result`; a failure of ours raises `InterruptedEpisodeError`.
+    """
+
+    workspace: str
+    """The working folder's path, as agent code sees it."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def python(self, code: str, seconds: float) -> Result:
+        """Run code in the interpreter that keeps its variables, and print a final expression."""
+
+    @abstractmethod
+    def bash(self, command: str, seconds: float) -> Result:
+        """Run a command in a new shell, in the working folder."""
+
+    @abstractmethod
+    def run(
+        self,
+        argv: Sequence[str | Path],
+        seconds: float | None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+    ) -> Result:
+        """Run a program, with `env` added to the sandbox's own environment."""
+
+    @abstractmethod
+    def pause(self) -> None:
+        """Stop the running call's clock and give back its core, until a `resume` for each pause."""
+
+    @abstractmethod
+    def resume(self) -> None:
+        """Undo one `pause`. The last one waits for a core."""
+
+    @abstractmethod
+    def used(self) -> list[str]:
+        """The files of the inventory, as it was given, that were opened: earliest first."""
+
+    @abstractmethod
+    def collect(self, folder: str, max_bytes: int, max_files: int) -> Collected:
+        """The regular files below `folder`, by their paths within it. A service may ask too."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End everything. If a call is running, it does the clearing up, and raises."""

@@ -1,0 +1,186 @@
+"""The bubblewrap back end: new namespaces, and a file system with nothing but what is listed."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from plasticity.errors import InputError
+from plasticity.sandbox.contract import Spec
+from plasticity.sandbox.linux import host
+from plasticity.sandbox.linux.host import LOCALE, NOBODY, PYTHON, owner
+from plasticity.sandbox.linux.inside import DISK_BYTES
+from plasticity.sandbox.linux.shared_files import PACKAGE, shared_files
+from plasticity.sandbox.once import once
+
+ADVICE = (
+    "It needs Linux with bubblewrap (`sudo apt-get install bubblewrap`) and user namespaces. "
+    "Ubuntu 24.04 and later allow them after "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; "
+    "a container needs `--privileged`."
+)
+ENVIRONMENT = host.ENVIRONMENT | {
+    "HOME": "/tmp",
+    "LD_LIBRARY_PATH": "/usr/lib",  # Our own libpython, before the system's of the same name.
+    "PATH": "/usr/bin",
+    "PLASTICITY_RUN": "/run/plasticity",
+    "PLASTICITY_WORKSPACE": "/workspace",
+    "PYTHONPATH": "/opt/plasticity",
+}
+ETC = {
+    "passwd": f"agent:x:{NOBODY}:{NOBODY}::/tmp:/bin/bash\n",
+    "group": f"agent:x:{NOBODY}:\n",
+    "hosts": "127.0.0.1 localhost sandbox\n",
+}
+
+# `--die-with-parent` means the parent thread, so the thread that starts sandboxes has to last.
+_starter = once(lambda: ThreadPoolExecutor(1, "sandbox-starter"))
+
+
+class Jail:
+    """The supervisor and all that descends from it.
+
+    `home` holds `run/` and, under `read-only/`, the folders that the agent cannot change.
+    The supervisor's standard input is `control`, and its complaints go to `log`.
+    """
+
+    def __init__(self, spec: Spec, home: Path, control: socket.socket, log: int) -> None:
+        self.workspace = ENVIRONMENT["PLASTICITY_WORKSPACE"]
+        self.settings = {"port": bool(spec.gateway)}
+        info, their_info = os.pipe()
+        their_gate, gate = os.pipe()
+        with open(info, "rb") as report, open(gate, "wb"):
+            try:
+                self._process = _start(spec, home, control, log, their_info, their_gate)
+            finally:
+                os.close(their_info)
+                os.close(their_gate)
+            try:
+                pid = json.load(report)["child-pid"]
+                if owner() is not None:
+                    for table in ("uid_map", "gid_map"):
+                        Path(f"/proc/{pid}/{table}").write_text(f"0 0 1\n{NOBODY} {NOBODY} 1\n")
+                self._first = os.pidfd_open(pid)
+            except (OSError, ValueError) as error:
+                self._process.kill()
+                self._process.wait()
+                raise OSError(f"bwrap did not start ({error})") from error
+
+    def destroy(self) -> None:
+        """Returns when all is dead: the kernel ends a namespace along with its first process."""
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self._first, signal.SIGKILL)
+        self._process.wait()
+        os.close(self._first)
+
+
+def _start(
+    spec: Spec, home: Path, control: socket.socket, log: int, info: int, gate: int
+) -> subprocess.Popen[bytes]:
+    command = [*_system(), *_episode(spec, home), "--info-fd", str(info)]
+    if owner() is None:
+        command += ["--uid", str(NOBODY), "--gid", str(NOBODY)]
+    else:
+        # bwrap waits at the gate while we map both users; the supervisor then becomes the second.
+        command += ["--userns-block-fd", str(gate)]
+        command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    command += ["--", "/usr/bin/python3", "-SPc", f"import {PACKAGE}.supervisor as s; s.main()"]
+
+    def spawn() -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
+            stdin=control.fileno(),
+            stdout=log,
+            stderr=log,
+            env=ENVIRONMENT,
+            pass_fds=(info, gate),
+            start_new_session=True,
+        )
+
+    return _starter().submit(spawn).result()
+
+
+@once
+def _program() -> str:
+    if found := shutil.which("bwrap"):
+        return found
+    raise InputError("bwrap is not installed")
+
+
+@once
+def _size() -> list[str]:
+    """Before 0.7 there is no such option, and only the supervisor's watch bounds the disk."""
+    usage = subprocess.run(
+        [_program(), "--help"], capture_output=True, check=False, start_new_session=True
+    ).stdout
+    return ["--size", str(DISK_BYTES)] if b"--size" in usage else []
+
+
+def _writable(path: str) -> list[str]:
+    return ["--perms", "0777", *_size(), "--tmpfs", path]
+
+
+def _readable(source: Path, target: Path | str) -> list[str]:
+    return ["--dir", os.path.dirname(target), "--ro-bind", str(source), str(target)]
+
+
+@once
+def _system() -> list[str]:
+    options = [_program(), "--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
+    options += ["--cap-drop", "ALL", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]
+    options += [*_writable("/dev/shm"), *_writable("/tmp"), *_writable("/workspace")]
+    etc = shared_files().root / "etc"
+    etc.mkdir(exist_ok=True)
+    etc.chmod(0o755)
+    for name, text in ETC.items():
+        (etc / name).write_text(text)
+        (etc / name).chmod(0o644)
+    options += _readable(etc, "/etc")
+    options += _readable(shared_files().tools, "/usr/bin")
+    options += _readable(shared_files().modules, ENVIRONMENT["PYTHONPATH"])
+    for name in ("bin", "lib", "lib64"):
+        options += ["--symlink", f"usr/{name}", f"/{name}"]
+    return [*options, *_libraries(), *_standard_library()]
+
+
+def _libraries() -> list[str]:
+    libraries = host.libraries()
+    folder = Path("/usr", str(libraries.folder).removeprefix("/usr").lstrip("/"))
+    options = _readable(libraries.folder, folder)
+    for path in libraries.python:
+        options += _readable(path, f"/usr/lib/{path.name}")
+    for loader in [*Path("/lib64").glob("ld-linux*"), *Path("/lib").glob("ld-linux*")]:
+        if loader.is_symlink() and loader.parent.resolve() != folder:
+            link = f"/usr{loader}"
+            options += ["--dir", os.path.dirname(link), "--symlink", str(loader.resolve()), link]
+    if LOCALE.exists():
+        options += _readable(LOCALE, LOCALE)
+    return options
+
+
+def _standard_library() -> list[str]:
+    source, target = Path(sysconfig.get_path("stdlib")), f"/usr/{sys.platlibdir}/{PYTHON}"
+    options = _readable(source, target)
+    if (source / "site-packages").is_dir():
+        packages = f"{target}/site-packages"
+        options += ["--tmpfs", packages, "--remount-ro", packages]
+    return options
+
+
+def _episode(spec: Spec, home: Path) -> list[str]:
+    options = _readable(home / "run", ENVIRONMENT["PLASTICITY_RUN"])
+    for name in spec.read_only:
+        options += _readable(home / "read-only" / name, f"/workspace/{name}")
+    for path in spec.mounts:
+        options += _readable(path.absolute(), path.absolute())
+    if spec.python_env:
+        options += _readable(host.packages(spec.python_env), "/opt/packages")
+        options += ["--setenv", "PLASTICITY_PACKAGES", "/opt/packages"]
+    return [*options, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace"]

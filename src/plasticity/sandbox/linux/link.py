@@ -1,0 +1,101 @@
+"""Our end of the line to one supervisor, which is trusted no more than the agent."""
+
+import marshal
+import os
+import select
+import socket
+import tempfile
+import threading
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from plasticity.sandbox.contract import Result, Spec
+from plasticity.sandbox.linux import bubblewrap, host, landlock
+from plasticity.sandbox.linux.call import Clock
+from plasticity.sandbox.linux.inside import KILLED, OUTPUT_CHARACTERS, SUCCEEDED, frame, read_frame
+from plasticity.sandbox.linux.listener import Listener, forward
+from plasticity.sandbox.once import once
+
+PATIENCE_SECONDS = 30
+"""How long a supervisor may take over anything but agent code, on a machine under load."""
+MAX_REPLY_BYTES = 8 * OUTPUT_CHARACTERS
+BACK_ENDS = {"bubblewrap": bubblewrap, "landlock": landlock}
+"""In order of preference. Each has a `Jail`, and `ADVICE` for when that does not start."""
+
+
+class Link:
+    """Raises `OSError` or `EOFError` when the supervisor is gone or makes no sense."""
+
+    def __init__(self, back_end: str, spec: Spec, home: Path) -> None:
+        self.core: int | None = None
+        self._sending = threading.RLock()
+        with ExitStack() as stack, tempfile.TemporaryFile(dir=home) as log:
+            self._control, theirs = socket.socketpair()
+            stack.enter_context(self._control).settimeout(PATIENCE_SECONDS)
+            try:
+                with theirs:
+                    self.jail = BACK_ENDS[back_end].Jail(spec, home, theirs, log.fileno())
+                self.kill = once(self.jail.destroy)
+                stack.callback(self.kill)
+                self.workspace = self._greet(spec, stack)
+                """The open working folder, which outlasts the supervisor."""
+            except OSError as error:
+                log.seek(0)
+                raise OSError(log.read().decode(errors="replace").strip() or error) from error
+            self._stack = stack.pop_all()
+
+    def _greet(self, spec: Spec, stack: ExitStack) -> int:
+        self._send(user=host.owner(), imports=spec.imports, **self.jail.settings)
+        _, handles, _, _ = socket.recv_fds(self._control, 1, 2)
+        if not handles:
+            raise OSError("the supervisor ended at once")
+        for handle in handles:
+            os.set_inheritable(handle, False)
+        stack.callback(os.close, handles[0])
+        if spec.gateway and handles[1:]:
+            listening = socket.socket(fileno=handles[1])
+            stack.callback(Listener(listening, partial(forward, spec.gateway)).close)
+        return handles[0]
+
+    def call(self, job: dict[str, Any], core: int, clock: Clock, seconds: float | None) -> Result:
+        self.pin(core)
+        self._send(**job)
+        timed_out = not self._wait(clock, seconds)
+        spent = clock.read()
+        if timed_out:
+            self._send(op="stop")
+        reply = read_frame(self._control.recv, MAX_REPLY_BYTES)
+        verdict, output = reply[:1], reply[1:].decode(errors="replace")
+        failed = timed_out or verdict != SUCCEEDED
+        return Result(output, failed, timed_out, spent, killed=verdict == KILLED)
+
+    def pin(self, core: int) -> None:
+        with self._sending, suppress(OSError):  # A broken line shows when the reply is awaited.
+            if core != self.core:
+                self.core = core
+                self._send(op="pin", core=core)
+
+    def hang_up(self) -> None:
+        """Safe from any thread. The supervisor ends, and a waiting call wakes."""
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        with self._sending:
+            self._stack.close()
+
+    def _send(self, **message: Any) -> None:
+        with self._sending:
+            self._control.sendall(frame(marshal.dumps(message)))
+
+    def _wait(self, clock: Clock, seconds: float | None) -> bool:
+        poll = select.poll()
+        poll.register(self._control, select.POLLIN)
+        if seconds is None:
+            return bool(poll.poll())
+        while (left := seconds - clock.read()) > 0:
+            if poll.poll(1000 * min(max(left, 0.01), 3600)):
+                return True
+        return bool(poll.poll(0))

@@ -1,0 +1,61 @@
+"""The study file as a whole."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from plasticity.study.agent import AgentSpec
+from plasticity.study.settings import (
+    Dollars,
+    Positive,
+    Settings,
+    UserPath,
+    parse,
+    read_toml,
+    slug,
+)
+from plasticity.study.task import TaskSpec
+
+
+class Study(Settings):
+    """An experiment: each agent learns each task, `lineages` times over."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    rounds: Annotated[int, Field(ge=0, le=999, strict=True)] = 20
+    lineages: Annotated[Positive, Field(le=100)] = 1
+    seed: Annotated[int, Field(strict=True)] = 0
+    budget_usd: Dollars | None = None
+    concurrency: Annotated[Positive, Field(le=10_000)] = 16
+    held_out: Literal["fresh", "fixed"] = "fresh"
+    schedule: Literal["even", "front-loaded"] = "even"
+    carry_rounds: Positive | None = None
+    """Carry one inventory through all tasks, training on each for this many rounds in turn."""
+    agents: list[AgentSpec] = Field(alias="agent", min_length=1)
+    tasks: list[TaskSpec] = Field(alias="task", min_length=1)
+    folder: UserPath = Field(default_factory=Path.cwd)
+    """Where relative task names and task options are looked for."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for key, names in [
+            ("agent.name", [agent.name for agent in self.agents]),
+            ("task.label", [task.title for task in self.tasks]),
+        ]:
+            folders = [slug(name).casefold() for name in names]
+            for name, folder in zip(names, folders, strict=True):
+                if not folder or folders.count(folder) > 1:
+                    raise ValueError(f"{key}: {name!r} is blank or used twice; give each its own")
+        return self
+
+
+def load_study(path: str | Path) -> Study:
+    """Read and validate a study file."""
+    path = Path(path)
+    folder = path.resolve().parent
+    return parse(Study, {"folder": folder} | read_toml(path), str(path), folder)
