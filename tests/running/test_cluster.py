@@ -94,7 +94,7 @@ def cluster():
 @pytest.mark.timeout(600)
 def test_a_run_moves_between_machine_and_cluster_and_outlives_a_node_and_its_head(tmp_path):
     # Ray listens on every interface and looks for a route out, so it gets only a loopback.
-    run_walled(["--unshare-net"], "tests.protocol.test_cluster", tmp_path)
+    run_walled(["--unshare-net"], "tests.running.test_cluster", tmp_path)
 
 
 def move_and_outlive(tmp_path, nodes):
@@ -178,7 +178,7 @@ def test_under_uv_run_the_working_folder_is_not_sent_to_the_cluster():
 import ray
 from ray._private import worker
 from ray._private.runtime_env import uv_runtime_env_hook as uv
-from plasticity.protocol import cluster
+from plasticity.episodes import ray_executor as cluster
 uv._get_uv_run_cmdline, uv.hook = lambda: ["uv", "run"], lambda _: "the working folder"
 ray.init = lambda *_, **__: print(worker._maybe_modify_runtime_env(None, False))
 ray.init()

@@ -126,7 +126,7 @@ def weather_the_storm(folder, disk):
 def test_two_hundred_faults_change_no_score(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     small_disk = ["--size", str(2**26), "--tmpfs", disk]
-    run_walled(small_disk, "tests.protocol.test_faults", tmp_path, disk)
+    run_walled(small_disk, "tests.running.test_faults", tmp_path, disk)
 
 
 if __name__ == "__main__":
