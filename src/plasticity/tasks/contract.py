@@ -33,11 +33,13 @@ class Deal:
     """The place within this checkpoint's split: for taking turns at colours and strengths."""
     serial: int
     """The place within the split over all checkpoints: for walking through a finite pool."""
+    final: bool = False
+    """An ID case for a final test, which no other deal gives. `serial` walks through those."""
 
     def rng(self) -> random.Random:
         """A generator that belongs to this deal."""
         place = (self.seed, self.lineage, self.checkpoint, self.split, self.index)
-        return random.Random(repr(place))
+        return random.Random(repr(place) + "final" * self.final)
 
 
 class Game(ABC):
@@ -141,6 +143,10 @@ class Task(Settings):
         It defines `Board(position)`, with `state()`, `legal_actions()`, `current_player()`,
         `apply(action)`, which raises `ValueError` with the reason, and `undo()`.
         """
+        return None
+
+    def final_cases(self) -> int | None:
+        """How many cases are set aside for final deals. None where there is no end to them."""
         return None
 
     def right_answer(self, case: Case) -> str | None:

@@ -3,9 +3,11 @@
 import random
 import unicodedata
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from pydantic import Field, PrivateAttr
 
@@ -60,18 +62,30 @@ def split_named(text: str, where: str) -> Split | None:
 class ItemPool(Generic[T]):
     """Duplicates and members of a group are tied into a bundle, which goes to one split whole."""
 
-    def __init__(self, path: Path, items: Sequence[T], mark: Callable[[T], Hashable]) -> None:
-        """Items with the same key and mark are copies, and only the first is ever dealt."""
+    def __init__(
+        self,
+        path: Path,
+        items: Sequence[T],
+        mark: Callable[[T], Hashable],
+        stratum: Callable[[T], str] = lambda item: "",
+    ) -> None:
+        """Items with the same key and mark are copies, and only the first is ever dealt.
+
+        Each stratum, such as a label, is shared evenly between the splits.
+        """
         self.items = items
+        self.stratum = stratum
         firsts = _firsts([item.key for item in items])
         self.twins = [(items[first], items[n]) for n, first in enumerate(firsts) if first != n]
         """Each item whose key came earlier, after the first that had it."""
-        self.fixed: dict[Split, list[T]] = {split: [] for split in SPLITS}
+        self.fixed: dict[Split, list[list[T]]] = {split: [] for split in SPLITS}
         self.free: list[list[T]] = []
+        self.final: list[T] = []
+        """What only a final deal draws."""
         self.alike = True
         """Whether a new training item is as unfamiliar as an ID item, and of the same kind."""
         self._splits: dict[int, dict[Split, list[T]]] = {}
-        self._orders: dict[tuple[int, int, Split], list[T]] = {}
+        self._orders: dict[tuple[int, int, str], list[T]] = {}
         for bundle in _bundles(items, firsts):
             split = _named_split(path, bundle)
             if len(bundle) > 1:
@@ -80,9 +94,22 @@ class ItemPool(Generic[T]):
                     bundle = _without_copies(bundle, mark)
             if split:
                 self.alike &= split == "ood"
-                self.fixed[split] += bundle
+                self.fixed[split].append(bundle)
             else:
                 self.free.append(bundle)
+
+    def set_aside(self, share: float) -> None:
+        """Keep a share of all that could be ID for a final test. No seed has a say in which."""
+        bundles = _shuffled(self.free + self.fixed["id"], "final")
+        bundles.sort(key=lambda bundle: self.stratum(bundle[0]))
+        seen, taken = 0, set()
+        for bundle in bundles:
+            seen += len(bundle)
+            if len(self.final) + len(bundle) / 2 <= share * seen:
+                self.final += bundle
+                taken.add(id(bundle))
+        for stock in self.free, self.fixed["id"]:
+            stock[:] = [bundle for bundle in stock if id(bundle) not in taken]
 
     def splits(self, seed: int) -> dict[Split, list[T]]:
         if seed not in self._splits:
@@ -90,18 +117,24 @@ class ItemPool(Generic[T]):
         return self._splits[seed]
 
     def divide(self, bundles: list[list[T]]) -> dict[Split, list[T]]:
-        """Each of these free bundles in turn joins the smaller of train and ID."""
-        splits = {split: list(members) for split, members in self.fixed.items()}
+        """Each free bundle joins whichever of train and ID has less of its stratum, or of all."""
+        splits = {split: list(chain.from_iterable(named)) for split, named in self.fixed.items()}
         train, held_out = splits["train"], splits["id"]
+        surplus = Counter(map(self.stratum, train))
+        surplus.subtract(Counter(map(self.stratum, held_out)))
         for bundle in bundles:
-            (held_out if len(held_out) < len(train) else train).extend(bundle)
+            to_train = (surplus[self.stratum(bundle[0])] or len(train) - len(held_out)) <= 0
+            (train if to_train else held_out).extend(bundle)
+            for item in bundle:
+                surplus[self.stratum(item)] += 1 if to_train else -1
         return splits
 
     def draw(self, deal: Deal) -> T:
         """Each lineage walks a split in its own order. A negative serial counts from the end."""
-        walk = deal.seed, deal.lineage, deal.split
+        walk = deal.seed, deal.lineage, "final" if deal.final else deal.split
         if walk not in self._orders:
-            self._orders[walk] = _shuffled(self.splits(deal.seed)[deal.split], repr(walk))
+            members = self.final if deal.final else self.splits(deal.seed)[deal.split]
+            self._orders[walk] = _shuffled(members, repr(walk))
         order = self._orders[walk]
         return order[deal.serial % len(order)]
 
@@ -163,6 +196,8 @@ class Pooled(Task):
     path: UserPath = Field(exclude=True)
     description: str = ""
     """What the job is, in the user's words."""
+    final: Annotated[float, Field(ge=0, lt=1, strict=True)] | None = None
+    """The share of the stock that is set aside for a final test."""
     _pool: ItemPool[Any] | None = PrivateAttr(None)
 
     @abstractmethod
@@ -173,8 +208,14 @@ class Pooled(Task):
         if self._pool is None:
             # Searching a million rows for cycles would take a third of the time.
             with uncollected():
-                self._pool = self.read()
+                pool = self.read()
+                if self.final:
+                    pool.set_aside(self.final)
+                self._pool = pool
         return self._pool
+
+    def final_cases(self) -> int:
+        return len(self.pool.final)
 
     @property
     def limits(self) -> Limits:  # type: ignore[override]

@@ -108,6 +108,9 @@ class Data(Pooled):
     def start(self, case: Case) -> Game:
         return Question(str(case.setup["input"]), partial(self._judge, case.setup))
 
+    def right_answer(self, case: Case) -> str | None:
+        return None if self.scorer == "regex" else str(case.setup["target"])
+
     def review(self, play: Play, recordings: Files) -> Review:
         answer, target = answer_of(play), str(play.case.setup["target"])
         if answer is None:
