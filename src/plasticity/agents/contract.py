@@ -2,12 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from plasticity.store.records import Account, Files, Forfeit, Transcript
+from plasticity.store.records import Account, Exchange, Files, Forfeit, Transcript
 
 TIMED_OUT = "a tool call timed out"
 
@@ -30,6 +30,11 @@ class Job:
     max_calls: int | None
     tool_seconds: float
     seconds: float | None
+    legal: Sequence[str] = ()
+    """The actions at the start. Empty where they are free text."""
+    examples: Sequence[Exchange] = ()
+    prose: bool = False
+    """Whether the task finds the answer within a whole reply by itself."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Observation:
     over: bool = False
     view: str = ""
     """The state of the game after the call."""
+    legal: Sequence[str] = ()
+    """The actions that are open after `submit_action`."""
 
 
 @dataclass(frozen=True)

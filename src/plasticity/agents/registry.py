@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from plasticity.agents.builtin import Builtin
+from plasticity.agents.chat.harness import Chat
 from plasticity.agents.contract import Harness
 from plasticity.agents.programs import binaries
 from plasticity.errors import InputError
@@ -49,13 +50,15 @@ def load_harness(agent: AgentSpec, meter: Meter, concurrency: int) -> Harness:
     """Refuses an agent that cannot run, and makes no model call."""
     kind = harness_kind(agent)
     if issubclass(kind, Builtin):
-        return Builtin(agent, load_model(agent, meter, concurrency))
+        return kind(agent, load_model(agent, meter, concurrency))
     return kind(agent, meter, concurrency)
 
 
 def harness_kind(agent: AgentSpec) -> "type[Builtin | Program]":
     if agent.harness == "builtin":
         return Builtin
+    if agent.harness == "chat":
+        return Chat
     # These import an HTTP client that the built-in loop has no use for.
     from plasticity.agents.programs import claude_code, codex, command
 
@@ -78,8 +81,10 @@ def _misfit(agent: AgentSpec) -> str | None:
         return '`binary` goes with harness = "claude-code" or "codex"'
     if bool(agent.command) != (agent.harness == "command"):
         return 'harness = "command" and command = ["PROGRAM", "ARGUMENT", ...] go together'
-    if agent.harness == "builtin":
-        return "the built-in harness takes its `mounts` from the task" if agent.mounts else None
+    if agent.harness == "chat" and agent.model.startswith("reference/"):
+        return "a reference agent plays with tools, so it needs the built-in harness"
+    if agent.harness in ("builtin", "chat"):
+        return "this harness takes its `mounts` from the task" if agent.mounts else None
     providers = [cli.provider] if cli else COMMAND_PROVIDERS
     if agent.model.partition("/")[0] not in providers:
         return f"the harness {agent.harness} needs a model from {'/, '.join(providers)}/"

@@ -48,7 +48,7 @@ def play(
     sandbox.require()
     with closing(GameSession(rules, case, sandbox_for(spec), Preload())) as session:
         _show(system_prompt("act", template, agent, spec, rules, limits, notes={}, tools=[]) + "\n")
-        _show(session.opening())
+        _show(session.opening().output)
         errors.print(HELP, style="dim")
         _take_turns(session, limits.tool_seconds)
         outcome = session.finish().play.outcome

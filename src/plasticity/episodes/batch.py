@@ -2,53 +2,18 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from plasticity.agents.contract import Job
+from plasticity.episodes.game_setup import GameSetup, game_setup
 from plasticity.episodes.jobs import retried, together
 from plasticity.episodes.player import Player
-from plasticity.episodes.session import GameSession, Preload, under
+from plasticity.episodes.session import GameSession
 from plasticity.episodes.task_errors import task_code
-from plasticity.sandbox import Spec
-from plasticity.store import tracking
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Files, Play, Purpose, Review
 from plasticity.tasks.contract import Deal, Task
-
-NOTE_CHARACTERS = 100_000
-
-
-@dataclass(frozen=True)
-class GameSetup:
-    """What every game of a batch starts with."""
-
-    system: str
-    sandbox: Spec
-    preload: Preload
-
-
-def game_setup(player: Player, inventory: Files) -> GameSetup:
-    active = [a for a in tracking.artifacts(inventory) if a.status == "active"]
-    loaded = active if player.agent.autoload else []
-    notes: dict[str, str] = {}
-    room = NOTE_CHARACTERS
-    self_loaded = player.harness.install and player.harness.install.instructions
-    for path in (path for a in loaded if a.kind != "tool" for path in a.paths):
-        text = inventory.get(path, b"").decode(errors="replace")
-        if 0 < len(text) <= room and "\0" not in text and path != self_loaded:
-            notes[path] = text
-            room -= len(text)
-    tools = [
-        f"{', '.join(a.entrypoints or a.paths)}: {a.description}"
-        for a in loaded
-        if a.kind == "tool"
-    ]
-    return GameSetup(
-        player.system_prompt("act", notes=notes, tools=tools),
-        replace(player.sandbox, files=under("inventory", inventory)),
-        Preload(tuple(tracking.tool_files(inventory)) if loaded else (), tuple(notes)),
-    )
 
 
 @dataclass
@@ -89,9 +54,11 @@ class Batch:
         began = time.monotonic()
         setting = setup.sandbox, setup.preload, player.harness.install
         async with player.executor.open(GameSession, player.task, case, *setting) as session:
-            prompt = await session.call(GameSession.opening)
+            opening = await session.call(GameSession.opening)
             budgets = limits.max_calls, limits.tool_seconds, limits.episode_seconds
-            ending = await player.harness.act(Job(setup.system, prompt, account, *budgets), session)
+            for_chat = opening.legal, setup.examples, player.task.takes_prose
+            job = Job(setup.system, opening.output, account, *budgets, *for_chat)
+            ending = await player.harness.act(job, session)
             finished = await session.call(GameSession.finish)
             play = finished.play
             play.faults += ending.faults

@@ -64,7 +64,6 @@ class LocalExecutor:
     """This machine."""
 
     def __init__(self) -> None:
-        sandbox.require()
         self.threads = ThreadPoolExecutor(MOST_THREADS)
 
     @asynccontextmanager

@@ -84,5 +84,6 @@ def system_prompt(
         instructions=instructions,
         board=board,
         keeps_points=task.keeps_points,
+        prose=task.takes_prose,
         **values,
     )

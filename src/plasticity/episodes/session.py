@@ -1,19 +1,22 @@
 """The side of an episode that lives with the sandbox. Its calls block, and run in threads."""
 
 import math
+import threading
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plasticity.agents.contract import TIMED_OUT, Install, Observation, Use, crash_in
-from plasticity.agents.programs.process import Process
 from plasticity.episodes.referee import Referee
 from plasticity.episodes.task_errors import task_code
-from plasticity.errors import StoppedError
-from plasticity.sandbox import Result, Spec, cores, open_sandbox
+from plasticity.errors import InterruptedEpisodeError, StoppedError
+from plasticity.sandbox import Result, Sandbox, Spec, cores, open_sandbox
 from plasticity.store.records import Case, Files, Outcome, Play
 from plasticity.tasks.contract import Task
+
+if TYPE_CHECKING:
+    from plasticity.agents.programs.process import Process
 
 SCRATCH_BYTES = 20_000_000
 SCRATCH_FILES = 2_000
@@ -50,6 +53,9 @@ class GameSession:
         self, task: Task, case: Case, spec: Spec, preload: Preload, install: Install | None = None
     ) -> None:
         self.process: Process | None = None
+        self._sandbox: Sandbox | None = None
+        self._starting = threading.Lock()
+        self._closed = False
         self.task = task
         self.case = case
         self.preload = preload
@@ -64,17 +70,28 @@ class GameSession:
                 self.start = deepcopy(self.referee.state)
                 self.prompt = self.game.prompt()
                 spec = replace(spec, files=spec.files | under("scratch", self.game.files()))
+            self._spec = spec
             if install:
-                self.process = Process(install, spec, self._serve_program, self._stopped)
-            self.sandbox = (
-                self.process.sandbox if self.process else open_sandbox(spec, self.referee.serve)
-            )
-            self._close_sandbox = (self.process or self.sandbox).close
+                # It needs Linux, which a game that runs no agent code does not.
+                from plasticity.agents.programs import process
+
+                self.process = process.Process(install, spec, self._serve_program, self._stopped)
+                self._sandbox = self.process.sandbox
             stack.callback(self._close_sandbox)
             self.close = stack.pop_all().close
 
-    def opening(self) -> str:
-        return self.prompt
+    @property
+    def sandbox(self) -> Sandbox:
+        """Started at its first use: a player that only submits actions needs none."""
+        with self._starting:
+            if self._sandbox is None:
+                if self._closed:
+                    raise InterruptedEpisodeError("The sandbox was closed.")
+                self._sandbox = open_sandbox(self._spec, self.referee.serve)
+            return self._sandbox
+
+    def opening(self) -> Observation:
+        return Observation(self.prompt, legal=self._legal())
 
     def use(self, use: Use) -> Observation:
         referee = self.referee
@@ -91,10 +108,11 @@ class GameSession:
             self.faults.append(TIMED_OUT)
         elif result.failed and (crash := crash_in(result.output)):
             self.faults.append(crash)
-        return replace(observe(result), over=referee.over, view=referee.view)
+        legal = self._legal() if use.tool == "submit_action" else []
+        return replace(observe(result), over=referee.over, view=referee.view, legal=legal)
 
     def finish(self) -> Finished:
-        scratch = self.sandbox.collect("scratch", SCRATCH_BYTES, SCRATCH_FILES).files
+        scratch = self._scratch()
         self._count_used()
         self._close_sandbox()
         referee = self.referee
@@ -118,6 +136,22 @@ class GameSession:
         )
         written = {name: data for name, data in scratch.items() if given.get(name) != data}
         return Finished(play, recordings | under("scratch", written), referee.over)
+
+    def _legal(self) -> list[str]:
+        with self.referee.lock, task_code():
+            return [] if self.referee.over else self.game.legal_actions()
+
+    def _scratch(self) -> Files:
+        if self._sandbox:
+            return self._sandbox.collect("scratch", SCRATCH_BYTES, SCRATCH_FILES).files
+        given = self._spec.files.items()
+        return {n.removeprefix("scratch/"): data for n, data in given if n.startswith("scratch/")}
+
+    def _close_sandbox(self) -> None:
+        with self._starting:
+            self._closed = True
+        if running := self.process or self._sandbox:
+            running.close()
 
     def _run(self, use: Use) -> Result:
         if use.tool == "submit_action":
@@ -148,7 +182,8 @@ class GameSession:
         return self.referee.over or self.referee.fault is not None
 
     def _count_used(self) -> int:
-        self.used.update(dict.fromkeys((self.process or self.sandbox).used()))
+        if running := self.process or self._sandbox:
+            self.used.update(dict.fromkeys(running.used()))
         return len(self.used)
 
     def _check(self, score: float) -> None:

@@ -29,6 +29,13 @@ def describe(study: Study) -> Description:
     """Load the tasks, and refuse a study that could not finish. Needs no key."""
     _check_imports(study)
     tasks = {spec.title: load_task(spec, study.folder) for spec in study.tasks}
+    for agent in study.agents:
+        for title, task in tasks.items():
+            if agent.harness == "chat" and task.needs_tools:
+                raise InputError(
+                    f"agent {agent.name}: the work of {title} is done in files, and the chat "
+                    "harness has no tools; choose another harness"
+                )
     for spec in study.tasks:
         data, code = study.folder / Path(spec.name).expanduser(), tasks[spec.title]._source
         if spec.name not in BUILT_IN and data.exists():

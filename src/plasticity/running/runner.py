@@ -8,7 +8,6 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from plasticity import sandbox
 from plasticity.agents import prompts
 from plasticity.agents.registry import load_harness
 from plasticity.episodes.dealer import Dealer
@@ -21,6 +20,7 @@ from plasticity.models.meter import Meter
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe, keep_hidden
 from plasticity.running.loop import run_lineage
+from plasticity.running.needs import sandbox_needed
 from plasticity.running.resume import extended, note_sandbox
 from plasticity.running.schedules.fixed import Fixed
 from plasticity.store.records import Account, Episode, Manifest
@@ -67,6 +67,7 @@ async def open_run(
     keep_hidden(out, study)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; a run needs a folder")
+    back_end = None if ray else sandbox_needed(study)
     run = Run(out)
     async with AsyncExitStack() as stack:
         stack.enter_context(run.locked())
@@ -101,8 +102,8 @@ async def open_run(
                 for number in range(study.lineages)
             ]
         run.save_manifest(manifest)
-        if not ray:
-            note_sandbox(run, sandbox.require())
+        if back_end:
+            note_sandbox(run, back_end)
         observer.started(run, meter, description.warnings)
         yield Runner(run, meter, description, players)
 

@@ -1,11 +1,12 @@
 """Reading folders, and writes that a kill or a full disk cannot leave half done."""
 
-import fcntl
 import hashlib
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
@@ -13,6 +14,10 @@ from plasticity.errors import InputError
 from plasticity.store.records import Files
 
 LITTER = (".git", ".DS_Store", "__pycache__", "__MACOSX", "Thumbs.db")
+
+# A lock for each journal that is being written. Other processes are kept out by the run's lock.
+_journals: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
+_journals_lock = threading.Lock()
 
 
 def dump(record: BaseModel, indent: int | None = None) -> bytes:
@@ -82,10 +87,11 @@ def digest(files: Files) -> str:
 
 def append_line(path: Path, line: bytes) -> None:
     """Add a whole line to a journal, after cutting off the torn end of an earlier write."""
-    with path.open("a+b", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        size = file.seek(0, os.SEEK_END)
-        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+    with _journals_lock:
+        lock = _journals.setdefault(path, threading.Lock())
+    with lock, path.open("a+b", buffering=0) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        if file.read(1) not in (b"", b"\n"):
             file.truncate(sum(map(len, read_lines(path))))
         while line:
             line = line[file.write(line) :]

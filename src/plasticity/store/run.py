@@ -1,6 +1,5 @@
 """The run folder."""
 
-import fcntl
 import json
 import shutil
 from collections.abc import Iterator
@@ -108,10 +107,15 @@ class Run:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer. The lock goes with the process, however that ends."""
+        from filelock import FileLock, Timeout  # those who only read need not import it
+
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"{self.path} is in use by another process") from None
+        lock = FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"{self.path} is in use by another process") from None
+        try:
             yield
+        finally:
+            lock.release()

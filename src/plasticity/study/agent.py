@@ -19,7 +19,7 @@ class Prompts(Settings):
 class AgentSpec(ModelSpec):
     """One `[[agent]]` table."""
 
-    harness: Literal["builtin", "claude-code", "codex", "command"] = "builtin"
+    harness: Literal["builtin", "chat", "claude-code", "codex", "command"] = "builtin"
     reflection_effort: Effort | None = None
     feedback: Literal["full", "outcomes", "none"] = "full"
     autoload: bool = False

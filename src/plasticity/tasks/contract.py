@@ -102,6 +102,10 @@ class Task(Settings):
     """Whether a game that meets a time or call limit is scored as it stands, and not as 0."""
     repeatable: ClassVar[bool] = True
     """Whether a case's setup fixes how its game begins. Not so if an opponent takes no seed."""
+    takes_prose: ClassVar[bool] = False
+    """Whether the chat harness submits a whole reply, in which the task finds the answer."""
+    needs_tools: ClassVar[bool] = False
+    """Whether the work is done in files, so that a model with no tools cannot play."""
     family: ClassVar[str] = ""
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
     failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}

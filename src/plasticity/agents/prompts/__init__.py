@@ -23,6 +23,7 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
         "notes",
         "tools",
         "keeps_points",
+        "prose",
     ),
     "reflect": ("agent", "limits", "instructions", "imports", "board"),
 }
@@ -30,7 +31,7 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
 
 def source(kind: Kind, agent: AgentSpec) -> str:
     """The text of an agent's template, once it is known to be sound."""
-    path = getattr(agent.prompts, kind) or Path(__file__).with_name(f"{kind}.md")
+    path = getattr(agent.prompts, kind) or _built_in_path(kind, agent)
     where = f"agent {agent.name}: prompts.{kind}: {path}"
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -45,7 +46,7 @@ def source(kind: Kind, agent: AgentSpec) -> str:
 def render(kind: Kind, text: str, **values: Any) -> str:
     """Fill in a template. A user's own can quote the built-in one as `{{ default }}`."""
     try:
-        default = _built_in(kind).render(values)
+        default = _built_in(_built_in_path(kind, values["agent"])).render(values)
         return _template(text).render(values, default=default).strip()
     except jinja2.TemplateError as error:
         raise InputError(f"agent {values['agent'].name}: prompts.{kind}: {error}") from None
@@ -63,6 +64,11 @@ def _template(text: str) -> jinja2.Template:
     return _environment().from_string(text)
 
 
+def _built_in_path(kind: Kind, agent: AgentSpec) -> Path:
+    name = "chat" if (kind, agent.harness) == ("act", "chat") else kind
+    return Path(__file__).with_name(f"{name}.md")
+
+
 @cache
-def _built_in(kind: Kind) -> jinja2.Template:
-    return _template(Path(__file__).with_name(f"{kind}.md").read_text(encoding="utf-8"))
+def _built_in(path: Path) -> jinja2.Template:
+    return _template(path.read_text(encoding="utf-8"))

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from plasticity.agents.contract import Install, Job, Observation, Use
-from plasticity.agents.programs.process import Process
 from plasticity.episodes.jobs import retried
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import observe, under
@@ -32,6 +31,8 @@ class ReflectionSession:
         self.start = parent if parent.keys() & EMPTY_INDEXES.keys() else parent | EMPTY_INDEXES
         files = spec.files | under("inventory", self.start)
         spec = replace(spec, files=files, read_only=("feedback",))
+        from plasticity.agents.programs.process import Process  # it needs Linux
+
         self.process = install and Process(
             replace(install, skills=False),  # they are for players, and are being edited
             spec,

@@ -49,6 +49,7 @@ class Sql(Task):
     """One question an episode. The study's seed makes the company and its conventions."""
 
     limits = Limits(games={"train": 12, "id": 20, "ood": 10}, max_calls=16, tool_seconds=60)
+    needs_tools = True
     failures: ClassVar[Mapping[str, str]] = FAILURES | {
         "query_failed": "the query was invalid, did more than read, or passed a limit",
         "wrong_shape": "the result had other columns than those asked for",
