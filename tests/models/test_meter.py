@@ -1,12 +1,14 @@
 import asyncio
 import errno
 import random
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
+from plasticity.models.errors import CallError
 from plasticity.models.meter import Meter
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Usage
@@ -93,10 +95,75 @@ def test_a_full_disk_stops_the_call_and_holds_nothing(tmp_path, monkeypatch):
     assert (meter.billed_usd, meter.unsettled_usd) == (4, 0)
 
 
-def test_prices_are_frozen_at_first_use(tmp_path):
-    open_meter(tmp_path, 1)
-    cheaper = AGENT.model_copy(update={"price": Price(input=1, output=1)})
-    assert Meter(Ledger(tmp_path), 1).tariff(cheaper).price == AGENT.price
+def priced(dollars, **keys):
+    return AGENT.model_copy(update={"price": Price(input=dollars, output=dollars)} | keys)
+
+
+def test_a_price_can_be_corrected_until_a_call_has_used_it(tmp_path):
+    asyncio.run(spend(open_meter(tmp_path, None, priced(0)), 5, 0))  # refused by the provider
+    asyncio.run(spend(open_meter(tmp_path, 100), 5, 2))
+    assert open_meter(tmp_path, 100).billed_usd == 2
+    with pytest.raises(InputError, match="cannot change now"):
+        open_meter(tmp_path, 100, priced(1))
+
+
+@pytest.mark.parametrize("first", [0, 7])
+def test_the_price_table_replaces_no_used_price_and_hides_behind_no_free_one(tmp_path, first):
+    model = "anthropic/claude-sonnet-5"
+    asyncio.run(spend(open_meter(tmp_path, 1, priced(first, model=model)), 5, 2, model=model))
+    meter, listed = Meter(Ledger(tmp_path), 1), priced(0, model=model, price=None)
+    if first:
+        assert meter.tariff(listed).price.input == first
+    else:
+        with pytest.raises(InputError, match="cannot change now"):
+            meter.tariff(listed)
+
+
+def test_one_agent_can_call_one_model_at_two_prices(tmp_path):
+    async def reflect():
+        async with meter.call(ACCOUNT, AGENT.model, Usage(output=1), "a reflection") as call:
+            await call.settle(Usage(output=1))
+
+    meter = open_meter(tmp_path, 100)
+    with pytest.raises(InputError, match="cannot change now"):
+        meter.tariff(priced(10e6))
+    meter.tariff(priced(10e6, name="a reflection"))
+    asyncio.run(spend(meter, 5, 2))
+    asyncio.run(reflect())
+    assert meter.billed_usd == open_meter(tmp_path, 100).billed_usd == 12
+
+
+@pytest.mark.parametrize(("worst", "at_once"), [(1, 20), (6, 3), (30, 1)])
+def test_a_fifth_of_what_is_left_is_in_flight_or_one_call(tmp_path, worst, at_once):
+    meter, held = open_meter(tmp_path, 150), []
+
+    async def work():
+        await spend(meter, 50, 50)
+        calls = [asyncio.create_task(spend(meter, worst, 0)) for _ in range(30)]
+        while not all(call.done() for call in calls):
+            held.append(meter.unsettled_usd)
+            await asyncio.sleep(0)
+
+    asyncio.run(work())
+    assert max(held) == at_once * worst
+
+
+def test_failures_in_a_row_take_a_fifth_and_one_call_to_see_if_they_are_over(tmp_path):
+    meter = open_meter(tmp_path, 100)
+
+    async def retry_for_ever():
+        with pytest.raises(StoppedError, match=r"in a row.*dropped"):
+            while True:
+                with suppress(CallError):
+                    async with meter.call(ACCOUNT, AGENT.model, Usage(output=3)):
+                        raise CallError("outage", "dropped")
+
+    async def work():
+        await asyncio.gather(*(retry_for_ever() for _ in range(16)))
+
+    asyncio.run(work())
+    assert meter.unsettled_usd == 21
+    asyncio.run(spend(open_meter(tmp_path, 100), 3, 1))
 
 
 def test_only_real_dollars_need_a_cap(tmp_path):

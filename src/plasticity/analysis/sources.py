@@ -102,7 +102,8 @@ def agent_spec(run: Run, name: str) -> AgentSpec:
 def _agent_setup(name: str, run: Run) -> object:
     study, agent = run.study, agent_spec(run, name)
     # Paths differ between machines. What they held is in the manifest's digests.
-    settings = agent.model_dump(exclude={"api_key_env", "inventory", "prompts", "binary", "mounts"})
+    paths = {"inventory", "prompts", "binary", "mounts"}
+    settings = agent.model_dump(exclude={"api_key_env", "headers", *paths})
     tariff = run.ledger.tariffs().get(name, {}).get(agent.model)
     carried = study.carry_rounds and (study.carry_rounds, list(run.manifest.tasks))
     return settings, run.manifest.agents.get(name, {}), tariff, study.held_out, carried

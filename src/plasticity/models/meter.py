@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ BYTES_A_TOKEN = 4
 """For estimating the tokens of a reply that reported none."""
 CALLS_BETWEEN_SUMS = 1_000
 """The ledger is added up this often, so that a restart has little left to read."""
+SHARE_AT_RISK = 1 / 5
+"""Of what is left of the cap: the most that a kill, or a spell of failures, can take."""
 
 
 @dataclass(eq=False)
@@ -40,6 +43,15 @@ class MeteredCall:
         await self.settle(Usage(), used=False)
 
 
+@dataclass
+class Waste:
+    """What a model's failed calls have taken from the cap since its last good reply."""
+
+    usd: float = 0
+    calls: int = 0
+    cause: str = ""
+
+
 class Meter:
     """Holds billed, unsettled and in-flight dollars together under the cap."""
 
@@ -49,6 +61,8 @@ class Meter:
         self._calls = 0
         self._ledger = ledger
         self._tariffs = ledger.tariffs()
+        self._checked: dict[tuple[str, str], Tariff] = {}
+        self._waste: defaultdict[tuple[str, str], Waste] = defaultdict(Waste)
         self._in_flight: set[MeteredCall] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
@@ -65,39 +79,79 @@ class Meter:
     @property
     def unsettled_usd(self) -> float:
         """The worst case of every call whose tokens are unknown, in flight or lost."""
-        return self.spent.lost_usd + math.fsum(c.charge.reserved_usd for c in self._in_flight)
+        return self.spent.lost_usd + self._in_flight_usd
 
-    def tariff(self, agent: ModelSpec, model: str | None = None) -> Tariff:
-        """A model's price, frozen at first use. Needed before the model's first call."""
-        model = model or agent.model
-        frozen = self._tariffs.setdefault(agent.name, {})
-        tariff = frozen.get(model) or prices.tariff(agent, model)
-        if (
-            self.cap_usd is None
-            and not tariff.nominal
-            and (tariff.price.input or tariff.price.output)
-        ):
+    @property
+    def _in_flight_usd(self) -> float:
+        return math.fsum(call.charge.reserved_usd for call in self._in_flight)
+
+    def tariff(self, spec: ModelSpec, model: str | None = None) -> Tariff:
+        """A model's price, frozen under the spec's name. Needed before the model's first call."""
+        model = model or spec.model
+        tariff = self._price_to_use(spec, model)
+        if self.cap_usd is None and prices.costs_money(tariff):
             raise InputError(f"{model} costs money: set a cap with budget_usd or --budget")
-        if model not in frozen:
-            frozen[model] = self._ledger.freeze(agent.name, model, tariff)
-        return frozen[model]
+        frozen = self._tariffs.setdefault(spec.name, {})
+        if frozen.get(model) != tariff:
+            self._ledger.freeze(spec.name, model, tariff)
+        frozen[model] = self._checked[spec.name, model] = tariff
+        return tariff
+
+    def _price_to_use(self, spec: ModelSpec, model: str) -> Tariff:
+        """A frozen price can be corrected until a call has used it."""
+        frozen = self._tariffs.get(spec.name, {}).get(model)
+        if frozen is None:
+            return prices.tariff(spec, model)
+        given = spec.price is not None and model == spec.model
+        if not (given or prices.listing(model)):
+            return frozen
+        wanted = prices.tariff(spec, model)
+        if wanted == frozen:
+            return frozen
+        if (spec.name, model) not in self._checked and not self._ledger.has_tokens(
+            spec.name, model
+        ):
+            return wanted
+        if not given and prices.costs_money(frozen):  # a newer table changes no run's results
+            return frozen
+        raise InputError(
+            f"{spec.name} already calls {model} in this run at ${frozen.price.input:g} and "
+            f"${frozen.price.output:g} a million tokens, and that price cannot change now; "
+            "give the same price, or use a new run"
+        )
 
     @asynccontextmanager
-    async def call(self, account: Account, model: str, worst: Usage) -> AsyncIterator[MeteredCall]:
-        """Reserve `worst`, which must count any cache writes. Unless settled, it stays reserved."""
-        tariff = self._tariffs[account.agent][model]
+    async def call(
+        self, account: Account, model: str, worst: Usage, caller: str = ""
+    ) -> AsyncIterator[MeteredCall]:
+        """Reserve `worst`, which must count any cache writes. Unless settled, it stays reserved.
+
+        `caller` is the name of the spec that gave the price: by default, the account's agent.
+        """
+        name = caller or account.agent
+        tariff, waste = self._tariffs[name][model], self._waste[name, model]
         usd = 0.0 if tariff.nominal else prices.billed_usd(worst, tariff.price)
         if usd:
-            await self._wait_for_room(usd)
+            await self._wait_for_room(usd, model, waste)
         self._refuse_if_draining()
-        call = MeteredCall(Charge(account=account, model=model, reserved_usd=usd), self._ledger)
+        caller = "" if name == account.agent else name
+        call = MeteredCall(Charge(account, model, usd, caller=caller), self._ledger)
         self._in_flight.add(call)
         try:
-            call.id = await self._ledger.reserve(account, model, usd)
+            call.id = await self._ledger.reserve(account, model, usd, caller)
             yield call
         except CallError as error:
             error.held_usd = usd if call.charge.usage is None else 0
+            if wasted := error.held_usd or prices.bill(call.charge, tariff):
+                waste.usd, waste.calls, waste.cause = (
+                    waste.usd + wasted,
+                    waste.calls + 1,
+                    str(error),
+                )
             raise
+        else:
+            if call.charge.usage is not None:
+                waste.usd = waste.calls = 0
         finally:
             self._in_flight.remove(call)
             if call.id:
@@ -114,14 +168,27 @@ class Meter:
         while self._in_flight:
             await self._next_landing()
 
-    async def _wait_for_room(self, usd: float) -> None:
+    async def _wait_for_room(self, usd: float, model: str, waste: Waste) -> None:
         cap = self.cap_usd or 0.0
         async with self._queue:  # first come, first served: cheap calls cannot starve a dear one
-            while self.billed_usd + self.unsettled_usd + usd > cap:
+            while True:
                 self._refuse_if_draining()
-                if not any(call.charge.reserved_usd for call in self._in_flight):
+                left = cap - self.billed_usd - self.spent.lost_usd
+                # Failures in a row are one accident, so they use up the same share.
+                may_risk = SHARE_AT_RISK * (left + waste.usd) - waste.usd
+                if (in_flight := self._in_flight_usd) + usd <= may_risk:
+                    return
+                if in_flight:
+                    await self._next_landing()
+                elif may_risk < 0 and waste.calls > 1:
+                    raise StoppedError(
+                        f"{model}: {waste.calls} calls in a row failed, and took ${waste.usd:,.2f} "
+                        f"of the cap; run the same command when that is mended ({waste.cause})"
+                    )
+                elif usd > left:
                     raise CapReachedError(self._cap_message(cap, usd))
-                await self._next_landing()
+                else:
+                    return  # a call may always go alone
 
     async def _next_landing(self) -> None:
         self._landed.clear()

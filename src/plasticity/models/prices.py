@@ -31,6 +31,10 @@ def tariff(agent: ModelSpec, model: str | None = None) -> Tariff:
     )
 
 
+def costs_money(tariff: Tariff) -> bool:
+    return not tariff.nominal and bool(tariff.price.input or tariff.price.output)
+
+
 def list_usd(usage: Usage, price: Price) -> float:
     """The paper's cost: list prices, with no cache discount or surcharge."""
     price = _tier(usage, price)

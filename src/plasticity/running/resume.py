@@ -7,11 +7,12 @@ from typing import Any
 from plasticity.errors import InputError
 from plasticity.store.records import Manifest
 from plasticity.store.run import Run
+from plasticity.study.model import ACCESS
 
 MAY_GROW = ("rounds", "lineages")
 MAY_CHANGE = {"budget_usd", "concurrency", "folder"}
 # Paths may move, since the manifest holds digests of what lies there.
-AGENT_MAY_CHANGE = {"base_url", "api_key_env", "inventory", "prompts", "binary", "mounts"}
+AGENT_MAY_CHANGE = {*ACCESS, "inventory", "prompts", "binary", "mounts"}
 KEPT = ("created", "scheduled_rounds", "sandboxes")
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from plasticity.store.files import append_line, read_lines, write_file
 from plasticity.store.records import Account, Charge, Tariff, Usage
 
 Tariffs = dict[str, dict[str, Tariff]]
-"""By agent, then by model."""
+"""By caller (an agent, its reflection model, a judge), then by model."""
 
 
 class Bookmark(msgspec.Struct):
@@ -34,6 +34,7 @@ class _Reserve(_Line, tag="reserve"):
     account: Account
     model: str
     usd: float
+    caller: str = ""
 
 
 class _Settle(_Line, tag="settle"):
@@ -72,7 +73,9 @@ class Ledger:
             except ValueError:
                 raise InputError(f"{self.path}: line {mark.lines} is damaged") from None
             if isinstance(row, _Reserve):
-                mark.unsettled[row.call] = Charge(row.account, row.model, row.usd)
+                mark.unsettled[row.call] = Charge(
+                    row.account, row.model, row.usd, caller=row.caller
+                )
             elif charge := mark.unsettled.pop(row.call, None):  # a retried write repeats lines
                 charge.usage, charge.used = row.usage, row.used
                 charge.served, charge.reported_usd = row.served, row.reported_usd
@@ -87,26 +90,33 @@ class Ledger:
             raise InputError(f"{self._prices} is damaged") from None
 
     def tariff_of(self, charge: Charge) -> Tariff:
-        agent, model = charge.account.agent, charge.model
+        agent, model = charge.caller or charge.account.agent, charge.model
         if model not in self._known.get(agent, ()):  # a live run may meet a new model
             self._known = self.tariffs()
             if model not in self._known.get(agent, ()):
                 raise InputError(f"{self._prices} lacks the price of {model}")
         return self._known[agent][model]
 
-    def freeze(self, agent: str, model: str, tariff: Tariff) -> Tariff:
-        """Keep a price for the rest of the run. One that was frozen earlier stands."""
-        tariffs = self.tariffs()
-        frozen = tariffs.setdefault(agent, {}).setdefault(model, tariff)
+    def has_tokens(self, caller: str, model: str) -> bool:
+        """Whether any dollars rest on this price."""
+        return any(
+            (charge.caller or charge.account.agent, charge.model) == (caller, model)
+            and charge.usage != Usage()
+            for charge in self.settled(Bookmark())
+        )
+
+    def freeze(self, caller: str, model: str, tariff: Tariff) -> None:
+        """Keep a price for the rest of the run."""
+        self._known = tariffs = self.tariffs()
+        tariffs.setdefault(caller, {})[model] = tariff
         write_file(
             self._prices, TypeAdapter(Tariffs).dump_json(tariffs, indent=2, exclude_none=True)
         )
-        return frozen
 
-    async def reserve(self, account: Account, model: str, usd: float) -> str:
+    async def reserve(self, account: Account, model: str, usd: float, caller: str = "") -> str:
         """Put a call's worst case on disk, and return the call's id."""
         call = secrets.token_hex(6)
-        self._queue(_Reserve(call, account, model, usd))
+        self._queue(_Reserve(call, account, model, usd, caller))
         try:
             await self._write()
         except BaseException:  # cancelled, or a full disk: the call will never leave

@@ -57,6 +57,8 @@ class Turn(Record):
     stop: Literal["end", "length", "refusal"] = "end"
     model: str = ""
     """The id of the model that served the call."""
+    effort: str = ""
+    """The effort or thinking budget that the request held, where it is known."""
     usage: Usage = Usage()
     left_out: int = 0
     """How many earlier turns were dropped from the request to fit the context window."""
@@ -208,7 +210,7 @@ class Charge(Struct, gc=False):
 
     account: Account
     model: str
-    """The model asked for, as `provider/name`. With the agent, this finds its price."""
+    """The model asked for, as `provider/name`. With the caller, this finds its price."""
     reserved_usd: float
     """The worst case, which the cap counts for as long as `usage` is unknown."""
     usage: Usage | None = None
@@ -218,6 +220,8 @@ class Charge(Struct, gc=False):
     served: str = ""
     reported_usd: float | None = None
     """The provider's own bill, where it sends one."""
+    caller: str = ""
+    """The name that the price is frozen under, where that is not the account's agent."""
 
 
 class Tariff(Record):

@@ -1,11 +1,10 @@
 """A model, with its address, settings and price."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import (
-    model_validator,
-)
+from pydantic import Field, model_validator
 
+from plasticity.study.request import ExtraBody, Headers, Temperature, surcharged
 from plasticity.study.settings import (
     Dollars,
     Positive,
@@ -13,6 +12,8 @@ from plasticity.study.settings import (
 )
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+ACCESS = frozenset({"base_url", "api_key_env", "headers"})
+"""The keys that say how a model is reached, which may change while a run goes on."""
 
 
 class Price(Settings):
@@ -32,13 +33,18 @@ class ModelSpec(Settings):
     """All that is needed to call a model: a player's, a learner's or a judge's."""
 
     name: str = ""
-    """Whose calls these are, in the ledger and in results."""
+    """Prices are frozen under this name, so each caller in a run needs its own."""
     model: str
     effort: Effort | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     max_output_tokens: Positive | None = None
     price: Price | None = None
+    temperature: Temperature | None = None
+    extra_body: ExtraBody = {}
+    """Merged into every request."""
+    headers: Headers = Field(default={}, repr=False)
+    """Sent with every request. `${NAME}` in a value stands for an environment variable."""
 
     @model_validator(mode="before")
     @classmethod
@@ -46,6 +52,12 @@ class ModelSpec(Settings):
         if isinstance(data, dict) and not data.get("name"):
             return data | {"name": str(data.get("model", "")).rpartition("/")[2]}
         return data
+
+    @model_validator(mode="after")
+    def _surcharges_are_priced(self) -> Self:
+        if not self.price and (key := surcharged(self.extra_body)):
+            raise ValueError(f"extra_body: {key} changes what a token costs, so give `price` too")
+        return self
 
     @property
     def title(self) -> str:

@@ -23,13 +23,13 @@ class ReferenceModel:
             raise InputError(f"agent.model: there is no reference agent {name!r}; {hint}")
         meter.tariff(agent)
         self._behaviour = BEHAVIOURS[name]
-        self._model = agent.model
+        self._agent = agent
         self._meter = meter
 
     def chat(self, tools: Sequence[Tool], effort: Effort | None, account: Account) -> Chat:
         reflecting = [tool.name for tool in tools] == ["bash"]
         decide = self._behaviour.reflect if reflecting else self._behaviour.act
-        return _Chat(decide, self._model, self._meter, account)
+        return _Chat(decide, self._agent.model, self._agent.name, self._meter, account)
 
     async def close(self) -> None:
         """There is no connection to close."""
@@ -39,6 +39,7 @@ class ReferenceModel:
 class _Chat:
     decide: Callable[[Transcript], Turn]
     model: str
+    caller: str
     meter: Meter
     account: Account
 
@@ -46,7 +47,7 @@ class _Chat:
         turn = self.decide(transcript)
         turn.model = self.model
         turn.usage = _nominal_usage(transcript, turn)
-        async with self.meter.call(self.account, self.model, turn.usage) as call:
+        async with self.meter.call(self.account, self.model, turn.usage, self.caller) as call:
             await call.settle(turn.usage, served=self.model)
         return turn
 

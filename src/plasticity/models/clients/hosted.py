@@ -96,7 +96,7 @@ class HostedChat:
         request = ClientRequest(self._history.messages(transcript), settings, self._tools)
         async with (
             model.throttle(model.agent.model).slot(),
-            model.meter.call(self._account, model.agent.model, worst) as call,
+            model.meter.call(self._account, model.agent.model, worst, model.agent.name) as call,
         ):
             began = time.monotonic()
             response = await model.wire.send(request, call)

@@ -73,7 +73,9 @@ class Relay:
             try:
                 async with (
                     provider.throttle(request.model).slot(),
-                    provider.meter.call(self._account, request.model, request.worst) as call,
+                    provider.meter.call(
+                        self._account, request.model, request.worst, provider.agent.name
+                    ) as call,
                 ):
                     return await self._attempt(call)
             except CallError as error:
