@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
+from plasticity import clock
 from plasticity.episodes.jobs import GRACE_SECONDS, resumable, wind_down
 from plasticity.errors import StoppedError
 from plasticity.models.meter import Meter
@@ -20,7 +21,7 @@ def wait_for(job: Callable[[Event], Coroutine[None, None, T]]) -> T:
     interrupted = Event()
     # A thread of its own, since the caller may already have an event loop running.
     with ThreadPoolExecutor(1) as thread:
-        outcome = thread.submit(asyncio.run, job(interrupted))
+        outcome = thread.submit(clock.run, job(interrupted))
         while not outcome.done():
             try:
                 outcome.exception()

@@ -36,9 +36,9 @@ class Result:
     """An uncaught exception, an exit code other than 0, or a dead interpreter."""
     timed_out: bool = False
     seconds: float = 0
-    """On the call's own clock."""
+    """On the call's own clock, which leaves out pauses and the machine's other work."""
     killed: bool = False
-    """By no limit of the sandbox's: a machine short of memory does this."""
+    """From outside, as by a machine short of memory. What follows from it is never a score."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,10 @@ class Sandbox(ABC):
     @abstractmethod
     def resume(self) -> None:
         """Undo one `pause`. The last one waits for a core."""
+
+    @abstractmethod
+    def seconds(self) -> float:
+        """The time on the clock of the running call, or of the last one."""
 
     @abstractmethod
     def used(self) -> list[str]:

@@ -7,11 +7,9 @@ next, a replacement needs no history, and a run needs no more engines than it ha
 import atexit
 import os
 import re
-import select
 import shutil
 import subprocess
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +20,7 @@ from typing import TypeVar
 
 from pydantic import Field
 
+from plasticity import clock
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.study import Seconds, UserPath
 from plasticity.tasks.contract import Task
@@ -70,14 +69,12 @@ class Engine:
 
     def ask(self, request: str, last_line: bytes, seconds: float) -> str:
         """Send a request, and read until the reply ends with a line that matches."""
-        deadline = time.monotonic() + seconds
+        deadline = clock.now() + seconds
         self.input.write(request.encode())
-        poll = select.poll()
-        poll.register(self.output, select.POLLIN)
         reply = b""
         while reply[-1:] != b"\n" or not re.match(last_line, reply.rstrip().rpartition(b"\n")[2]):
-            left = deadline - time.monotonic()
-            if left <= 0 or not poll.poll(1000 * left):
+            left = deadline - clock.now()
+            if left <= 0 or not clock.readable(self.output.fileno(), left):
                 raise EngineError(f"no answer in {seconds:g} s, which is `engine_seconds`")
             if not (chunk := self.output.read(65536)):
                 raise EngineError("it exited")

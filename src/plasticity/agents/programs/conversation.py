@@ -2,11 +2,11 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Protocol
 
+from plasticity import clock
 from plasticity.agents.contract import TIMED_OUT, Ending, Job, Workspace, crash_in
 from plasticity.agents.programs import process
 from plasticity.agents.programs.process import Asked, ConversationProgress, Ended, Launch
@@ -174,7 +174,7 @@ class Conversation:
         self.transcript.turns.append(turn)
         self._unanswered |= {call.id: call for call in turn.calls}
         self._backoff = Backoff(self.provider.agent.title)
-        now = time.monotonic()  # calls that overlap use up the time once
+        now = clock.now()  # calls that overlap use up the time once
         self._model_seconds += min(turn.seconds, now - self._last_reply)
         self._last_reply = now
 

@@ -20,9 +20,8 @@ from plasticity.agents.programs import skills
 from plasticity.agents.programs.gateway_socket import GatewaySocket
 from plasticity.errors import InterruptedEpisodeError
 from plasticity.models.gateway.dialect import HttpRequest, ResponseChunk
-from plasticity.sandbox import Spec, cores, open_sandbox
+from plasticity.sandbox import Spec, open_sandbox
 from plasticity.sandbox.linux import folders
-from plasticity.sandbox.linux.call import Clock
 from plasticity.sandbox.linux.opened_files import OpenedFiles
 from plasticity.sandbox.linux.shared_files import shared_files
 from plasticity.store.records import Files, Forfeit
@@ -79,8 +78,6 @@ class Process:
         self._service = service
         self._over = over
         self._events: SimpleQueue[Asked | Ended | Exception] = SimpleQueue()
-        self._clock = Clock()
-        self._clock.stop()  # until the program has a core
         self._seconds = self._patience = math.inf
         self._last_step = 0.0
         self._moved = self._halted = False
@@ -126,7 +123,7 @@ class Process:
 
     def send(self, number: int, chunk: ResponseChunk, progress: ConversationProgress) -> bool:
         if progress.model_seconds > self._progress.model_seconds:
-            self._last_step = self._clock.read()
+            self._last_step = self.sandbox.seconds()
         self._progress = progress
         return self.gateway_socket.send(number, chunk)
 
@@ -141,21 +138,17 @@ class Process:
         return self.sandbox.used() + loaded
 
     def pause(self) -> None:
-        self._clock.stop()
         self.sandbox.pause()
 
     def resume(self) -> None:
         self.sandbox.resume()
-        self._clock.start()
 
     def _run(self, launch: Launch) -> None:
         env = launch.env | {"GIVEN": str(self._given)}
         env |= {"CLI": str(self._binary.path)} if self._binary else {}
         argv = ["bash", "-ec", launch.script, "agent", *launch.arguments]
         try:
-            with cores.hold():
-                self._clock.start()
-                result = self.sandbox.run(argv, None, env, launch.stdin.encode(errors="replace"))
+            result = self.sandbox.run(argv, None, env, launch.stdin.encode(errors="replace"))
             if result.killed and not self._over():
                 raise InterruptedEpisodeError("the agent's program was killed; is memory short?")
             acted = self._moved or bool(self.sandbox.used())
@@ -179,17 +172,13 @@ class Process:
     def _serve(self, request: dict[str, Any]) -> dict[str, Any]:
         if self._halted:
             return {"error": "Time is up."}
-        self._clock.stop()
-        try:
-            reply = self._service(request, self._progress.turn)
-        finally:
-            self._clock.start()
+        reply = self._service(request, self._progress.turn)
         if request["op"] == "submit" and "error" not in reply:
-            self._moved, self._last_step = True, self._clock.read()
+            self._moved, self._last_step = True, self.sandbox.seconds()
         return reply
 
     def _limit_passed(self) -> Forfeit | None:
-        spent = self._clock.read()
+        spent = self.sandbox.seconds()
         if spent + self._progress.model_seconds > self._seconds:
             return "time"
         return "timeout" if spent - self._last_step > self._patience else None

@@ -63,7 +63,7 @@ class Jail:
                 os.close(their_info)
                 os.close(their_gate)
             try:
-                pid = json.load(report)["child-pid"]
+                pid = self.pid = json.load(report)["child-pid"]
                 if owner() is not None:
                     for table in ("uid_map", "gid_map"):
                         Path(f"/proc/{pid}/{table}").write_text(f"0 0 1\n{NOBODY} {NOBODY} 1\n")

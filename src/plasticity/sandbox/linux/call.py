@@ -1,10 +1,10 @@
 """A running call: its core, its clock, and the service's work on its behalf."""
 
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
+from plasticity.clock import now
 from plasticity.sandbox import cores
 from plasticity.sandbox.contract import Service
 
@@ -12,29 +12,38 @@ NO_CALL = {"error": "no tool call is running"}
 
 
 class Clock:
-    """Wall time, less the time for which at least one `stop` had no `start`."""
+    """A call's own time. Pauses are left out, as is the time when a `stop` had no `start`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._stops = 0
         self._spent = 0.0
-        self._since = time.monotonic()
+        self._since = now()
+        self.starved = 0.0
+        """How much of `elapsed` the machine gave to other programs."""
+
+    @property
+    def running(self) -> bool:
+        return not self._stops
+
+    def elapsed(self) -> float:
+        with self._lock:
+            return self._spent + (0 if self._stops else now() - self._since)
 
     def read(self) -> float:
-        with self._lock:
-            return self._spent + (0 if self._stops else time.monotonic() - self._since)
+        return self.elapsed() - self.starved
 
     def stop(self) -> None:
         with self._lock:
             if not self._stops:
-                self._spent += time.monotonic() - self._since
+                self._spent += now() - self._since
             self._stops += 1
 
     def start(self) -> None:
         with self._lock:
             self._stops -= 1
             if not self._stops:
-                self._since = time.monotonic()
+                self._since = now()
 
 
 class RunningCall:

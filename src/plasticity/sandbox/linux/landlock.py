@@ -72,6 +72,7 @@ class Jail:
                 pass_fds=list(handles.values()),
                 start_new_session=True,
             )
+            self.pid = warden.pid
             stack.callback(warden.wait)
             stack.callback(line.shutdown, socket.SHUT_RDWR)
             needed = [*map(str, readable), sysconfig.get_path("stdlib"), self.workspace]

@@ -18,9 +18,9 @@ from plasticity.errors import InputError, InterruptedEpisodeError, PlasticityErr
 from plasticity.sandbox import cores
 from plasticity.sandbox.contract import Collected, Result, Sandbox, Service, Spec
 from plasticity.sandbox.linux import folders, host
-from plasticity.sandbox.linux.call import NO_CALL, RunningCall
+from plasticity.sandbox.linux.call import NO_CALL, Clock, RunningCall
 from plasticity.sandbox.linux.inside import DISK_BYTES, MAX_FILES
-from plasticity.sandbox.linux.link import BACK_ENDS, Link
+from plasticity.sandbox.linux.link import BACK_ENDS, Link, SupervisorCrashError
 from plasticity.sandbox.linux.listener import answer_lines, listen
 from plasticity.sandbox.linux.opened_files import OpenedFiles
 from plasticity.sandbox.linux.shared_files import remove, shared_files
@@ -40,6 +40,7 @@ class LinuxSandbox(Sandbox):
         self._service = service or (lambda _: {"error": "there is no game here"})
         self._usage = OpenedFiles()
         self._call: RunningCall | None = None
+        self._clock: Clock | None = None
         self._closed = False
         self._busy = threading.Lock()
         with _ours(), ExitStack() as self._stack:
@@ -78,6 +79,9 @@ class LinuxSandbox(Sandbox):
     def resume(self) -> None:
         if call := self._call:
             call.resume(self._link.pin)
+
+    def seconds(self) -> float:
+        return self._clock.read() if self._clock else 0
 
     def used(self) -> list[str]:
         return self._usage.opened()
@@ -142,11 +146,11 @@ class LinuxSandbox(Sandbox):
 
     def _attempt(self, job: dict[str, Any], seconds: float | None, call: RunningCall) -> Result:
         self._new_epoch()
-        self._call = call
+        self._call, self._clock = call, call.clock
         try:
             result = self._link.call(job, call.lease.core, call.clock, seconds)
-        except (OSError, EOFError):
-            result = None
+        except (OSError, EOFError) as error:
+            result, killed = None, not isinstance(error, SupervisorCrashError)
         finally:
             self._call = None
             call.end()
@@ -159,7 +163,7 @@ class LinuxSandbox(Sandbox):
             return result
         spent = call.clock.read()
         self._restart()
-        return Result(RESTARTED, True, seconds is not None and spent >= seconds, spent, killed=True)
+        return Result(RESTARTED, True, seconds is not None and spent >= seconds, spent, killed)
 
     def _restart(self) -> None:
         self._link.kill()  # This also takes away the read-only folders, which need no copy.

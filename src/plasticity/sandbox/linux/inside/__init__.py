@@ -20,8 +20,9 @@ MAX_FILES = 50_000
 MAX_PROCESSES = 256
 """Threads count too."""
 OUTPUT_CHARACTERS = 20_000
-SUCCEEDED, FAILED, KILLED = b"0", b"1", b"2"
-"""The first byte of a call's reply."""
+SUCCEEDED, FAILED, KILLED, MAYBE_KILLED, BROKEN = b"0", b"1", b"2", b"3", b"4"
+"""The first byte of a call's reply. The last three are a SIGKILL from outside, one that the agent
+may have sent itself, and the end of the supervisor."""
 SERVICE = "/run/plasticity/service"
 GATEWAY_PORT = 8642
 """Under Landlock, these two addresses are only names, which the broker knows."""

@@ -14,7 +14,8 @@ ADD_RULE, RESTRICT_SELF = 445, 446
 READ, REMOVE_DIR = 0b1100, 0b10000
 SPARE_TASKS = 4096
 """The kernel counts all of a user's tasks together, so its limit is only a backstop."""
-FREEZE_SECONDS = 20
+FREEZE_PASSES = 100_000
+"""Not seconds, which a pause of the machine would use up."""
 
 
 class Family(Guard):
@@ -50,8 +51,8 @@ class Family(Guard):
         """A fork can slip by one pass, so go on until all are at rest and none is new."""
         if os.getppid() != self._warden:
             raise OSError("the warden has gone, and the broker with it")
-        deadline, known = time.monotonic() + FREEZE_SECONDS, self._visit(_signal.SIGSTOP)
-        while time.monotonic() < deadline:
+        known = self._visit(_signal.SIGSTOP)
+        for _ in range(FREEZE_PASSES):
             resting = all(map(_rests, known))
             before, known = known, self._visit(_signal.SIGSTOP)
             if resting and known == before:

@@ -5,7 +5,7 @@ import os
 import resource
 
 from . import DISK_BYTES, FILE_BYTES, MAX_FILES, MAX_PROCESSES, MEMORY_BYTES, kernel
-from .kernel import ALLOW, EQUAL, HAS_BITS, SOCKET, UNIMPLEMENTED, libc, on, when
+from .kernel import ALLOW, END_CALLER, EQUAL, HAS_BITS, SOCKET, UNIMPLEMENTED, libc, on, when
 
 SET_PDEATHSIG, SET_DUMPABLE = 1, 4
 LIMITS = {
@@ -16,7 +16,7 @@ LIMITS = {
     resource.RLIMIT_NPROC: MAX_PROCESSES,
 }
 
-CLONE = (56, 220)
+CLONE, KILL, TGKILL = (56, 220), (62, 129), (234, 131)
 REFUSED = {
     # Leaving the call's core.
     "sched_setaffinity": (203, 122),
@@ -121,6 +121,19 @@ class Guard:
             ((disk.f_blocks - disk.f_bfree) * disk.f_frsize, disk.f_files - disk.f_ffree)
             for disk in map(os.statvfs, (".", "/tmp", "/dev/shm"))
         ]
+
+
+def forbid_own_kill() -> None:
+    """Whoever aims SIGKILL at this process from within gets SIGSYS, and sends nothing.
+
+    A SIGKILL that does arrive is then the machine's doing, and earns the agent another try.
+    """
+    if os.uname().machine in kernel.MACHINES:
+        targets = (os.getpid(), -os.getpid(), 0, -1)
+        aimed = [step for pid in targets for step in when(0, EQUAL, pid % 2**32, END_CALLER)]
+        rules = on([KILL], when(1, EQUAL, _signal.SIGKILL, aimed + ALLOW) + ALLOW)
+        rules += on([TGKILL], when(2, EQUAL, _signal.SIGKILL, aimed + ALLOW) + ALLOW)
+        kernel.install(kernel.assemble(rules))
 
 
 def volunteer() -> None:

@@ -18,6 +18,7 @@ Steps = list[tuple[int, int, int, int]]
 
 LOAD, MASK, EQUAL, AT_LEAST, HAS_BITS, RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 ALLOW: Steps = [(RETURN, 0, 0, 0x7FFF0000)]
+END_CALLER: Steps = [(RETURN, 0, 0, 0x80000000)]
 NOTIFY: Steps = [(RETURN, 0, 0, 0x7FC00000)]
 
 

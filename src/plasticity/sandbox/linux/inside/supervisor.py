@@ -12,8 +12,8 @@ import select
 import sys
 import time
 
-from . import FAILED, KILLED, SUCCEEDED, frame, interpreter, read_frame
-from .guards import Guard
+from . import BROKEN, FAILED, KILLED, MAYBE_KILLED, SUCCEEDED, frame, interpreter, read_frame
+from .guards import Guard, forbid_own_kill
 from .output import Output
 
 TYPE_CHECKING = False
@@ -64,6 +64,11 @@ def _become_child(
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
     finally:
         os._exit(127)
+
+
+def _run(argv: list[str], env: dict[str, str]) -> None:
+    forbid_own_kill()
+    _execute(argv, env)
 
 
 def _execute(argv: list[str], env: dict[str, str]) -> None:
@@ -123,11 +128,13 @@ class Supervisor:
             return SUCCEEDED if ending else FAILED
         if ending:
             output.note(ending)
-        return KILLED if child.status == -_signal.SIGKILL else FAILED
+        if child.status == -_signal.SIGKILL and job["op"] == "run":
+            return KILLED
+        return MAYBE_KILLED if child.status in (-_signal.SIGKILL, 128 + _signal.SIGKILL) else FAILED
 
     def _start(self, job: "dict[str, Any]") -> Child:
         if job["op"] == "run":
-            return Child(self._guard, lambda: _execute(job["argv"], job["env"]), job["stdin"])
+            return Child(self._guard, lambda: _run(job["argv"], job["env"]), job["stdin"])
         if job["op"] == "bash":
             # Through standard input, since an argument holds at most 128 kB.
             argv = ["bash", "-c", 'IFS= read -rd "" _c; eval "unset _c; $_c"']
@@ -222,6 +229,9 @@ def supervise(host: _socket.socket, guard: Guard, settings: "dict[str, Any]") ->
         Supervisor(host, guard, settings["imports"]).serve()
     except (EOFError, ConnectionError):
         pass
+    except Exception:
+        host.sendall(frame(BROKEN))
+        raise
     finally:
         guard.kill()
     os._exit(0)
