@@ -221,7 +221,7 @@ def test_kept_totals_give_way_to_the_files(tmp_path, name, old, new, billed):
     asyncio.run(spend(open_meter(tmp_path, 100), 5, 2))
     assert open_meter(tmp_path, 100).billed_usd == 2
     (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
-    assert open_meter(tmp_path, 100).billed_usd == billed
+    assert Meter(Ledger(tmp_path), 100).billed_usd == billed
 
 
 def test_a_restart_reads_only_the_last_calls_of_a_long_run(tmp_path, monkeypatch):
