@@ -1,5 +1,3 @@
-from collections import Counter
-
 from plasticity.episodes.dealer import deals
 from plasticity.errors import InterruptedEpisodeError
 from plasticity.study import SPLITS
@@ -9,13 +7,11 @@ from tests.support.synthetic import write_run
 
 
 def test_serials_have_no_gap_or_repeat_in_whatever_order_they_are_asked(tmp_path):
-    manifest = write_run(tmp_path, rounds=5, stop=(0, 0), schedule="front-loaded").manifest
-    totals = [Counter()]
+    run = write_run(tmp_path, rounds=5, stop=(0, 0), schedule="front-loaded")
     for split in SPLITS:
-        dealt = {t: deals(manifest, "hex", 0, t, split, totals) for t in (3, 0, 5, 1, 4, 2)}
+        dealt = {t: deals(run.design, run.lineages()[0], t, split) for t in (3, 0, 5, 1, 4, 2)}
         serials = [deal.serial for t in range(6) for deal in dealt[t]]
-        assert serials == list(range(len(serials)))
-        assert dealt[4] == deals(manifest, "hex", 0, 4, split) != []
+        assert serials == list(range(len(serials))) != []
 
 
 def test_a_deal_whose_engine_died_is_made_again(tmp_path, monkeypatch):

@@ -133,7 +133,9 @@ def test_a_game_that_an_early_round_lacks_is_played_again(tmp_path, calm):
         ({"agent": {"name": "other"}}, "agent.name"),
         ({"task": {"steps": 2}}, "steps"),
         ({"task": {"imports": False}}, "imports"),
-        ({"task": {"games": {"id": 4}}}, "games.id"),
+        ({"task": {"games": {"id": 2}}}, "games.id"),
+        ({"task": {"games": {"train": 4}}}, "games.train"),
+        ({"agent": {"rounds": 1}}, "script.rounds"),
     ],
 )
 def test_a_change_that_would_mix_experiments_is_refused(calm, change, key):

@@ -127,11 +127,11 @@ class Writer:
         self.lines = []
 
     def write(self, stop, edit, full):
-        last, games = stop or (self.run.study.rounds, None)
+        last, games = stop or (self.run.design.rounds(self.lineage.agent, self.lineage.task), None)
         for t in range(last + 1):
             checkpoint = self.lineage.checkpoint(t)
             checkpoint.save_inventory(self.inventory(t))
-            planned = design.games(self.run.manifest, self.lineage.task, t)
+            planned = self.run.design.games(self.lineage.agent, self.lineage.task, t)
             places = [(split, n) for split in SPLITS for n in range(planned[split])]
             for split, index in places[: games if t == last else None]:
                 episode = self.episode(t, split, index)

@@ -47,8 +47,13 @@ class LineageHistory:
 
     @cached_property
     def finished(self) -> bool:
-        played = all(summary.complete(split) for summary in self.summaries for split in SPLITS)
-        return played and len(self.summaries) > self.run.study.rounds
+        design, whose = self.run.design, (self.lineage.agent, self.task)
+        played = all(
+            len(summary.played[split]) >= count
+            for summary in self.summaries
+            for split, count in design.games(*whose, summary.number).items()
+        )
+        return played and design.finished(*whose) and len(self.summaries) > design.rounds(*whose)
 
     @cached_property
     def reach(self) -> int:
@@ -136,14 +141,19 @@ def _add_checkpoint(
     run, lineage = history.run, history.lineage
     checkpoint = lineage.checkpoint(t)
     episodes, gate = checkpoint.episodes(), gate_games(checkpoint)
-    games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
+    planned, games = {}, {}
+    for split in SPLITS:
+        played = [episode for episode in episodes if episode.split == split]
+        planned[split], games[split] = run.design.fair_sample(
+            lineage.agent, lineage.task, t, split, played
+        )
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
     accounts["reflection"] = [attempt.account for attempt in checkpoint.attempts()]
     accounts["gate"] = [episode.account for episode in gate]
     summary = CheckpointSummary(
         number=t,
         inventory=files.digest(checkpoint.inventory()),
-        planned=design.games(run.manifest, lineage.task, t),
+        planned=planned,
         played={split: Sample(games[split]) for split in SPLITS},
         trains=design.trains(run.study, lineage.task, t),
         account_costs={

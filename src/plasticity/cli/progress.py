@@ -16,7 +16,6 @@ from rich.text import Text
 from plasticity.cli.output import errors, plain
 from plasticity.models.meter import Meter
 from plasticity.running.runner import Observer
-from plasticity.store import design
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
@@ -49,14 +48,15 @@ class Progress(Observer, logging.Handler):
 
     def started(self, run: Run, meter: Meter, warnings: list[str]) -> None:
         self.manifest, self.meter, self.began = run.manifest, meter, time.monotonic()
+        self.design = run.design
         for warning in warnings:
             errors.print(f"warning: {plain(warning)}", style="yellow")
         for lineage in run.lineages():
             key = (lineage.agent, lineage.task, lineage.number)
             self.latest[key] = "starting"
             last_done = run.rounds_done(lineage) - 1
-            for t in range(run.study.rounds + 1):
-                games = sum(design.games(run.manifest, lineage.task, t).values())
+            for t in range(run.design.rounds(*key[:2]) + 1):
+                games = sum(run.design.games(*key[:2], t).values())
                 self.total += games
                 if t < last_done:  # its score is old news
                     self.done += games
@@ -85,10 +85,10 @@ class Progress(Observer, logging.Handler):
         if episode.split != self.manifest.tasks[key[1]].scored_split:
             return False
         self.scores[key, t].append(episode.score)
-        if len(self.scores[key, t]) < design.games(self.manifest, key[1], t)[episode.split]:
+        if len(self.scores[key, t]) < self.design.games(*key[:2], t)[episode.split]:
             return False
         score = fmean(self.scores.pop((key, t)))
-        self.latest[key] = f"checkpoint {t} of {self.manifest.study.rounds} scored {score:.0f}"
+        self.latest[key] = f"checkpoint {t} of {self.design.rounds(*key[:2])} scored {score:.0f}"
         return True
 
     def _title(self, key: Key) -> str:

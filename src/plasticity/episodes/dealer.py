@@ -1,14 +1,15 @@
 """Which games are played. No agent has a say in it, so all meet the same ones."""
 
 import asyncio
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from concurrent.futures import Executor
 
 from plasticity.episodes.executor import on_a_core
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
-from plasticity.store import design
+from plasticity.store.design import Design
 from plasticity.store.records import Case, Manifest
+from plasticity.store.run import Lineage
 from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Task
 
@@ -17,23 +18,12 @@ LARGE_BYTES = 20_000
 """A larger case is made again for each agent: it may hold a whole folder."""
 
 
-def deals(
-    manifest: Manifest,
-    task: str,
-    lineage: int,
-    t: int,
-    split: Split,
-    totals: list[Counter[Split]] | None = None,
-) -> list[Deal]:
-    """`totals` keeps the games before each checkpoint, from one call for this task to the next."""
-    count = design.games(manifest, task, t)[split]
-    if split != "train" and manifest.study.held_out == "fixed":
-        t = 0
-    totals = totals or [Counter()]
-    for past in range(len(totals) - 1, t):
-        totals.append(totals[past] + Counter(design.games(manifest, task, past)))
-    earlier = totals[t][split]
-    return [Deal(manifest.study.seed, lineage, t, split, i, earlier + i) for i in range(count)]
+def deals(design: Design, lineage: Lineage, t: int, split: Split) -> list[Deal]:
+    """The games that a lineage plays at checkpoint `t`."""
+    count = design.games(lineage.agent, lineage.task, t)[split]
+    serials = design.serials(lineage.task, t, split)[:count]
+    seed, dealt_at = design.manifest.study.seed, 0 if design.repeats(split) else t
+    return [Deal(seed, lineage.number, dealt_at, split, *place) for place in enumerate(serials)]
 
 
 def gate_deals(manifest: Manifest, task: str, lineage: int, t: int) -> list[Deal]:
@@ -49,7 +39,6 @@ class Dealer:
     def __init__(self, task: Task, threads: Executor) -> None:
         self.task = task
         self.threads = threads
-        self.totals: list[Counter[Split]] = [Counter()]
         self.cases: OrderedDict[Deal, asyncio.Future[Case]] = OrderedDict()
 
     async def case(self, deal: Deal) -> Case:

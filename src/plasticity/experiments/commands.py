@@ -99,7 +99,7 @@ def evaluate(
         agent = agent or (None if "model" in (settings or {}) else subject.origin.agent)
     design = _study(base, _agents(base, agent, settings or {}), _tasks(base, task), budget_usd)
     if subject.run:  # with another seed, training cases could be dealt as held-out ones
-        kept = {"seed": subject.run.study.seed, "lineages": subject.run.study.lineages}
+        kept = {"seed": subject.run.study.seed, "lineages": subject.run.most_lineages}
         design = design.model_copy(update=kept)
 
     def set_up(player: Player) -> TrialSetup | None:
@@ -139,7 +139,8 @@ def _study(
 ) -> Study:
     """One with no learning in it."""
     kept = base.model_dump(include={"seed", "lineages", "concurrency", "folder"}) if base else {}
-    players = [parse(AgentSpec, a | {"inventory": None, "gate": "valid"}, "agent") for a in agents]
+    unlearnt = {"inventory": None, "gate": "valid", "rounds": None}
+    players = [parse(AgentSpec, agent | unlearnt, "agent") for agent in agents]
     setups = {"rounds": 0, "budget_usd": budget, "agent": players, "task": tasks}
     return parse(Study, kept | setups, "")
 
@@ -191,6 +192,6 @@ def _identity(study: Study, subjects: list[Subject]) -> str:
         (files.digest(s.inventory), s.origin, s.run and s.run.manifest.created) for s in subjects
     ]
     # Without an origin, the games are those of the run's last checkpoint, which moves as it grows.
-    rounds = [s.run.study.rounds for s in subjects if s.run and not s.origin]
+    rounds = [s.run.last_checkpoint for s in subjects if s.run and not s.origin]
     parts = [study.seed, agents, manifest.agents, manifest.tasks, played, rounds]
     return files.digest({"": to_json(parts)})[:10]

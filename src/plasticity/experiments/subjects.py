@@ -43,8 +43,8 @@ def checkpoints(run: Run, choice: Choice) -> list[Subject]:
     histories = read_unpriced(open_sources(run))
     _require(choice.agent, "agent", [agent.name for agent in run.study.agents])
     _require(choice.task, "task", list(run.manifest.tasks))
-    if choice.lineage is not None and not 0 <= choice.lineage < run.study.lineages:
-        raise InputError(f"lineage: {run.path} has lineages 0 to {run.study.lineages - 1}")
+    if choice.lineage is not None and not 0 <= choice.lineage < run.most_lineages:
+        raise InputError(f"lineage: {run.path} has lineages 0 to {run.most_lineages - 1}")
     chosen = [
         history
         for history in histories
@@ -94,7 +94,7 @@ def _require(name: str | None, kind: str, names: list[str]) -> None:
 
 def _checkpoint(history: LineageHistory, t: int | None, histories: list[LineageHistory]) -> Subject:
     lineage, run = history.lineage, history.run
-    name = f"{lineage.agent} on {lineage.task}" + f" #{lineage.number}" * (run.study.lineages > 1)
+    name = f"{lineage.agent} on {lineage.task}" + f" #{lineage.number}" * (run.most_lineages > 1)
     if t is None and not history.reach:
         raise InputError(f"{name} has no scored checkpoint yet")
     t = history.reach - 1 if t is None else t
@@ -107,7 +107,7 @@ def _checkpoint(history: LineageHistory, t: int | None, histories: list[LineageH
 
 
 def _trained(run: Run) -> frozenset[str]:
-    return _keys(read_unpriced(open_sources(run)), run.study.rounds) | _inherited(run)
+    return _keys(read_unpriced(open_sources(run)), run.last_checkpoint) | _inherited(run)
 
 
 def _keys(histories: list[LineageHistory], before: int) -> frozenset[str]:

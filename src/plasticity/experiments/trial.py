@@ -17,6 +17,7 @@ from plasticity.metrics import paired_difference
 from plasticity.running.resume import AGENT_MAY_CHANGE
 from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.design import Design
 from plasticity.store.records import Episode, Files
 from plasticity.store.tracking import Artifact
 from plasticity.study import slug
@@ -53,7 +54,9 @@ class TrialSetup:
         for index in count():
             if len(chosen) == (games or len(own)) or passed_over == MOST_PASSED_OVER:
                 break
-            deal = replace(own[0], index=index, serial=own[0].serial + index)
+            beyond = index + 1 - len(own)
+            deal = own[min(index, len(own) - 1)]
+            deal = replace(deal, index=index, serial=deal.serial + max(0, beyond))
             key = (await self.player.dealer.case(deal)).key
             passed_over += 1
             if key in self.subject.trained:
@@ -106,12 +109,16 @@ class TrialSetup:
 
     def _own_deals(self) -> list[Deal]:
         lineage, run, origin = self.player.lineage, self.subject.run, self.subject.origin
-        manifest, t = self.player.manifest, 0
+        task = lineage.task
+        design, t = Design(self.player.manifest), 0
         if run and self._same_task():
-            manifest, t = run.manifest, origin.checkpoint if origin else run.study.rounds
-        split = manifest.tasks[lineage.task].scored_split
-        if not (found := deals(manifest, lineage.task, lineage.number, t, split)):
-            raise InputError(f"task {lineage.task}: games.{split} is 0, so there is none to play")
+            design = run.design
+            agents = [origin.agent] if origin else [agent.name for agent in run.study.agents]
+            lineage = replace(lineage, agent=max(agents, key=lambda a: design.rounds(a, task)))
+            t = origin.checkpoint if origin else design.rounds(lineage.agent, task)
+        split = design.manifest.tasks[task].scored_split
+        if not (found := deals(design, lineage, t, split)):
+            raise InputError(f"task {task}: games.{split} is 0, so there is none to play")
         return found
 
     async def _play(self, name: str, inventory: Files, dealt: TrialGames) -> list[Episode]:

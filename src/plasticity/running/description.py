@@ -118,13 +118,14 @@ def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
 
 def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
     study = manifest.study
-    counts = [design.games(manifest, name, t) for t in range(study.rounds + 1)]
+    rounds = max(map(study.rounds_of, study.agents))
+    counts = [design.planned_games(manifest, name, t) for t in range(rounds + 1)]
     needed = {split: sum(count[split] for count in counts) for split in SPLITS}
     if study.held_out == "fixed":
         needed |= {split: max(count[split] for count in counts) for split in SPLITS[1:]}
     if any(agent.gate != "valid" for agent in study.agents):
         if not needed["train"]:
             raise InputError(f"task {name}: games.train is 0, and a gate needs training games")
-        needed["train"] += study.rounds * manifest.tasks[name].limits.games["train"]
+        needed["train"] += rounds * manifest.tasks[name].limits.games["train"]
     with task_code():
         return [f"{name}: {warning}" for warning in task.prepare(study.seed, needed)]

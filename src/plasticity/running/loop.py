@@ -3,45 +3,65 @@
 Every step does only what the store lacks, so starting, resuming and extending are all this.
 """
 
+from dataclasses import dataclass, field
+
 from plasticity.episodes.batch import Batch
 from plasticity.episodes.dealer import deals
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.learning.contract import Round
 from plasticity.learning.reflect.learner import Reflect
-from plasticity.running.schedules.contract import Schedule
 from plasticity.store.design import trains
 from plasticity.store.records import Files
-from plasticity.study import Split
+from plasticity.store.run import Run
+from plasticity.study import SPLITS, Split
 
 
-async def run_lineage(players: list[Player], start: Files, schedule: Schedule) -> None:
-    """Run one chain of inventories. It has one player, or one a task if the study carries it."""
-    inherit(players, 0, start)
-    async for step in schedule.steps(players):
-        learning = [] if step.learn is None else [learn(players, step.learn)]
-        await together(*learning, *(score(players, t) for t in step.score))
+@dataclass(frozen=True)
+class Chain:
+    """One chain of inventories. It has one player, or one a task if the study carries it."""
 
+    run: Run
+    players: list[Player]
+    start: Files
+    _played: set[tuple[str, int, Split, int]] = field(default_factory=set)
 
-async def learn(players: list[Player], t: int) -> None:
-    study = players[0].manifest.study
-    await together(*(play(player, t, "train") for player in players))
-    if t < study.rounds and not all(p.lineage.checkpoint(t + 1).exists() for p in players):
-        trainee = next(player for player in players if trains(study, player.lineage.task, t))
-        inherit(players, t + 1, await Reflect().learn(Round(trainee, t)))
+    async def catch_up(self) -> None:
+        """Play all that the design holds."""
+        lineage = self.players[0].lineage
+        self._inherit(0, self.start)
+        first = min(self.run.rounds_done(player.lineage) for player in self.players)
+        last = self.run.design.rounds(lineage.agent, lineage.task)
+        newest = min(last, max(first, len(lineage.checkpoints()) - 1))
+        await together(*(self._visit(t, last) for t in range(first, newest + 1)))
+        for t in range(newest + 1, last + 1):
+            await self._visit(t, last)
 
+    async def _visit(self, t: int, last: int) -> None:
+        await together(self.learn(t) if t < last else self.play(t, "train"), self.score(t))
 
-async def score(players: list[Player], t: int) -> None:
-    await together(*(play(player, t, split) for split in ("id", "ood") for player in players))
+    async def learn(self, t: int) -> None:
+        """Play checkpoint t's training games, and make the next checkpoint from them."""
+        self._inherit(0, self.start)
+        await self.play(t, "train")
+        if not all(player.lineage.checkpoint(t + 1).exists() for player in self.players):
+            trainee = next(p for p in self.players if trains(self.run.study, p.lineage.task, t))
+            self._inherit(t + 1, await Reflect().learn(Round(trainee, t)))
 
+    async def score(self, t: int) -> None:
+        await together(*(self.play(t, split) for split in SPLITS if split != "train"))
 
-async def play(player: Player, t: int, split: Split) -> None:
-    lineage = player.lineage
-    games = deals(player.manifest, lineage.task, lineage.number, t, split, player.dealer.totals)
-    await Batch(player, lineage.checkpoint(t), t, split).play(games)
+    async def play(self, t: int, split: Split) -> None:
+        await together(*(self._play(player, t, split) for player in self.players))
 
+    async def _play(self, player: Player, t: int, split: Split) -> None:
+        lineage = player.lineage
+        games = deals(self.run.design, lineage, t, split)
+        if games and (batch := (lineage.task, t, split, len(games))) not in self._played:
+            await Batch(player, lineage.checkpoint(t), t, split).play(games)
+            self._played.add(batch)
 
-def inherit(players: list[Player], t: int, inventory: Files) -> None:
-    for player in players:
-        if not player.lineage.checkpoint(t).exists():
-            player.lineage.checkpoint(t).save_inventory(inventory)
+    def _inherit(self, t: int, inventory: Files) -> None:
+        for player in self.players:
+            if not player.lineage.checkpoint(t).exists():
+                player.lineage.checkpoint(t).save_inventory(inventory)

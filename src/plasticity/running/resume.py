@@ -13,6 +13,7 @@ MAY_GROW = ("rounds", "lineages")
 MAY_CHANGE = {"budget_usd", "concurrency", "folder"}
 # Paths may move, since the manifest holds digests of what lies there.
 AGENT_MAY_CHANGE = {*ACCESS, "inventory", "prompts", "binary", "mounts"}
+AGENT_MAY_CHANGE |= {"rounds", "budget_usd", "parent"}
 KEPT = ("created", "scheduled_rounds", "sandboxes")
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def extended(run: Run, new: Manifest) -> Manifest:
             f"{run.path} holds a different experiment: {key} was {before!r} and is now {after!r}. "
             + advice
         )
+    run.design.record()  # the games so far keep their places, whatever is added
     return new.model_copy(update={key: getattr(old, key) for key in KEPT})
 
 
@@ -56,6 +58,7 @@ def _conflicts(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[
     for key in MAY_GROW:
         if getattr(new.study, key) < getattr(old.study, key):
             yield key, getattr(old.study, key), getattr(new.study, key)
+    yield from _shrunk(old, new, begun)
     before, after = _identity(old), _identity(new)
     for name in before["agent"].keys() - begun:
         # It has finished nothing, so a mistake may be put right. Only these two are stored.
@@ -70,6 +73,18 @@ def _conflicts(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[
     yield from _differences("", before, after)
 
 
+def _shrunk(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[str, Any, Any]]:
+    """An agent's rounds and a task's held-out games may grow too."""
+    rounds = {agent.name: old.study.rounds_of(agent) for agent in old.study.agents}
+    for agent in new.study.agents:
+        if agent.name in begun and (now := new.study.rounds_of(agent)) < rounds[agent.name]:
+            yield f"agent.{agent.name}.rounds", rounds[agent.name], now
+    for name in old.tasks.keys() & new.tasks.keys():
+        for split, was in old.tasks[name].limits.games.items():
+            if (now := new.tasks[name].limits.games.get(split, 0)) < was:
+                yield f"task.{name}.games.{split}", was, now
+
+
 def _identity(manifest: Manifest) -> dict[str, Any]:
     study = manifest.study
     identity = study.model_dump(mode="json", exclude={*MAY_GROW, *MAY_CHANGE, "agents", "tasks"})
@@ -82,7 +97,7 @@ def _identity(manifest: Manifest) -> dict[str, Any]:
     identity["task"] = {
         name: info.model_dump(include={"name", "version", "engines"})
         | info.options
-        | info.limits.model_dump()
+        | info.limits.model_dump(exclude={"games": {"id", "ood"}})
         for name, info in manifest.tasks.items()
     }
     return identity

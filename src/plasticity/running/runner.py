@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,10 +19,9 @@ from plasticity.models.keys import read_key
 from plasticity.models.meter import Meter
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe, keep_hidden
-from plasticity.running.loop import run_lineage
+from plasticity.running.loop import Chain
 from plasticity.running.needs import sandbox_needed
 from plasticity.running.resume import extended, note_sandbox
-from plasticity.running.schedules.fixed import Fixed
 from plasticity.store.records import Account, Episode, Manifest
 from plasticity.store.run import Run
 from plasticity.study import Study
@@ -43,18 +42,19 @@ class Runner:
     description: Description
     players: list[Player]
 
-    async def complete(self) -> None:
-        """Do all that the run lacks."""
-        chains: dict[tuple[str, int, str], list[Player]] = {}
+    @cached_property
+    def chains(self) -> list[Chain]:
+        sharing: dict[tuple[str, int, str], list[Player]] = {}
         for player in self.players:
             lineage = player.lineage
             task = "" if self.run.study.carry_rounds else lineage.task
-            chains.setdefault((lineage.agent, lineage.number, task), []).append(player)
-        await together(*map(self._run_chain, chains.values()))
+            sharing.setdefault((lineage.agent, lineage.number, task), []).append(player)
+        starts = self.description.inventories
+        return [Chain(self.run, players, starts[key[0]]) for key, players in sharing.items()]
 
-    async def _run_chain(self, players: list[Player]) -> None:
-        start = self.description.inventories[players[0].agent.name]
-        await run_lineage(players, start, Fixed(self.run))
+    async def complete(self) -> None:
+        """Do all that the run lacks."""
+        await together(*(chain.catch_up() for chain in self.chains))
 
 
 @asynccontextmanager
@@ -104,6 +104,7 @@ async def open_run(
         run.save_manifest(manifest)
         if back_end:
             note_sandbox(run, back_end)
+        run.design.record()
         observer.started(run, meter, description.warnings)
         yield Runner(run, meter, description, players)
 

@@ -271,5 +271,7 @@ class Manifest(Record):
     """By `TaskSpec.title`."""
     agents: dict[str, dict[str, str]] = {}
     """By name: a CLI's version, and digests of prompts and of a starting inventory."""
+    inherited: dict[str, int] = {}
+    """By agent: the checkpoint of another run that it starts from, with all before it."""
     sandboxes: list[str] = []
     """The back ends that games have run on, in order of first use."""

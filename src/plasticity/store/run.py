@@ -10,8 +10,9 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from plasticity.errors import InputError
-from plasticity.store import design, files
+from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.design import Design
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import FORMAT, Manifest
 from plasticity.study import Study, slug
@@ -61,6 +62,11 @@ class Run:
     def save_manifest(self, manifest: Manifest) -> None:
         files.write_file(self.path / "run.json", files.dump(manifest, indent=2))
         self.manifest = manifest
+        vars(self).pop("design", None)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.manifest, self.path / "decisions.jsonl")
 
     @property
     def study(self) -> Study:
@@ -79,16 +85,29 @@ class Run:
             self.lineage(agent.name, task.title, number)
             for agent in self.study.agents
             for task in self.study.tasks
-            for number in range(self.study.lineages)
+            for number in range(self.design.lineages(agent.name, task.title))
         ]
+
+    @property
+    def most_lineages(self) -> int:
+        """Of any agent on any task."""
+        return 1 + max(lineage.number for lineage in self.lineages())
+
+    @property
+    def last_checkpoint(self) -> int:
+        """Of any lineage, as far as it is decided."""
+        return max(self.design.rounds(lineage.agent, lineage.task) for lineage in self.lineages())
 
     def rounds_done(self, lineage: Lineage) -> int:
         """The rounds that lack nothing, found without reading their games.
 
-        A round's games are all graded before any game of the next one starts.
+        A round's games are all graded before any game of the next one starts, unless they were
+        added later.
         """
         for t in count():
-            wanted = sum(design.games(self.manifest, lineage.task, t).values())
+            if self.design.revisited(lineage.agent, lineage.task, t):
+                break
+            wanted = sum(self.design.games(lineage.agent, lineage.task, t).values())
             if not lineage.checkpoint(t + 1).begun() or lineage.checkpoint(t).played() < wanted:
                 break
         return t
@@ -101,7 +120,7 @@ class Run:
     def clear(self) -> None:
         """Take back the start of a blank run."""
         shutil.rmtree(self.path / "lineages", ignore_errors=True)
-        for name in ("ledger.jsonl", "prices.json"):
+        for name in ("ledger.jsonl", "prices.json", "decisions.jsonl"):
             (self.path / name).unlink(missing_ok=True)
 
     @contextmanager

@@ -4,6 +4,7 @@ from typing import Literal
 
 from plasticity.study.model import Effort, ModelSpec
 from plasticity.study.settings import (
+    Rounds,
     Settings,
     UserPath,
 )
@@ -26,6 +27,8 @@ class AgentSpec(ModelSpec):
     gate: Literal["valid", "plays", "improves"] = "valid"
     inventory: UserPath | None = None
     """A folder that checkpoint 0 starts from."""
+    rounds: Rounds | None = None
+    """Its own, in place of the study's."""
     prompts: Prompts = Prompts()
     binary: UserPath | None = None
     command: list[str] | None = None

@@ -13,6 +13,7 @@ from plasticity.study.agent import AgentSpec
 from plasticity.study.settings import (
     Dollars,
     Positive,
+    Rounds,
     Settings,
     UserPath,
     parse,
@@ -27,7 +28,7 @@ class Study(Settings):
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
-    rounds: Annotated[int, Field(ge=0, le=999, strict=True)] = 20
+    rounds: Rounds = 20
     lineages: Annotated[Positive, Field(le=100)] = 1
     seed: Annotated[int, Field(strict=True)] = 0
     budget_usd: Dollars | None = None
@@ -40,6 +41,9 @@ class Study(Settings):
     tasks: list[TaskSpec] = Field(alias="task", min_length=1)
     folder: UserPath = Field(default_factory=Path.cwd)
     """Where relative task names and task options are looked for."""
+
+    def rounds_of(self, agent: AgentSpec) -> int:
+        return self.rounds if agent.rounds is None else agent.rounds
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -24,6 +24,7 @@ MAX_STUDY_BYTES = 1_000_000
 Dollars = Annotated[float, Field(ge=0, strict=True)]
 Seconds = Annotated[float, Field(gt=0, strict=True)]
 Count = Annotated[int, Field(ge=0, le=10_000, strict=True)]
+Rounds = Annotated[int, Field(ge=0, le=999, strict=True)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
 
 

@@ -131,7 +131,7 @@ def _outline(manifest: Manifest, rates: list[Rates]) -> Outline:
 
 def _task_plan(manifest: Manifest, task: str) -> TaskPlan:
     study, info = manifest.study, manifest.tasks[task]
-    counts = [design.games(manifest, task, t) for t in range(study.rounds + 1)]
+    counts = [design.planned_games(manifest, task, t) for t in range(study.rounds + 1)]
     scored = tuple(count[info.scored_split] for count in counts)
     train = min(count["train"] for count in counts) if info.scored_split == "id" else 0
     fitted = info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS

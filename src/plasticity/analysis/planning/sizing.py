@@ -56,7 +56,7 @@ class Work:
 
 def work(manifest: Manifest, rates: Rates) -> Work:
     study, task = manifest.study, rates.task
-    counts = [design.games(manifest, task, t) for t in range(study.rounds + 1)]
+    counts = [design.planned_games(manifest, task, t) for t in range(study.rounds + 1)]
     learning = [counts[t]["train"] for t in range(study.rounds) if design.trains(study, task, t)]
     return Work(
         games={split: sum(count[split] for count in counts) for split in SPLITS},
