@@ -2,8 +2,9 @@
 
 from inspect_ai import Task, task
 from inspect_ai.agent import react
-from inspect_ai.dataset import Sample
-from inspect_ai.scorer import includes
+from inspect_ai.dataset import Sample, csv_dataset
+from inspect_ai.scorer import exact, includes
+from inspect_ai.solver import generate
 from inspect_ai.tool import python
 
 
@@ -15,3 +16,8 @@ def trivial(episodes: int) -> Task:
         scorer=includes(),
         sandbox="local",
     )
+
+
+@task
+def questions() -> Task:
+    return Task(dataset=csv_dataset("questions.csv"), solver=generate(), scorer=exact())

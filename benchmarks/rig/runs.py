@@ -31,10 +31,17 @@ def script(turns: int) -> Callable[[Request], Reply]:
 
 
 def command(
-    folder: Path, server: ModelServer, provider: str, games: dict[str, int], **top: Any
+    folder: Path,
+    server: ModelServer,
+    provider: str,
+    games: dict[str, int],
+    task: dict[str, Any] | None = None,
+    **top: Any,
 ) -> list[str]:
     """Write a study into `folder`, and return the command that runs it into `folder/run`."""
-    task = {"name": str(HERE / "task.py"), "games": {"train": 0, "id": 0, "ood": 0} | games}
+    task = {"name": str(HERE / "task.py"), "games": {"train": 0, "id": 0, "ood": 0} | games} | (
+        task or {}
+    )
     study = doubling.study(server, task, provider=provider, budget_usd=100_000, **top)
     del study["agent"][0]["max_output_tokens"]
     path = doubling.save(study, folder / "study.toml")
