@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models import prices
 from plasticity.models.errors import CallError
+from plasticity.models.shares import Shares
 from plasticity.models.totals import add_up
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Charge, Tariff, Usage
@@ -66,6 +67,8 @@ class Meter:
         self._in_flight: set[MeteredCall] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
+        self._agent_queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.shares = Shares()
         self.draining = False
 
     @property
@@ -132,7 +135,9 @@ class Meter:
         tariff, waste = self._tariffs[name][model], self._waste[name, model]
         usd = 0.0 if tariff.nominal else prices.billed_usd(worst, tariff.price)
         if usd:
-            await self._wait_for_room(usd, model, waste)
+            async with self._agent_queues[account.agent]:
+                await self._wait_for_share(usd, account.agent)
+                await self._wait_for_room(usd, model, waste)
         self._refuse_if_draining()
         caller = "" if name == account.agent else name
         call = MeteredCall(Charge(account, model, usd, caller=caller), self._ledger)
@@ -166,6 +171,36 @@ class Meter:
         self.draining = True
         self._landed.set()
         while self._in_flight:
+            await self._next_landing()
+
+    def release(self, agent: str) -> None:
+        """An agent has ended, and the others may have what is left of its share."""
+        self.shares.working.discard(agent)
+        self.shares.waiting.clear()
+        self._landed.set()
+
+    async def _wait_for_share(self, usd: float, agent: str) -> None:
+        while True:
+            self._refuse_if_draining()
+            self.shares.waiting.discard(agent)
+            limit = self.shares.limit(agent, self.cap_usd or 0.0, self.spent.by_agent)
+            if math.isinf(limit):
+                return
+            spent = self.spent.by_agent.get(agent, 0.0)
+            own = (call.charge for call in self._in_flight if call.charge.account.agent == agent)
+            if in_flight := sum(charge.reserved_usd for charge in own):
+                if in_flight + usd <= SHARE_AT_RISK * (limit - spent):
+                    return
+            elif spent + usd <= limit:
+                return
+            elif self.shares.may_grow(agent, spent + usd):
+                self.shares.waiting.add(agent)
+            else:
+                raise CapReachedError(
+                    f"{agent} has reached its part of the cap, ${limit:,.2f}: ${spent:,.2f} is "
+                    f"spent, and the next call could cost ${usd:,.2f}; "
+                    "raise budget_usd (or --budget) to go on"
+                )
             await self._next_landing()
 
     async def _wait_for_room(self, usd: float, model: str, waste: Waste) -> None:

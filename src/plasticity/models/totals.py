@@ -18,14 +18,18 @@ class Totals(msgspec.Struct):
     nominal_usd: float = 0
     lost_usd: float = 0
     """The worst case of calls that ended, or were killed, without reporting their tokens."""
+    by_agent: dict[str, float] = {}
+    """Billed and lost dollars together: what the cap counts."""
 
     def add(self, charge: Charge, tariff: Tariff) -> None:
+        agent, usd = charge.account.agent, 0.0
         if charge.usage is None:
-            self.lost_usd += charge.reserved_usd
+            self.lost_usd += (usd := charge.reserved_usd)
         elif tariff.nominal:
             self.nominal_usd += prices.list_usd(charge.usage, tariff.price)
         else:
-            self.billed_usd += prices.bill(charge, tariff)
+            self.billed_usd += (usd := prices.bill(charge, tariff))
+        self.by_agent[agent] = self.by_agent.get(agent, 0.0) + usd
 
 
 class _Kept(msgspec.Struct):
@@ -60,4 +64,4 @@ def _checksum(ledger: Ledger, mark: Bookmark, tariffs: Tariffs) -> int:
     """Of the prices and the last lines read, whose random ids tell one ledger from another."""
     with ledger.path.open("rb") as file:
         start = file.seek(max(0, mark.offset - CHECKED_BYTES))
-        return zlib.crc32(repr(tariffs).encode() + file.read(mark.offset - start))
+        return zlib.crc32(repr((tariffs, Totals())).encode() + file.read(mark.offset - start))

@@ -54,7 +54,19 @@ class Runner:
 
     async def complete(self) -> None:
         """Do all that the run lacks."""
-        await together(*(chain.catch_up() for chain in self.chains))
+        agents = [agent.name for agent in self.run.study.agents]
+        self.meter.shares.working = set(agents)
+        await together(*map(self.catch_up, agents))
+
+    async def catch_up(self, agent: str) -> None:
+        """Play all that the design holds for one agent."""
+        try:
+            await together(*(chain.catch_up() for chain in self.chains_of(agent)))
+        finally:
+            self.meter.release(agent)
+
+    def chains_of(self, agent: str) -> list[Chain]:
+        return [chain for chain in self.chains if chain.players[0].agent.name == agent]
 
 
 @asynccontextmanager
@@ -72,7 +84,8 @@ async def open_run(
     async with AsyncExitStack() as stack:
         stack.enter_context(run.locked())
         manifest = extended(run, description.manifest)
-        meter = Meter(run.ledger, study.budget_usd)
+        meter = Meter(run.ledger, study.cap_usd)
+        meter.shares.caps = {a.name: a.budget_usd for a in study.agents if a.budget_usd is not None}
         executor = _cluster(ray, manifest, run) if ray else LocalExecutor()
         stack.callback(executor.close)
         # Deals wait for cores, so they must not take the threads that save finished games.
@@ -121,7 +134,7 @@ def _require_cap_and_keys(study: Study) -> None:
     for agent in study.agents:
         found = tariff(agent)
         paid = not found.nominal and (found.price.input or found.price.output)
-        if paid and study.budget_usd is None:
+        if paid and study.cap_usd is None:
             raise InputError(f"budget_usd: a cap is needed, since {agent.model} costs money")
     for agent in study.agents:
         read_key(agent)

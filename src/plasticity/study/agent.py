@@ -4,6 +4,7 @@ from typing import Literal
 
 from plasticity.study.model import Effort, ModelSpec
 from plasticity.study.settings import (
+    Dollars,
     Rounds,
     Settings,
     UserPath,
@@ -29,6 +30,8 @@ class AgentSpec(ModelSpec):
     """A folder that checkpoint 0 starts from."""
     rounds: Rounds | None = None
     """Its own, in place of the study's."""
+    budget_usd: Dollars | None = None
+    """Its own cap, within the study's."""
     prompts: Prompts = Prompts()
     binary: UserPath | None = None
     command: list[str] | None = None

@@ -42,6 +42,14 @@ class Study(Settings):
     folder: UserPath = Field(default_factory=Path.cwd)
     """Where relative task names and task options are looked for."""
 
+    @property
+    def cap_usd(self) -> float | None:
+        """The cap on all spend. It may be left out where every agent has its own."""
+        own = [agent.budget_usd for agent in self.agents if agent.budget_usd is not None]
+        if self.budget_usd is None and len(own) == len(self.agents):
+            return sum(own)
+        return self.budget_usd
+
     def rounds_of(self, agent: AgentSpec) -> int:
         return self.rounds if agent.rounds is None else agent.rounds
 
