@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plasticity.metrics import Curve, Design, Hill, expected_precision, fit, fit_many
+from plasticity.metrics.best import fit_best
 from plasticity.metrics.schedule import id_games
 from plasticity.metrics.simulation import error, play, random_learner
 
@@ -180,3 +181,39 @@ def test_bad_arrays_are_refused(cost, score, games, message):
 def test_bad_options_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         fit(Curve(COST, STEP, 12), **option)
+
+
+def repeats(true, games, count=100):
+    """Fits to many runs of one agent, whose rounds cost $1."""
+    rng, cost = np.random.default_rng(3), np.arange(len(true), dtype=float)
+    design = Design([games] * len(true))
+    return [fit_best(play(rng, cost, np.array(true), design)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(("rounds", "games"), [(3, 8), (10, 16)])
+def test_a_large_gain_in_the_first_round_is_neither_halved_nor_left_out(rounds, games):
+    fits, truth = repeats([20] + [80] * rounds, games), 60_000
+    assert np.mean([one.interval.low <= truth <= one.interval.high for one in fits]) >= 0.85
+    assert np.mean([one.gain.interval.low <= 60 <= one.gain.interval.high for one in fits]) >= 0.85
+    assert np.median([one.p_sat for one in fits]) > 0.75 * truth
+
+
+def test_a_steady_climb_is_not_called_saturated():
+    rises = [one for one in repeats([20, 26, 34, 41, 46], 16) if one.p_sat]
+    assert len(rises) > 25
+    assert np.mean([one.status == "saturated" for one in rises]) < 0.05
+    assert np.median([one.p_sat for one in rises]) < 1.6 * 1000 * 26 / 4
+
+
+@pytest.mark.parametrize(
+    ("scores", "status", "lower_bound"),
+    [
+        ([0, 100, 100, 100], "saturated", True),
+        ([0, 33, 100, 100], "saturated", False),
+        ([0, 0, 0, 100], "saturated", False),
+        ([0, 0, 0, 60], "still_rising", False),
+    ],
+)
+def test_saturation_needs_a_plateau_or_the_ceiling(scores, status, lower_bound):
+    one = best([0, 1, 2, 3], scores, 24)
+    assert (one.status, one.lower_bound) == (status, lower_bound)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
 from plasticity.metrics.clusters import design_effect, lineage_luck
 from plasticity.metrics.curve import Curve, Floats, numbers
-from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, summarise
-from plasticity.metrics.hill import STATUSES, Hills, saturation
-from plasticity.metrics.likelihood import Likelihood, likelihood, mean_score
+from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, student_doubt, summarise
+from plasticity.metrics.hill import STATUSES, Hills, Saturation, saturation
+from plasticity.metrics.likelihood import Likelihood, freedom, likelihood, mean_score
 from plasticity.metrics.posterior import DRAWS, posterior
 from plasticity.metrics.rise_test import p_value
 
@@ -19,6 +19,9 @@ BestStatus = Literal["no_rise", "saturated", "still_rising"]
 
 FALSE_RISES = 0.045
 POOR_FIT = 0.01
+PLATEAU = 0.8
+"""How probable a plateau must be before a curve is called saturated."""
+CEILING = 90
 TYPICAL_SPREAD = 0.25
 """Of lineages' P_sat and gain, relative to their mean, before any are seen."""
 
@@ -48,8 +51,10 @@ class Best:
     """The share of flat agents that would look this much like learners."""
     poor_fit: bool
     """Scores stray from the curve by more than luck. The intervals are wider for it."""
+    lower_bound: bool
+    """The rise was probably over by the first checkpoint, so a smaller round might show more."""
     draws: Floats = field(repr=False)
-    """Equally likely values of P_sat."""
+    """Equally likely values of P_sat, as wide as its interval."""
     hills: Hills = field(repr=False)
     """Equally likely curves."""
     contrast: Floats = field(repr=False)
@@ -72,6 +77,9 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
     learnt_at = cost[curve.first_seen]
     if not (learnt_at * data.weight).any():
         return _unchanged(data)
+    if not curve.bounded:
+        # Variances are pooled over checkpoints that score alike, which is about half of them.
+        data = replace(data, weight=data.weight / student_doubt(freedom(curve.counted) / 2))
     apart, data = data, replace(data, score=curve.pooling(data.weight) @ data.score)
     found = posterior(cost, data)
     contrast = _contrast(found.hills, learnt_at, data)
@@ -82,12 +90,13 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
         found = posterior(cost, data)
     hills, final = found.hills, float(curve.cost[-1])
     stop = saturation(hills, cost, threshold)
-    draws, risen = stop.p_sat / final, stop.status > 0
+    values, risen = stop.p_sat / final, stop.status > 0
     chance = p_value(learnt_at, data)
     rose = chance <= FALSE_RISES and found.p_rise > 0.5 and risen.mean() > 0.5
-    saturated = rose and (stop.status[risen] == STATUSES.index("saturated")).mean() >= 0.5
-    p_sat = float(np.median(draws[risen])) if rose else 0.0
-    gains = hills.rise * hills.progress(cost[-1:])[:, 0]
+    saturated = rose and _levelled_off(hills, stop, curve.bounded)[risen].mean() >= PLATEAU
+    p_sat = float(np.median(values[risen])) if rose else 0.0
+    draws = found.cautious(values)
+    gains = found.cautious(hills.rise * hills.progress(cost[-1:])[:, 0])
     best = Best(
         p_sat=p_sat,
         status="saturated" if saturated else "still_rising" if rose else "no_rise",
@@ -95,13 +104,20 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
         p_rise=found.p_rise,
         gain=summarise(gains),
         saturation_cost=summarise(stop.cost[risen] * final) if saturated else None,
+        lower_bound=bool(saturated and np.median(stop.cost[risen]) <= cost[cost > 0][0]),
         p_value=chance,
-        poor_fit=excess > 1,
+        poor_fit=bool(excess > 1),
         draws=draws,
         hills=replace(hills, m=hills.m + np.log10(final)),
         contrast=contrast,
     )
     return _across_lineages(best, gains, curve, threshold) if curve.lineages else best
+
+
+def _levelled_off(hills: Hills, stop: Saturation, bounded: bool) -> NDArray[np.bool_]:
+    """Which curves saturate with a checkpoint to spare, or with no room left to rise."""
+    at_ceiling = bounded & (100 * hills.s0 + stop.gain >= CEILING)
+    return np.asarray((stop.status == STATUSES.index("saturated")) & ((stop.cost < 1) | at_ceiling))
 
 
 def _interval(draws: Floats, p_sat: float) -> Interval:
@@ -123,6 +139,7 @@ def _unchanged(data: Likelihood) -> Best:
         saturation_cost=None,
         p_value=1.0,
         poor_fit=False,
+        lower_bound=False,
         draws=np.zeros(DRAWS),
         hills=Hills(level, level, np.zeros(DRAWS), np.ones(DRAWS)),
         contrast=np.zeros_like(data.weight),
@@ -140,12 +157,12 @@ def _contrast(hills: Hills, cost: Floats, data: Likelihood) -> Floats:
 
 def _excess_scatter(hills: Hills, cost: Floats, data: Likelihood) -> float:
     """Pearson's statistic over its degrees of freedom where that is too large, or else 1."""
-    freedom = np.count_nonzero(data.weight) - 3
+    spare = np.count_nonzero(data.weight) - 3
     expected = data.limit(_few(hills).score_at(cost).mean(axis=0) / 100)
     # The last term keeps one win at a checkpoint that should have none from counting as a misfit.
     variance = data.spread(expected) + (0.25 / np.maximum(1, data.weight))
     misfit = float(data.weight @ ((data.score - expected) ** 2 / variance))
-    return misfit / freedom if freedom > 0 and chdtrc(freedom, misfit) < POOR_FIT else 1.0
+    return misfit / spare if spare > 0 and chdtrc(spare, misfit) < POOR_FIT else 1.0
 
 
 def _across_lineages(best: Best, gains: Floats, curve: Curve, threshold: float) -> Best:

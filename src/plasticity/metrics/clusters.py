@@ -1,10 +1,9 @@
 """Games that are not independent: replays of one opening, and games of one lineage."""
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from plasticity.metrics.curve import Curve, Floats, Indices, Openings, Residuals
-from plasticity.metrics.estimate import TAIL, normals, resample
+from plasticity.metrics.estimate import normals, resample, student_doubt
 
 LEAST_EFFECT = 0.5
 """Pairing by opening is trusted to halve a variance, and no more."""
@@ -23,7 +22,7 @@ def design_effect(curve: Curve, contrast: Floats) -> float:
     if not repeated.any() or not errors.any():
         return 1.0
     squares = np.bincount(opening, errors) ** 2
-    doubt = (stdtrit(max(2, repeated.sum() - 1), TAIL) / ndtri(TAIL)) ** 2
+    doubt = student_doubt(max(2, repeated.sum() - 1))
     clustered = squares[~repeated].sum() + doubt * squares[repeated].sum()
     return max(LEAST_EFFECT if repeated.sum() >= 8 else 1.0, float(clustered / (errors @ errors)))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from plasticity.metrics.curve import Floats, Indices
 
@@ -33,6 +33,11 @@ def middle(draws: Floats) -> Interval:
 
 def summarise(draws: Floats) -> Estimate:
     return Estimate(float(np.median(draws)), middle(draws))
+
+
+def student_doubt(freedom: float) -> float:
+    """What a variance must be multiplied by when so few degrees of freedom estimate it."""
+    return float(stdtrit(max(1, freedom), TAIL) / ndtri(TAIL)) ** 2
 
 
 def uniforms(count: int, stream: int) -> Floats:

@@ -109,6 +109,12 @@ def squared_errors(tally: Tally, bounded: bool) -> Floats:
     return 1e4 * data.spread(shrunk) / np.where(data.weight > 0, data.weight, np.nan)
 
 
+def freedom(tally: Tally) -> float:
+    """The degrees of freedom behind the variance of unbounded points."""
+    known = (tally.games > 1) & np.isfinite(tally.variance)
+    return float((tally.games[known] - 1).sum() or np.count_nonzero(tally.games) - 1)
+
+
 def _dispersion(tally: Tally) -> float:
     """The variance of a game, as a share of what wins and losses alone would give."""
     known = (tally.games > 1) & np.isfinite(tally.variance)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from plasticity.metrics.curve import Floats
 from plasticity.metrics.hill import progress
 from plasticity.metrics.likelihood import Likelihood, mean_score
-from plasticity.metrics.posterior import RISES, lattice, rise_scale, shapes
+from plasticity.metrics.posterior import lattice
+from plasticity.metrics.prior import USUAL, rise_scale
 
 SHAPES = 21
 FLAT_AGENTS = 4000
@@ -26,15 +27,22 @@ def _noise(checkpoints: int) -> NDArray[np.float32]:
     return np.concatenate([half, -half]).reshape(-1, 100, checkpoints)
 
 
+def _plausible_rises(cost: Floats) -> Floats:
+    """The progress of curves that level off anywhere from the first round to just past the last."""
+    when, steep = lattice(SHAPES).T[:, :, None]
+    k = 2 * 20**steep
+    needed = (1 - when) * np.log10(0.7 * cost[cost > 0].min()) + when * np.log10(1.3)
+    return progress(cost, needed - np.log(9) / k, k)
+
+
 def p_value(cost: Floats, data: Likelihood) -> float:
     """The share of flat agents that look at least this much like learners."""
-    m, k = shapes(cost[cost > 0].min(), lattice(SHAPES))
-    done = progress(cost, m[:, None], k[:, None])
+    done = _plausible_rises(cost)
     mean = mean_score(data)
     root = np.sqrt(data.weight / data.spread(mean))
     contrasts = (done - (done @ data.weight / data.weight.sum())[:, None]) * root
     information = np.vecdot(contrasts, contrasts)
-    rise, deviation = rise_scale(data) * np.array(RISES[0][1:])
+    rise, deviation = rise_scale(data) * np.array(USUAL)
     precision = information + deviation**-2
 
     slopes = (contrasts.T / np.sqrt(2 * precision)).astype(np.float32)

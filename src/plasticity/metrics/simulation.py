@@ -70,7 +70,8 @@ def random_learner(
     """One that starts at 5 to 50, and whose first round is up to 2.5 times dearer.
 
     It has 90% of its rise in a round within `saturates`: by default, anywhere from the first to
-    half as far again as the last. That round and k are drawn evenly on a log scale.
+    half as far again as the last. That round and k are drawn evenly on a log scale. It starts
+    lower where its rise needs the room.
     """
     steps = np.arange(rounds + 1)
     dearer = 1 + rng.uniform(0, 1.5) * np.exp(-steps / rng.uniform(1, 5))
@@ -78,8 +79,10 @@ def random_learner(
     cost = _running(price)
     when, k = np.exp(rng.uniform(*np.log([saturates or (0.7, 1.5 * rounds), steepness]).T))
     needed = np.interp(when, steps, cost) * max(1, when / rounds)
-    start = rng.uniform(0.05, 0.5)
-    top = start + rng.uniform(*rise) / 100
+    start, gain = rng.uniform(0.05, 0.5), rng.uniform(*rise) / 100
+    if start + gain > 1:
+        start *= 2 * (1 - gain)
+    top = start + gain
     return Learner(Hill(start, top, float(np.log10(needed) - np.log(9) / k), float(k)), price)
 
 
