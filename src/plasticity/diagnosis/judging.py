@@ -19,6 +19,7 @@ from plasticity.episodes.interrupt import unless_interrupted, wait_for
 from plasticity.episodes.jobs import Slots, together
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models.clients.hosted import HostedModel
+from plasticity.models.judges import as_judge, consult
 from plasticity.models.meter import Meter
 from plasticity.store.records import Account
 from plasticity.store.run import Run
@@ -26,9 +27,7 @@ from plasticity.study import AgentSpec
 
 NAME = "judge"
 CONCURRENCY = 8
-OUTPUT_TOKENS = 8_192
 NOTHING_APPLIES = '{"relevant": {}, "covering": {}}'
-REMINDER = "\n\n# Your reply\n\nGive only the JSON object, with the keys `relevant` and `covering`."
 
 
 def label(
@@ -38,14 +37,11 @@ def label(
 
     Read the labels with `diagnose(runs, judge=judge.model)`.
     """
-    if judge.model.startswith("reference/"):
-        raise InputError("judge: a reference agent is a program, and cannot judge; name a model")
+    judge = as_judge(judge, NAME)
     if sample is not None and sample < 1:
         raise InputError(f"sample: give at least 1 game, not {sample}")
     if budget_usd is not None and not 0 <= budget_usd < math.inf:
         raise InputError(f"budget: give a number of dollars, not {budget_usd}")
-    limit = judge.max_output_tokens or OUTPUT_TOKENS
-    judge = judge.model_copy(update={"name": NAME, "max_output_tokens": limit})
     sources = open_sources(runs)
     games = _shuffled(sources)[:sample]
     for source in sources:
@@ -84,7 +80,9 @@ def _done(game: GradedGame, model: str) -> bool:
 
 def _spent(run: Run) -> float:
     account_costs = (
-        cost for cost in read_account_costs(run, {}).values() if cost.purpose == "judge"
+        cost
+        for cost in read_account_costs(run, {}).values()
+        if (cost.agent, cost.purpose) == (NAME, "judge")
     )
     return sum(cost.billed_usd + cost.unsettled_usd for cost in account_costs)
 
@@ -126,9 +124,7 @@ async def _judge(game: GradedGame, model: HostedModel) -> labels.Judgement:
         checkpoint=game.view.t,
         purpose="judge",
     )
-    transcript, tries = judge_prompt(game), 1
-    if unreadable := labels.load(game, judge.model):
-        transcript.prompt += REMINDER
-        tries += unreadable.tries
-    turn = await model.chat([], judge.effort, account).reply(transcript)
+    unreadable = labels.load(game, judge.model)
+    tries = 1 + (unreadable.tries if unreadable else 0)
+    turn = await consult(model, judge.effort, account, judge_prompt(game), labels.Claims, tries > 1)
     return labels.Judgement(model=judge.model, account=account.id, reply=turn.text, tries=tries)

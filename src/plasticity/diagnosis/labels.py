@@ -1,14 +1,11 @@
 """A judge's replies on disk, and what of them stands against the record."""
 
-import re
 from dataclasses import dataclass
-from json import JSONDecodeError, JSONDecoder
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
 from plasticity.diagnosis.decisions import GradedGame, Labels
+from plasticity.models.judges import verdict_in
 from plasticity.store import files
 from plasticity.store.records import Record
 from plasticity.store.run import Run
@@ -28,7 +25,7 @@ class Judgement(Record):
     @property
     def final(self) -> bool:
         """Whether there is no call left to make: the reply can be read, or the tries are spent."""
-        return self.tries >= TRIES or _claims(self.reply) is not None
+        return self.tries >= TRIES or verdict_in(self.reply, Claims) is not None
 
 
 class Claims(Record):
@@ -68,7 +65,7 @@ def load(game: GradedGame, model: str) -> Judgement | None:
 
 def check(game: GradedGame, reply: str) -> Checked | None:
     """Drop each claim of an artifact, decision or failure that the game did not have."""
-    if not (claims := _claims(reply)):
+    if not (claims := verdict_in(reply, Claims)):
         return None
     names, moves = game.view.covers, len(game.play.moves)
     labels = Labels({name: set() for name in names}, [[] for _ in game.failures])
@@ -87,13 +84,3 @@ def check(game: GradedGame, reply: str) -> Checked | None:
             else:
                 overruled += 1
     return Checked(labels, overruled)
-
-
-def _claims(reply: str) -> Claims | None:
-    """The last JSON object of the right shape, whatever words or fences surround it."""
-    for start in reversed([match.start() for match in re.finditer(r'\{\s*"', reply)]):
-        try:
-            return Claims.model_validate(JSONDecoder().raw_decode(reply, start)[0])
-        except (JSONDecodeError, ValidationError):
-            continue
-    return None

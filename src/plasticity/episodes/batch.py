@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from plasticity.agents.contract import Job
 from plasticity.episodes.game_setup import GameSetup, game_setup
 from plasticity.episodes.jobs import retried, together
@@ -37,7 +39,7 @@ class Batch:
         async def complete(deal: Deal) -> None:
             if (deal.split, deal.index) not in done:
                 async with self.player.slots.take(hurry=deal.split == "train"):
-                    done[deal.split, deal.index] = await retried(lambda: self._play(deal))
+                    done[deal.split, deal.index] = await retried(lambda: self._scored(deal))
             await retried(lambda: self._grade(done[deal.split, deal.index]))
 
         def lacking(deal: Deal) -> bool:
@@ -46,6 +48,15 @@ class Batch:
 
         await together(*map(complete, filter(lacking, deals)))
         return [done[deal.split, deal.index] for deal in deals]
+
+    async def _scored(self, deal: Deal) -> Episode:
+        player = self.player
+        episode = self.checkpoint.unscored(deal.split, deal.index) or await self._play(deal)
+        account = replace(player.account(self.t, self.purpose), id=episode.account)
+        if player.scoring.awaits(episode):
+            episode = await player.scoring.score(self.checkpoint, episode, account)
+        player.on_episode(account, episode)
+        return episode
 
     async def _play(self, deal: Deal) -> Episode:
         player, setup, limits = self.player, self.setup, self.player.limits
@@ -62,7 +73,6 @@ class Batch:
             finished = await session.call(GameSession.finish)
             play = finished.play
             play.faults += ending.faults
-            play.outcome = await player.task.make_scorer().score(play)
             episode = Episode(
                 split=deal.split,
                 index=deal.index,
@@ -76,8 +86,8 @@ class Batch:
                 account=account.id,
             )
             records = episode, play, ending.transcript, finished.attachments
-            await asyncio.shield(asyncio.to_thread(self.checkpoint.save_episode, *records))
-        player.on_episode(account, episode)
+            scored = not player.scoring.awaits(episode)
+            await asyncio.shield(asyncio.to_thread(self.checkpoint.save_episode, *records, scored))
         return episode
 
     async def _grade(self, episode: Episode) -> None:

@@ -10,6 +10,7 @@ from plasticity.agents.contract import Harness
 from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor
 from plasticity.episodes.jobs import Slots
+from plasticity.episodes.scoring import Scoring
 from plasticity.episodes.task_errors import task_code
 from plasticity.sandbox import Spec
 from plasticity.store.records import Account, Episode, Limits, Manifest, Purpose
@@ -28,6 +29,7 @@ class Player:
     slots: Slots
     task_spec: TaskSpec
     dealer: Dealer
+    scoring: Scoring
     executor: Executor
     on_episode: Callable[[Account, Episode], None]
 

@@ -14,6 +14,7 @@ from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor, LocalExecutor
 from plasticity.episodes.jobs import Slots, together
 from plasticity.episodes.player import Player
+from plasticity.episodes.scoring import Scoring
 from plasticity.errors import InputError
 from plasticity.models.keys import read_key
 from plasticity.models.meter import Meter
@@ -92,6 +93,10 @@ async def open_run(
         dealing = ThreadPoolExecutor()
         stack.callback(dealing.shutdown, wait=False, cancel_futures=True)
         dealers = {name: Dealer(task, dealing) for name, task in description.tasks.items()}
+        scoring = {}
+        for name, task in description.tasks.items():
+            scoring[name] = Scoring(task, name, run.path, meter, study.concurrency)
+            stack.push_async_callback(scoring[name].close)
         players = []
         for agent in study.agents:
             harness = load_harness(agent, meter, study.concurrency)
@@ -108,6 +113,7 @@ async def open_run(
                     slots=slots,
                     task_spec=spec,
                     dealer=dealers[spec.title],
+                    scoring=scoring[spec.title],
                     executor=executor,
                     on_episode=observer.played,
                 )

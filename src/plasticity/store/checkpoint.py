@@ -8,6 +8,8 @@ from plasticity.store import files
 from plasticity.store.records import Attempt, Episode, Files, Play, Review, Transcript
 from plasticity.study import SPLITS, Split
 
+UNSCORED = "unscored.json"
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -21,7 +23,8 @@ class Checkpoint:
 
     def begun(self) -> bool:
         """Whether a game or an attempt at reflection has been finished."""
-        return (self.path / "episodes.jsonl").exists() or (self.path / "reflection").exists()
+        finished = (self.path / "episodes.jsonl").exists() or (self.path / "reflection").exists()
+        return finished or any(self.path.glob(f"*/[0-9]*/{UNSCORED}"))
 
     def inventory(self) -> Files:
         return files.read_folder(self.path / "inventory")
@@ -41,14 +44,32 @@ class Checkpoint:
         return sum(1 for _ in files.read_lines(self.path / "episodes.jsonl"))
 
     def save_episode(
-        self, episode: Episode, play: Play, transcript: Transcript, attachments: Files
+        self,
+        episode: Episode,
+        play: Play,
+        transcript: Transcript,
+        attachments: Files,
+        scored: bool = True,
     ) -> None:
         """The journal's line comes last: without it, the folder is an unfinished try."""
         content = {f"files/{name}": data for name, data in attachments.items()}
         content["play.json"] = play.model_dump_json(exclude_defaults=True).encode()
         content["transcript.json"] = files.dump(transcript, indent=1)
-        files.write_folder(self.folder(episode), content)
+        waiting = {} if scored else {UNSCORED: files.dump(episode)}
+        files.write_folder(self.folder(episode), content | waiting)
+        if scored:
+            files.append_line(self.path / "episodes.jsonl", files.dump(episode))
+
+    def unscored(self, split: Split, index: int) -> Episode | None:
+        """A game that was played to its end, and waits for its scorer."""
+        path = self.path / split / f"{index:03}" / UNSCORED
+        return Episode.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def save_score(self, episode: Episode, play: Play) -> None:
+        data = play.model_dump_json(exclude_defaults=True).encode()
+        files.write_file(self.folder(episode) / "play.json", data)
         files.append_line(self.path / "episodes.jsonl", files.dump(episode))
+        (self.folder(episode) / UNSCORED).unlink()
 
     def folder(self, episode: Episode) -> Path:
         return self.path / _name(episode)

@@ -1,0 +1,68 @@
+"""Having a task's scorer grade the games that were stored with no score."""
+
+import asyncio
+import math
+import secrets
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from msgspec.structs import replace
+
+from plasticity.episodes.task_errors import task_code
+from plasticity.errors import StoppedError
+from plasticity.models.meter import Meter
+from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.records import Account, Episode, Purpose
+from plasticity.tasks.contract import Task
+from plasticity.tasks.scoring.contract import Ask, RefereeScorer
+
+NOT_LEARNING: tuple[Purpose, ...] = ("id", "ood", "experiment")
+
+
+class Scoring:
+    """One task's scorer, and its model, for all the agents of a run."""
+
+    def __init__(self, task: Task, title: str, run: Path, meter: Meter, concurrency: int) -> None:
+        self.task = task
+        with task_code():
+            self.scorer = task.make_scorer()
+        self.grader = None
+        if self.scorer.model:
+            from plasticity.tasks.scoring.grader import Grader  # providers' libraries load slowly
+
+            self.grader = Grader(self.scorer.model, title, run / "grades", meter, concurrency)
+
+    def awaits(self, episode: Episode) -> bool:
+        """Whether the game's own outcome is not yet the last word."""
+        scored = episode.forfeit is None or self.task.keeps_points
+        return scored and type(self.scorer) is not RefereeScorer
+
+    async def score(self, store: Checkpoint, episode: Episode, account: Account) -> Episode:
+        """`account` is the game's own."""
+        play = store.play(episode)
+        with task_code():
+            play.outcome = await self.scorer.score(play, self._ask(account))
+            score, free = play.outcome.score, self.task.scale != "percent"
+        if not (math.isfinite(score) and (free or 0 <= score <= 100)):
+            raise StoppedError(f"the scorer gave a score of {score}; scores lie from 0 to 100")
+        episode = episode.model_copy(update=play.outcome.model_dump())
+        await asyncio.shield(asyncio.to_thread(store.save_score, episode, play))
+        return episode
+
+    def _ask(self, account: Account) -> Ask:
+        if not self.grader:
+            return _no_model
+        if account.purpose in NOT_LEARNING:  # nor is it a part of what playing a game costs
+            apart = replace(account, id=secrets.token_hex(8), purpose="judge")
+            return partial(self.grader.ask, apart, "")
+        # A reply that another lineage had paid for would make this one's learning look cheaper.
+        return partial(self.grader.ask, account, f"{account.agent} {account.lineage}")
+
+    async def close(self) -> None:
+        if self.grader:
+            await self.grader.close()
+
+
+async def _no_model(system: str, prompt: str, shape: Any) -> NoReturn:
+    raise StoppedError("the scorer asked its model a question, and its `model` is not set")

@@ -1,0 +1,92 @@
+"""Scorers that come after the game, and the judge."""
+
+import json
+import re
+
+import pytest
+
+import plasticity
+from plasticity import StoppedError
+from plasticity.analysis.pricing import read_account_costs
+from plasticity.tasks.scoring.judge import Judge
+from tests.support.doubling import PRICE, Doubling, number, reflecting, run, scores, submit
+from tests.support.server import ModelServer, Reply
+
+GAMES = {"train": 2, "id": 2, "ood": 0}
+
+
+class Judged(Doubling):
+    marker: dict
+
+    def make_scorer(self):
+        return Judge(self.marker, rubric="Full marks for twice the number.")
+
+
+def judge_at(server, **changes):
+    access = {"base_url": server.base_url("anthropic"), "api_key_env": "PLASTICITY_TEST_KEY"}
+    return {"model": "anthropic/marker", "price": PRICE} | access | changes
+
+
+def judged(server):
+    return {"name": "tests.tasks.test_judge:Judged", "marker": judge_at(server), "games": GAMES}
+
+
+def section(request, tag):
+    return re.findall(rf"(?s)<{tag} (\w+)>\n(.*?)\n</{tag} \1>", request.prompt)[-1][1]
+
+
+def verdict(right):
+    return Reply(f"Let me see.\n{json.dumps({'reason': 'checked', 'score': 100 * right})}")
+
+
+def marking(request):
+    return verdict(section(request, "answer") == str(2 * number(request)))
+
+
+def doubler(request):
+    return Reply("No change.") if reflecting(request) else submit(2 * number(request))
+
+
+def test_only_the_grading_of_training_games_is_learning_cost(tmp_path):
+    with ModelServer(doubler) as player, ModelServer(marking) as judge:
+        done = run(player, tmp_path, task=judged(judge), rounds=1, held_out="fixed")
+    assert {game[2] for checkpoint in scores(done) for game in checkpoint} == {100}
+    # The same answer to the same held-out game is graded once.
+    assert len(judge.requests) == 4 + 2
+    assert not any(re.search("script|checkpoint", request.text) for request in judge.requests)
+    marks = [c for c in done.ledger.charges() if c.model == "anthropic/marker"]
+    assert sorted(c.account.purpose for c in marks) == ["judge"] * 2 + ["train"] * 4
+    costs = read_account_costs(done, {})
+    assert sum(cost.billed_usd for cost in costs.values()) == pytest.approx(
+        player.bill_usd(PRICE) + judge.bill_usd(PRICE)
+    )
+    games = {e.account for c in done.lineages()[0].checkpoints() for e in c.episodes("train")}
+    assert games == {c.account.id for c in marks if c.account.purpose == "train"}
+
+
+@pytest.mark.parametrize(
+    "failure", [Reply("I would say it is fine."), Reply('{"score": 700}'), Reply('{"score": true}')]
+)
+def test_a_judge_that_fails_stops_the_run_and_no_game_is_played_again(tmp_path, failure):
+    with ModelServer(doubler) as player, ModelServer(lambda request: failure) as judge:
+        with pytest.raises(StoppedError, match="no verdict in 3 tries"):
+            run(player, tmp_path, task=judged(judge))
+        assert scores(plasticity.Run(tmp_path)) == [[]]
+        judge.script = marking
+        done = run(player, tmp_path, task=judged(judge))
+    assert [game[2] for game in scores(done)[0]] == [100] * 4
+    assert len(player.requests) == 4
+
+
+def test_the_cap_holds_the_judge(tmp_path):
+    with ModelServer(doubler) as player, ModelServer(marking) as judge:
+        task = judged(judge) | {"marker": judge_at(judge, price={"input": 1e6, "output": 1e6})}
+        with pytest.raises(StoppedError, match="cap"):
+            run(player, tmp_path, task=task)
+    assert not judge.requests
+
+
+def test_a_forfeit_is_not_graded(tmp_path):
+    with ModelServer(lambda request: Reply("No.")) as player, ModelServer(marking) as judge:
+        done = run(player, tmp_path, task=judged(judge) | {"max_calls": 1})
+    assert {game[2:] for game in scores(done)[0]} == {(0, "calls")} and not judge.requests
