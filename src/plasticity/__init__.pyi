@@ -14,6 +14,8 @@ from .report.page.file import write_report as write_report
 from .running.runner import Observer as Observer
 from .running.start import run as run
 from .store.records import Case as Case
+from .store.records import Cues as Cues
+from .store.records import Fact as Fact
 from .store.records import Grade as Grade
 from .store.records import Limits as Limits
 from .store.records import Outcome as Outcome

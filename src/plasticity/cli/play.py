@@ -47,7 +47,12 @@ def play(
     template = prompts.source("act", agent)
     sandbox.require()
     with closing(GameSession(rules, case, sandbox_for(spec), Preload())) as session:
-        _show(system_prompt("act", template, agent, spec, rules, limits, notes={}, tools=[]) + "\n")
+        _show(
+            system_prompt(
+                "act", template, agent, spec, rules, limits, notes={}, tools=[], empty=True
+            )
+            + "\n"
+        )
         _show(session.opening().output)
         errors.print(HELP, style="dim")
         _take_turns(session, limits.tool_seconds)

@@ -40,9 +40,10 @@ def game_setup(player: Player, inventory: Files) -> GameSetup:
         for a in loaded
         if a.kind == "tool"
     ]
+    empty = inventory.keys() <= tracking.EMPTY_INDEXES.keys()
     return GameSetup(
-        player.system_prompt("act", notes=notes, tools=tools),
-        replace(player.sandbox, files=under("inventory", inventory)),
+        player.system_prompt("act", notes=notes, tools=tools, empty=empty),
+        replace(player.sandbox, files=under("inventory", tracking.without_retired(inventory))),
         Preload(tuple(tracking.tool_files(inventory)) if loaded else (), tuple(notes)),
     )
 
@@ -50,5 +51,5 @@ def game_setup(player: Player, inventory: Files) -> GameSetup:
 def _chat_setup(player: Player, inventory: Files) -> GameSetup:
     notes, examples = prompt_files.notes(inventory), prompt_files.examples(inventory)
     loaded = (*notes, *[prompt_files.EXAMPLES] * bool(examples))
-    system = player.system_prompt("act", notes=notes, tools=[])
+    system = player.system_prompt("act", notes=notes, tools=[], empty=not notes)
     return GameSetup(system, player.sandbox, Preload(notes=loaded), tuple(examples))

@@ -104,6 +104,8 @@ def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
         family=task.family,
         picture=task.picture,
         failures=dict(task.failures),
+        cues=task.cues,
+        known_truth=task.known_truth,
     )
 
 
@@ -112,7 +114,7 @@ def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
     for problem in registry.harness_kind(agent).check(inventory):
         raise InputError(f"agent {agent.name}: inventory: {problem}")
     for kind in prompts.VARIABLES:
-        info[f"prompts.{kind}"] = files.digest({kind: prompts.source(kind, agent).encode()})
+        info[f"prompts.{kind}"] = prompts.digest(kind, agent)
     return info
 
 

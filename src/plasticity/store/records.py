@@ -130,6 +130,18 @@ class Play(Record):
     """Timeouts, and uncaught errors raised in inventory code."""
 
 
+class Fact(Record):
+    """Something that a player had to know, and how to tell that a note holds it."""
+
+    id: str
+    kind: str
+    """The kind of failure that comes of not knowing it."""
+    values: list[str]
+    """Regular expressions, all of which a note that holds it matches in one place."""
+    topic: str = ""
+    """A regular expression for what the values are about, sought around them."""
+
+
 class Grade(Record):
     """A verdict on one decision."""
 
@@ -139,6 +151,10 @@ class Grade(Record):
     """The move's feedback: the only part of a grade that reflection may see."""
     failures: list[str] = []
     """The kinds of failure that it holds, from `TaskInfo.failures`."""
+    lacked: list[Fact] = []
+    """What its failures went against, where the task knows."""
+    expected: str | None = None
+    """The right answer, of a right decision too, where feedback gives it away."""
 
 
 class Frame(Record):
@@ -159,6 +175,10 @@ class Review(Record):
 
     grades: list[Grade] = []
     frames: list[Frame] = []
+    needs: list[str] = []
+    """The ids of the facts that full marks take."""
+    reveals: list[str] = []
+    """The ids of the facts that its feedback states."""
 
 
 class Episode(Record):
@@ -243,6 +263,15 @@ class Limits(Record):
     reflection_seconds: float | None = None
 
 
+class Cues(Record):
+    """How to tell from an artifact's words which kinds of failure it is about."""
+
+    kinds: dict[str, str] = {}
+    """A regular expression for each, sought in lowercase sentences with spaces for - and _."""
+    outcomes: list[str] = ["lost", "wrong_answer", "wrong_result", "partly_right"]
+    """Kinds that say that something went wrong, and not what."""
+
+
 class TaskInfo(Record):
     """What readers of a run need to know of a task, without loading it."""
 
@@ -258,6 +287,9 @@ class TaskInfo(Record):
     """Tasks of one family share one weight in the combined curve."""
     picture: Literal["chess", "go", "hex", "terminal"] | None = None
     failures: dict[str, str] = {}
+    cues: Cues | None = None
+    """None in a run that did not record them."""
+    known_truth: bool = False
 
 
 class Manifest(Record):

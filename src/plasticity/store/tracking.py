@@ -72,6 +72,16 @@ def artifacts(inventory: Files) -> list[Artifact]:
     ]
 
 
+def without_retired(inventory: Files) -> Files:
+    """For players, whom a retired artifact's entry would send to a file that is gone."""
+    listed = artifacts(inventory)
+    active = [artifact for artifact in listed if artifact.status == "active"]
+    if len(active) == len(listed):
+        return inventory
+    index = ArtifactIndex(schema_version="artifacts.v1", artifacts=active)
+    return inventory | {ARTIFACTS: index.model_dump_json(indent=1).encode()}
+
+
 def tool_files(inventory: Files) -> list[str]:
     """The Python files of the active tools."""
     tools = (a for a in artifacts(inventory) if a.kind == "tool" and a.status == "active")

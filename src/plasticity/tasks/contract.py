@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serializer
 
-from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
+from plasticity.store.records import Case, Cues, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.study import Settings, Split
 from plasticity.tasks.code_digest import UserSource
 from plasticity.tasks.scoring.contract import RefereeScorer, Scorer
@@ -110,6 +110,9 @@ class Task(Settings):
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
     failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}
     """Each kind of failure that `review` can name, with a description in plain words."""
+    cues: ClassVar[Cues] = Cues()
+    known_truth: ClassVar[bool] = False
+    """Whether each review has `needs` and `reveals`, from which the ideal curve is drawn."""
     _source: UserSource | None = PrivateAttr(None)
     """Of the user's own class or scorer. A run records its digest among the options."""
 

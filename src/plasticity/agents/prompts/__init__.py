@@ -9,6 +9,7 @@ from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from plasticity.errors import InputError
+from plasticity.store import files
 from plasticity.study import AgentSpec, nearest
 
 Kind = Literal["act", "reflect"]
@@ -20,6 +21,7 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
         "instructions",
         "imports",
         "board",
+        "empty",
         "notes",
         "tools",
         "keeps_points",
@@ -27,6 +29,15 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
     ),
     "reflect": ("agent", "limits", "instructions", "imports", "board"),
 }
+
+RECORDED_AS = {"b9c499100f6d7280": "7ed73ba094ed0de2"}
+"""Built-in prompts that only say an earlier one more plainly keep its digest, so runs go on."""
+
+
+def digest(kind: Kind, agent: AgentSpec) -> str:
+    """What a run records of an agent's template."""
+    found = files.digest({kind: source(kind, agent).encode()})
+    return RECORDED_AS.get(found, found)
 
 
 def source(kind: Kind, agent: AgentSpec) -> str:

@@ -11,6 +11,7 @@ from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
 from plasticity.tasks.boards import Several, seat
 from plasticity.tasks.chess import stockfish
+from plasticity.tasks.chess.cues import CUES
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 
@@ -59,6 +60,7 @@ class ChessHard(EngineTask):
     repeatable = False  # Stockfish seeds its weaker skills from the clock
     family = "chess"
     picture = "chess"
+    cues = CUES
     failures: ClassVar[Mapping[str, str]] = {
         "inaccuracy": "the move lost 50 to 99 centipawns against the engine's choice",
         "mistake": "the move lost 100 to 199 centipawns against the engine's choice",

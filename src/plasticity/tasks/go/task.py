@@ -13,6 +13,7 @@ from plasticity.tasks.boards import OpeningPool, Several, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 from plasticity.tasks.go import gnugo
+from plasticity.tasks.go.cues import CUES
 
 INSTRUCTIONS = """\
 The game is Go, on a small square board. Black and White take turns to put a stone on an empty \
@@ -43,6 +44,7 @@ class Go(EngineTask):
     limits = Limits(games={"train": 20, "id": 20, "ood": 12})
     family = "go"
     picture = "go"
+    cues = CUES
     failures: ClassVar[Mapping[str, str]] = {
         "self_atari": "the move captured nothing, and left its own group with one liberty",
         "passed_behind": "the agent passed while it was behind on the board",

@@ -11,6 +11,7 @@ from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
 from plasticity.tasks.boards import Several, seat
 from plasticity.tasks.contract import Deal, Game, Task
+from plasticity.tasks.hex.cues import CUES
 
 INSTRUCTIONS = """\
 The game is Hex, on a rhombus of hexagonal cells. Red and blue take turns to put one stone on an \
@@ -38,6 +39,7 @@ class Hex(Task):
     limits = Limits(games={"train": 40, "id": 40, "ood": 32})
     family = "hex"
     picture = "hex"
+    cues = CUES
     failures: ClassVar[Mapping[str, str]] = {
         "missed_win": "a move would have won at once, and another was played",
         "missed_block": "the opponent's one immediate win could have been blocked, and was not",

@@ -13,6 +13,7 @@ from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Game, Task
 from plasticity.tasks.nethack import feedback, keys, review
+from plasticity.tasks.nethack.cues import CUES
 from plasticity.tasks.nethack.game import POINTS_AT_0, POINTS_AT_100, NetHackGame
 from plasticity.tasks.nethack.screens import RECORDING
 
@@ -53,6 +54,7 @@ class NetHack(Task):
     keeps_points = True
     family = "nethack"
     picture = "terminal"
+    cues = CUES
     failures: ClassVar[Mapping[str, str]] = review.FAILURES
 
     max_keys: Annotated[int, Field(ge=1, strict=True)] = 1_000_000

@@ -1,5 +1,6 @@
 """The shell commands `game` and `validate`."""
 
+import _signal  # type: ignore[import-not-found]
 import sys
 
 from .client import line
@@ -30,9 +31,12 @@ def validate() -> None:
 
 def _ask(op: str, action: str | None = None) -> "dict[str, Any]":
     try:
-        return line.ask(op, action)
+        reply = line.ask(op, action)
     except ValueError as error:
         sys.exit(str(error))
+    # As other commands do, end in silence when `head` has read enough.
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+    return reply
 
 
 def _show(reply: "dict[str, Any]") -> None:
