@@ -9,6 +9,7 @@ from importlib import import_module
 
 import typer
 
+from plasticity.cli.streams import outlast_readers
 from plasticity.errors import PlasticityError, StoppedError
 
 COMMANDS = (
@@ -34,9 +35,11 @@ def main() -> None:
     gc.set_threshold(10_000, 3, 3)  # imports and records are many objects, and few are garbage
     atexit.register(gc.freeze)  # or Python would search them all for garbage as it ends
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our arrays are small; idle threads spin
-    nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    for ending in [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not nohup):
+    outlast_readers()
+    for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         build()(prog_name="plasticity")
     except PlasticityError as error:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plasticity.cli.streams import outlast_terminal
 from plasticity.errors import InputError, StoppedError
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def execute(study: "Study", out: Path, ray: str | None = None) -> None:
 
 
 def _conclude(out: Path) -> None:
+    outlast_terminal()  # before the imports, which take a second
     from plasticity.analysis.history import Snapshot
     from plasticity.analysis.results.overview import results
     from plasticity.cli.report import announce

@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from itertools import count
+from threading import Event, current_thread, main_thread
 from typing import TypeVar
 
 from plasticity import clock
@@ -16,16 +19,32 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def signals_set(event: Event) -> Iterator[None]:
+    """The signals that would raise `KeyboardInterrupt` set an event, however many come at once."""
+    usual = signal.default_int_handler
+    possible = signal.valid_signals() if current_thread() is main_thread() else ()
+    caught = [number for number in possible if signal.getsignal(number) is usual]
+    seen = count()
+    for number in caught:  # only the first sets it, since a handler may interrupt another
+        signal.signal(number, lambda *_: next(seen) or event.set())
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, usual)
+
+
 def wait_for(job: Callable[[Event], Coroutine[None, None, T]]) -> T:
     """Run a job to its end. It is handed an event that Ctrl-C sets."""
     interrupted = Event()
     # A thread of its own, since the caller may already have an event loop running.
-    with ThreadPoolExecutor(1) as thread:
+    with signals_set(interrupted), ThreadPoolExecutor(1) as thread:
         outcome = thread.submit(clock.run, job(interrupted))
         while not outcome.done():
             try:
-                outcome.exception()
-            except KeyboardInterrupt:
+                wait([outcome], timeout=0.5)  # on Windows, no signal ends a wait
+            except KeyboardInterrupt:  # from a handler that is not Python's own
                 interrupted.set()
     with resumable():
         return outcome.result()
