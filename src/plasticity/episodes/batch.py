@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from plasticity.episodes.jobs import retried, together
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import GameSession
 from plasticity.episodes.task_errors import task_code
+from plasticity.errors import StoppedError
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Files, Play, Purpose, Review
 from plasticity.tasks.contract import Deal, Task
@@ -40,7 +42,8 @@ class Batch:
             if (deal.split, deal.index) not in done:
                 async with self.player.slots.take(hurry=deal.split == "train"):
                     done[deal.split, deal.index] = await retried(lambda: self._scored(deal))
-            await retried(lambda: self._grade(done[deal.split, deal.index]))
+            if lacking(deal):
+                await retried(lambda: self._grade(done[deal.split, deal.index]))
 
         def lacking(deal: Deal) -> bool:
             episode = done.get((deal.split, deal.index))
@@ -64,7 +67,7 @@ class Batch:
         account = player.account(self.t, self.purpose)
         began = time.monotonic()
         setting = setup.sandbox, setup.preload, player.harness.install
-        async with player.executor.open(GameSession, player.task, case, *setting) as session:
+        async with player.game_executor.open(GameSession, player.task, case, *setting) as session:
             opening = await session.call(GameSession.opening)
             budgets = limits.max_calls, limits.tool_seconds, limits.episode_seconds
             for_chat = opening.legal, setup.examples, player.task.takes_prose
@@ -87,7 +90,12 @@ class Batch:
             )
             records = episode, play, ending.transcript, finished.attachments
             scored = not player.scoring.awaits(episode)
-            await asyncio.shield(asyncio.to_thread(self.checkpoint.save_episode, *records, scored))
+            review = None
+            if scored and player.task.is_instant():  # one write then stores it all
+                with suppress(StoppedError):  # the game is kept, and grading it again says why
+                    review = _review(player.task, play, finished.attachments)
+            saving = asyncio.to_thread(self.checkpoint.save_episode, *records, scored, review)
+            await asyncio.shield(saving)
         return episode
 
     async def _grade(self, episode: Episode) -> None:

@@ -42,6 +42,8 @@ class Dealer:
         self.cases: OrderedDict[Deal, asyncio.Future[Case]] = OrderedDict()
 
     async def case(self, deal: Deal) -> Case:
+        if self.task.is_instant():
+            return self._make(deal)
         if deal not in self.cases:
             making = self.threads.submit(on_a_core, self._make, deal)
             self.cases[deal] = asyncio.wrap_future(making)

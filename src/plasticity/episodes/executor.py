@@ -86,6 +86,25 @@ class LocalExecutor:
         return asyncio.wrap_future(self.threads.submit(function, *args))
 
 
+class InlineExecutor:
+    """The run's own thread, for games that are cheaper to play than to hand to another."""
+
+    @asynccontextmanager
+    async def open(self, kind: Callable[..., S], *args: Any) -> AsyncIterator[Handle[S]]:
+        session = await self.compute(kind, *args)
+        try:
+            yield Handle(lambda method, *rest: self.compute(method, session, *rest))
+        finally:
+            session.close()
+
+    async def compute(self, function: Callable[..., T], *args: Any) -> T:
+        with sandbox.cores.Borrowed(0):  # waiting for a core would stall every other game
+            return function(*args)
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
 def _close(opening: Future[S]) -> None:
     if not opening.cancelled() and opening.exception() is None:
         opening.result().close()

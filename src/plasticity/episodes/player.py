@@ -8,7 +8,7 @@ from typing import Any
 from plasticity.agents import prompts
 from plasticity.agents.contract import Harness
 from plasticity.episodes.dealer import Dealer
-from plasticity.episodes.executor import Executor
+from plasticity.episodes.executor import Executor, InlineExecutor
 from plasticity.episodes.jobs import Slots
 from plasticity.episodes.scoring import Scoring
 from plasticity.episodes.task_errors import task_code
@@ -36,6 +36,11 @@ class Player:
     @property
     def task(self) -> Task:
         return self.dealer.task
+
+    @property
+    def game_executor(self) -> Executor:
+        instant = self.agent.harness == "chat" and self.task.is_instant()
+        return InlineExecutor() if instant else self.executor
 
     @property
     def limits(self) -> Limits:

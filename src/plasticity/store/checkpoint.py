@@ -50,15 +50,19 @@ class Checkpoint:
         transcript: Transcript,
         attachments: Files,
         scored: bool = True,
+        review: Review | None = None,
     ) -> None:
         """The journal's line comes last: without it, the folder is an unfinished try."""
         content = {f"files/{name}": data for name, data in attachments.items()}
-        content["play.json"] = play.model_dump_json(exclude_defaults=True).encode()
+        content["play.json"] = _compact(play)
         content["transcript.json"] = files.dump(transcript, indent=1)
-        waiting = {} if scored else {UNSCORED: files.dump(episode)}
-        files.write_folder(self.folder(episode), content | waiting)
-        if scored:
-            files.append_line(self.path / "episodes.jsonl", files.dump(episode))
+        if not scored:
+            files.write_folder(self.folder(episode), content | {UNSCORED: files.dump(episode)})
+            return
+        if review is not None:
+            content["review.json"] = _compact(review)
+        files.fill_folder(self.folder(episode), content)
+        files.append_line(self.path / "episodes.jsonl", files.dump(episode))
 
     def unscored(self, split: Split, index: int) -> Episode | None:
         """A game that was played to its end, and waits for its scorer."""
@@ -66,8 +70,7 @@ class Checkpoint:
         return Episode.model_validate_json(path.read_bytes()) if path.exists() else None
 
     def save_score(self, episode: Episode, play: Play) -> None:
-        data = play.model_dump_json(exclude_defaults=True).encode()
-        files.write_file(self.folder(episode) / "play.json", data)
+        files.write_file(self.folder(episode) / "play.json", _compact(play))
         files.append_line(self.path / "episodes.jsonl", files.dump(episode))
         (self.folder(episode) / UNSCORED).unlink()
 
@@ -95,8 +98,7 @@ class Checkpoint:
         return Review.model_validate_json((self.folder(episode) / "review.json").read_bytes())
 
     def save_review(self, episode: Episode, review: Review) -> None:
-        data = review.model_dump_json(exclude_defaults=True).encode()
-        files.write_file(self.folder(episode) / "review.json", data)
+        files.write_file(self.folder(episode) / "review.json", _compact(review))
 
     def attempts(self) -> list[Attempt]:
         paths = self.path.glob("reflection/[0-9]*/attempt.json")
@@ -122,6 +124,10 @@ class Checkpoint:
 
     def save_verdict(self, attempt: Attempt) -> None:
         files.write_file(self.proposal(attempt).path / "attempt.json", files.dump(attempt, 1))
+
+
+def _compact(record: Play | Review) -> bytes:
+    return record.model_dump_json(exclude_defaults=True).encode()
 
 
 def _name(episode: Episode) -> str:

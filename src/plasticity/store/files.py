@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,9 @@ from plasticity.errors import InputError
 from plasticity.store.records import Files
 
 LITTER = (".git", ".DS_Store", "__pycache__", "__MACOSX", "Thumbs.db")
+
+# Files are written by descriptor: `open` doubles the system calls, and each one changes threads.
+_BINARY = getattr(os, "O_BINARY", 0)
 
 # A lock for each journal that is being written. Other processes are kept out by the run's lock.
 _journals: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
@@ -28,26 +32,43 @@ def write_file(path: Path, data: bytes) -> None:
     """Replace a file in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+    _create(draft, data)
     draft.replace(path)
 
 
 def write_folder(path: Path, files: Files) -> None:
     """Make a folder appear in one step, in place of whatever an unfinished try left there."""
     draft = path.with_name(f".{path.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    for name, data in files.items():
-        (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        with (draft / name).open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+    fill_folder(draft, files)
     shutil.rmtree(path, ignore_errors=True)
     draft.rename(path)
+
+
+def fill_folder(path: Path, files: Files) -> None:
+    """Write a folder anew, where something written later will say that it is whole."""
+    try:
+        path.mkdir(parents=True)
+    except FileExistsError:
+        shutil.rmtree(path)
+        path.mkdir()
+    for name, data in files.items():
+        if "/" in name:
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+        _create(f"{path}/{name}", data)
+
+
+def _create(path: str | Path, data: bytes) -> None:
+    handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o666)
+    try:
+        _write_through(handle, data)
+    finally:
+        os.close(handle)
+
+
+def _write_through(handle: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(handle, data) :]
+    os.fsync(handle)
 
 
 def read_folder(path: Path) -> Files:
@@ -89,13 +110,16 @@ def append_line(path: Path, line: bytes) -> None:
     """Add a whole line to a journal, after cutting off the torn end of an earlier write."""
     with _journals_lock:
         lock = _journals.setdefault(path, threading.Lock())
-    with lock, path.open("a+b", buffering=0) as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
-        if file.read(1) not in (b"", b"\n"):
-            file.truncate(sum(map(len, read_lines(path))))
-        while line:
-            line = line[file.write(line) :]
-        os.fsync(file.fileno())
+    with lock:
+        handle = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | _BINARY, 0o666)
+        try:
+            with suppress(OSError):  # an empty file has no last byte
+                os.lseek(handle, -1, os.SEEK_END)
+            if os.read(handle, 1) not in (b"", b"\n"):
+                os.ftruncate(handle, sum(map(len, read_lines(path))))
+            _write_through(handle, line)
+        finally:
+            os.close(handle)
 
 
 def read_lines(path: Path, offset: int = 0) -> Iterator[bytes]:

@@ -156,6 +156,10 @@ class Task(Settings):
         """How many cases are set aside for final deals. None where there is no end to them."""
         return None
 
+    def is_instant(self) -> bool:
+        """Whether every method takes about a millisecond at most, and so needs no thread."""
+        return False
+
     def right_answer(self, case: Case) -> str | None:
         """The one action that earns full marks, where the feedback would give it away anyhow."""
         return None

@@ -30,7 +30,7 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
     "reflect": ("agent", "limits", "instructions", "imports", "board"),
 }
 
-RECORDED_AS = {"b9c499100f6d7280": "7ed73ba094ed0de2"}
+RECORDED_AS = {"b9c499100f6d7280": "7ed73ba094ed0de2", "6a4020be297106b5": "913c3c4570b954d5"}
 """Built-in prompts that only say an earlier one more plainly keep its digest, so runs go on."""
 
 
