@@ -22,6 +22,11 @@ class StoppedError(PlasticityError):
 class CapReachedError(StoppedError):
     """With all calls settled, the next one does not fit under the cap."""
 
+    def __init__(self, message: str, call_usd: float = 0) -> None:
+        super().__init__(message)
+        self.call_usd = call_usd
+        """The worst case of that call."""
+
 
 class InterruptedEpisodeError(StoppedError):
     """A sandbox, engine or node failed under an episode, which is played again and not scored."""

@@ -8,8 +8,7 @@ from plasticity.analysis.checkpoint_summary import CheckpointSummary, Sample
 from plasticity.analysis.pricing import AccountCost, Prices, Spend, read_account_costs
 from plasticity.analysis.sources import Source, agent_spec
 from plasticity.store import design, files
-from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Purpose, TaskInfo
+from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS
 
@@ -86,11 +85,6 @@ def read_unpriced(sources: list[Source]) -> list[LineageHistory]:
     return [history for source in sources for history in _recall(source, None)]
 
 
-def gate_games(checkpoint: Checkpoint) -> list[Episode]:
-    gates = [checkpoint.baseline(), *map(checkpoint.proposal, checkpoint.attempts())]
-    return [episode for gate in gates for episode in gate.episodes()]
-
-
 def _recall(source: Source, prices: Prices | None) -> list[LineageHistory]:
     run, names = source.run, tuple(source.names.values())
     if prices or not isinstance(run, Snapshot):
@@ -140,7 +134,7 @@ def _add_checkpoint(
     """
     run, lineage = history.run, history.lineage
     checkpoint = lineage.checkpoint(t)
-    episodes, gate = checkpoint.episodes(), gate_games(checkpoint)
+    episodes, gate = checkpoint.episodes(), checkpoint.gate_games()
     planned, games = {}, {}
     for split in SPLITS:
         played = [episode for episode in episodes if episode.split == split]
@@ -162,19 +156,13 @@ def _add_checkpoint(
     )
     for purpose, account_cost in summary.account_costs.items():
         stored.update(dict.fromkeys(accounts[purpose], account_cost))
-    if summary.complete("train") and _admits_training_games(history):
+    if summary.complete("train") and run.counts_training(lineage.agent, lineage.task):
         first = {e.key: e for e in reversed(games["train"]) if e.key not in seen}
         summary.evidence = Sample(
             [e for e in games["train"] if first.get(e.key) is e and e.like_id]
         )
     history.summaries.append(summary)
     return summary.played["train"].keys + [episode.key for episode in gate]
-
-
-def _admits_training_games(history: LineageHistory) -> bool:
-    # A starting inventory may have been trained on the very same games in another run.
-    starts_empty = agent_spec(history.run, history.lineage.agent).inventory is None
-    return starts_empty and history.info.scored_split == "id"
 
 
 def _add_up_learning(sharing: list[LineageHistory]) -> None:

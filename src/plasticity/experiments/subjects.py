@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity.analysis.history import LineageHistory, gate_games, read_unpriced
+from plasticity.analysis.history import LineageHistory, read_unpriced
 from plasticity.analysis.sources import open_sources
 from plasticity.errors import InputError
 from plasticity.experiments.records import Origin
@@ -114,7 +114,7 @@ def _keys(histories: list[LineageHistory], before: int) -> frozenset[str]:
     keys: set[str] = set()
     for history in histories:
         for summary in (summary for summary in history.summaries[:before] if summary.trains):
-            gate = gate_games(history.lineage.checkpoint(summary.number))
+            gate = history.lineage.checkpoint(summary.number).gate_games()
             keys.update(summary.played["train"].keys, (episode.key for episode in gate))
     return frozenset(keys)
 

@@ -199,7 +199,8 @@ class Meter:
                 raise CapReachedError(
                     f"{agent} has reached its part of the cap, ${limit:,.2f}: ${spent:,.2f} is "
                     f"spent, and the next call could cost ${usd:,.2f}; "
-                    "raise budget_usd (or --budget) to go on"
+                    "raise budget_usd (or --budget) to go on",
+                    usd,
                 )
             await self._next_landing()
 
@@ -221,7 +222,7 @@ class Meter:
                         f"of the cap; run the same command when that is mended ({waste.cause})"
                     )
                 elif usd > left:
-                    raise CapReachedError(self._cap_message(cap, usd))
+                    raise CapReachedError(self._cap_message(cap, usd), usd)
                 else:
                     return  # a call may always go alone
 

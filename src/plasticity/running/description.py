@@ -11,7 +11,7 @@ from plasticity.errors import InputError
 from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
 from plasticity.store import design, files
 from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
-from plasticity.study import SPLITS, AgentSpec, Study, TaskSpec
+from plasticity.study import SPLITS, AgentSpec, Split, Study, TaskSpec
 from plasticity.tasks.contract import Task
 from plasticity.tasks.registry import BUILT_IN, load_task
 
@@ -121,6 +121,8 @@ def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
 def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
     study = manifest.study
     rounds = max(map(study.rounds_of, study.agents))
+    if study.schedule == "adaptive":
+        return _prepare_adaptive(manifest, name, task)
     counts = [design.planned_games(manifest, name, t) for t in range(rounds + 1)]
     needed = {split: sum(count[split] for count in counts) for split in SPLITS}
     if study.held_out == "fixed":
@@ -131,3 +133,18 @@ def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
         needed["train"] += rounds * manifest.tasks[name].limits.games["train"]
     with task_code():
         return [f"{name}: {warning}" for warning in task.prepare(study.seed, needed)]
+
+
+def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:
+    """It stops where cases run out, so only the shortest curve has to fit."""
+    info = manifest.tasks[name]
+    for split in SPLITS:
+        if split in ("train", info.scored_split) and not info.limits.games.get(split):
+            raise InputError(f'task {name}: games.{split} is 0, and schedule = "adaptive" needs it')
+    needed: dict[Split, int] = {
+        "train": 3 * info.limits.games["train"],
+        "id": 8 if info.scored_split == "id" else 0,
+        "ood": min(1, info.limits.games.get("ood", 0)),
+    }
+    with task_code():
+        return [f"{name}: {warning}" for warning in task.prepare(manifest.study.seed, needed)]

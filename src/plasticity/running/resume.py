@@ -10,7 +10,7 @@ from plasticity.store.run import Run
 from plasticity.study.model import ACCESS
 
 MAY_GROW = ("rounds", "lineages")
-MAY_CHANGE = {"budget_usd", "concurrency", "folder"}
+MAY_CHANGE = {"budget_usd", "concurrency", "folder", "precision", "max_lineages"}
 # Paths may move, since the manifest holds digests of what lies there.
 AGENT_MAY_CHANGE = {*ACCESS, "inventory", "prompts", "binary", "mounts"}
 AGENT_MAY_CHANGE |= {"rounds", "budget_usd", "parent"}

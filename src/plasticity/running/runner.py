@@ -12,7 +12,7 @@ from plasticity.agents import prompts
 from plasticity.agents.registry import load_harness
 from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor, LocalExecutor
-from plasticity.episodes.jobs import Slots, together
+from plasticity.episodes.jobs import Slots
 from plasticity.episodes.player import Player
 from plasticity.episodes.scoring import Scoring
 from plasticity.errors import InputError
@@ -20,9 +20,13 @@ from plasticity.models.keys import read_key
 from plasticity.models.meter import Meter
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe, keep_hidden
+from plasticity.running.driver import follow
 from plasticity.running.loop import Chain
 from plasticity.running.needs import sandbox_needed
 from plasticity.running.resume import extended, note_sandbox
+from plasticity.running.schedules.contract import Schedule
+from plasticity.running.schedules.fixed import Fixed
+from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode, Manifest
 from plasticity.store.run import Run
 from plasticity.study import Study
@@ -35,6 +39,9 @@ class Observer:
 
     def played(self, account: Account, episode: Episode) -> None: ...
 
+    def decided(self, decision: Decision) -> None:
+        """An adaptive run has stored its next step, or why it takes none."""
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -42,6 +49,7 @@ class Runner:
     meter: Meter
     description: Description
     players: list[Player]
+    observer: Observer
 
     @cached_property
     def chains(self) -> list[Chain]:
@@ -55,16 +63,12 @@ class Runner:
 
     async def complete(self) -> None:
         """Do all that the run lacks."""
-        agents = [agent.name for agent in self.run.study.agents]
-        self.meter.shares.working = set(agents)
-        await together(*map(self.catch_up, agents))
+        schedule: Schedule = Fixed(self.run, self.meter)
+        if self.run.design.adaptive:
+            from plasticity.running.schedules.adaptive import Adaptive  # it needs SciPy
 
-    async def catch_up(self, agent: str) -> None:
-        """Play all that the design holds for one agent."""
-        try:
-            await together(*(chain.catch_up() for chain in self.chains_of(agent)))
-        finally:
-            self.meter.release(agent)
+            schedule = Adaptive(self.run, self.meter, self.description.tasks)
+        await follow(schedule, self.chains, self.observer.decided)
 
     def chains_of(self, agent: str) -> list[Chain]:
         return [chain for chain in self.chains if chain.players[0].agent.name == agent]
@@ -118,14 +122,14 @@ async def open_run(
                     on_episode=observer.played,
                 )
                 for spec in study.tasks
-                for number in range(study.lineages)
+                for number in range(max(study.most_lineages, run.most_lineages))
             ]
         run.save_manifest(manifest)
         if back_end:
             note_sandbox(run, back_end)
         run.design.record()
         observer.started(run, meter, description.warnings)
-        yield Runner(run, meter, description, players)
+        yield Runner(run, meter, description, players, observer)
 
 
 def _cluster(address: str, manifest: Manifest, run: Run) -> Executor:

@@ -113,6 +113,10 @@ class Checkpoint:
         """The gate's games with this checkpoint's own inventory."""
         return Checkpoint(self.path / "reflection" / "parent")
 
+    def gate_games(self) -> list[Episode]:
+        gates = [self.baseline(), *map(self.proposal, self.attempts())]
+        return [episode for gate in gates for episode in gate.episodes()]
+
     def attempt_transcript(self, attempt: Attempt) -> Transcript:
         return _transcript(self.proposal(attempt).path)
 

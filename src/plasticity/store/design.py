@@ -33,6 +33,9 @@ class Decision(Record):
     reason: str
     stop: Stop | None = None
     """Set where nothing more is to be played."""
+    forecast: str = ""
+    share_of_cap: float | None = None
+    """Set where the agent's spend, by the end of this step, may reach only so much of its cap."""
     cut_at_usd: float | None = None
     """Set where this takes back a step that ran out of money: the agent's share at the time."""
 
@@ -61,7 +64,7 @@ class Design:
 
     @property
     def adaptive(self) -> bool:
-        return self.manifest.study.schedule not in ("even", "front-loaded")
+        return self.manifest.study.schedule == "adaptive"
 
     def record(self, decisions: Sequence[Decision] = ()) -> None:
         """Store these, after those that the study made. A kill leaves all of them or none."""
@@ -83,7 +86,15 @@ class Design:
         """The number of the last checkpoint that the study allows."""
         study = self.manifest.study
         own = next(study.rounds_of(spec) for spec in study.agents if spec.name == agent)
-        return self.manifest.inherited.get(agent, 0) + own
+        return self.first_own(agent) + own
+
+    def inherited(self, agent: str) -> Counts:
+        """The games of the checkpoints that it took over from a parent."""
+        return self.manifest.inherited.get(agent) or {split: [] for split in SPLITS}
+
+    def first_own(self, agent: str) -> int:
+        """The first checkpoint that it plays itself."""
+        return len(self.inherited(agent)["id"])
 
     def rounds(self, agent: str, task: str) -> int:
         """The number of the last checkpoint, as far as it is decided."""
@@ -142,11 +153,11 @@ class Design:
         """What the study asks for beyond the stored decisions. It takes no game away."""
         study = self.manifest.study
         for agent, task in product([agent.name for agent in study.agents], self.manifest.tasks):
-            latest, own = self.latest(agent, task), self.manifest.inherited.get(agent, 0)
-            games: Counts = {split: [] for split in SPLITS}
-            for t in range(self.most_rounds(agent) + 1):
+            latest = self.latest(agent, task)
+            games = {split: list(counts) for split, counts in self.inherited(agent).items()}
+            for t in range(self.first_own(agent), self.most_rounds(agent) + 1):
                 for split, count in planned_games(self.manifest, task, t).items():
-                    games[split].append(max(_at(latest, split, t), count * (t >= own)))
+                    games[split].append(max(_at(latest, split, t), count))
             if not latest or (latest.games, latest.lineages) != (games, study.lineages):
                 reason = f'schedule = "{study.schedule}"'
                 yield Decision(

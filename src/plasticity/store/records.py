@@ -303,7 +303,7 @@ class Manifest(Record):
     """By `TaskSpec.title`."""
     agents: dict[str, dict[str, str]] = {}
     """By name: a CLI's version, and digests of prompts and of a starting inventory."""
-    inherited: dict[str, int] = {}
-    """By agent: the checkpoint of another run that it starts from, with all before it."""
+    inherited: dict[str, dict[Split, list[int]]] = {}
+    """By agent: the games of each checkpoint that it took over from a parent."""
     sandboxes: list[str] = []
     """The back ends that games have run on, in order of first use."""

@@ -98,6 +98,14 @@ class Run:
         """Of any lineage, as far as it is decided."""
         return max(self.design.rounds(lineage.agent, lineage.task) for lineage in self.lineages())
 
+    def counts_training(self, agent: str, task: str) -> bool:
+        """Whether new training games are evidence, as held-out ones are.
+
+        A starting inventory may have been trained on the very same games in another run.
+        """
+        starts_empty = all(a.inventory is None for a in self.study.agents if a.name == agent)
+        return starts_empty and self.manifest.tasks[task].scored_split == "id"
+
     def rounds_done(self, lineage: Lineage) -> int:
         """The rounds that lack nothing, found without reading their games.
 

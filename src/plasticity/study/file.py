@@ -34,7 +34,11 @@ class Study(Settings):
     budget_usd: Dollars | None = None
     concurrency: Annotated[Positive, Field(le=10_000)] = 16
     held_out: Literal["fresh", "fixed"] = "fresh"
-    schedule: Literal["even", "front-loaded"] = "even"
+    schedule: Literal["even", "front-loaded", "adaptive"] = "even"
+    precision: Annotated[float, Field(gt=0, le=10)] | None = None
+    """Adaptive: stop once the interval of P_sat reaches only this share to either side."""
+    max_lineages: Annotated[Positive, Field(le=100)] = 3
+    """Adaptive: lineages may be added up to this number."""
     carry_rounds: Positive | None = None
     """Carry one inventory through all tasks, training on each for this many rounds in turn."""
     agents: list[AgentSpec] = Field(alias="agent", min_length=1)
@@ -50,8 +54,21 @@ class Study(Settings):
             return sum(own)
         return self.budget_usd
 
+    @property
+    def most_lineages(self) -> int:
+        return max(self.lineages, self.max_lineages if self.schedule == "adaptive" else 0)
+
     def rounds_of(self, agent: AgentSpec) -> int:
         return self.rounds if agent.rounds is None else agent.rounds
+
+    @model_validator(mode="after")
+    def _suits_the_schedule(self) -> Self:
+        if self.schedule != "adaptive":
+            if self.precision is not None:
+                raise ValueError('precision: it needs schedule = "adaptive"')
+        elif self.carry_rounds:
+            raise ValueError('carry_rounds: it needs schedule = "even" or "front-loaded"')
+        return self
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -1,0 +1,163 @@
+"""What a run's finished games and reflections scored and cost, read as the run goes."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from plasticity import metrics
+from plasticity.metrics.curve import Floats
+from plasticity.models import prices
+from plasticity.store import files
+from plasticity.store.ledger import Bookmark, Ledger
+from plasticity.store.records import Attempt, Episode
+from plasticity.store.run import Lineage, Run
+from plasticity.study import SPLITS, Split
+
+PRIOR_GAMES = 4
+"""A checkpoint's price of a game starts from its predecessor's, as if from so many games."""
+RECENT_ROUNDS = 3
+LEAST_REFLECTION = 2
+"""Until one has been paid for, a reflection is taken to cost as much as so many games."""
+
+
+@dataclass(slots=True)
+class Cost:
+    usd: float = 0
+    """As billed. For a reference agent, what the bill would have been."""
+    list_usd: float = 0
+    tokens: int = 0
+    worst_call_usd: float = 0
+    """The most that one call had to reserve."""
+
+    def add(self, other: "Cost") -> None:
+        self.usd += other.usd
+        self.list_usd += other.list_usd
+        self.tokens += other.tokens
+        self.worst_call_usd = max(self.worst_call_usd, other.worst_call_usd)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The finished work of one lineage at one checkpoint."""
+
+    inventory: str
+    games: dict[Split, list[Episode]]
+    costs: dict[Split, Cost]
+    reflection: Cost
+    """With any games of a gate or a learner."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One agent on one task. Prices are for one lineage."""
+
+    curve: metrics.Curve
+    game_usd: Floats
+    """At each checkpoint."""
+    reflection_usd: float
+    """Of the next one."""
+    spent: Cost
+    """On all finished work."""
+    games: int
+
+
+@dataclass
+class Evidence:
+    """Ask only when the latest decision on an agent and task has been played."""
+
+    run: Run
+    _costs: dict[Hashable, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    """By account. The grading of held-out games is by checkpoint, since no record names it."""
+    _marks: dict[Ledger, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
+    _stages: dict[tuple[object, ...], Stage] = field(default_factory=dict)
+
+    def measure(self, agent: str, task: str) -> Measured:
+        design = self.run.design
+        self._read_ledger(self.run.ledger)
+        lineages = [self.run.lineage(agent, task, n) for n in range(design.lineages(agent, task))]
+        last, first = design.rounds(agent, task), design.first_own(agent)
+        chains = [[self._stage(one, t, t < last) for t in range(last + 1)] for one in lineages]
+        own = [chain[first:] for chain in chains]
+        spent = _total(
+            [c for chain in own for s in chain for c in (*s.costs.values(), s.reflection)]
+        )
+        game_usd = _game_prices(own)
+        recent = [stage.reflection.usd for chain in own for stage in chain[:-1][-RECENT_ROUNDS:]]
+        return Measured(
+            curve=self._curve(agent, task, chains),
+            game_usd=np.array([game_usd[0]] * first + game_usd),
+            reflection_usd=fmean(recent) if recent else LEAST_REFLECTION * game_usd[-1],
+            spent=spent,
+            games=sum(len(games) for chain in own for s in chain for games in s.games.values()),
+        )
+
+    def _read_ledger(self, ledger: Ledger) -> None:
+        for charge in ledger.settled(self._marks[ledger]):
+            if charge.used and (usage := charge.usage):
+                tariff = ledger.tariff_of(charge)
+                usd = prices.bill(charge, tariff) or prices.billed_usd(usage, tariff.price)
+                listed, tokens = prices.list_usd(usage, tariff.price), usage.input + usage.output
+                whose = charge.account
+                place = whose.agent, whose.task, whose.lineage, whose.checkpoint
+                key = place if whose.purpose == "judge" else whose.id
+                self._costs[key].add(Cost(usd, listed, tokens, charge.reserved_usd))
+
+    def _stage(self, lineage: Lineage, t: int, reflected: bool) -> Stage:
+        counts = self.run.design.games(lineage.agent, lineage.task, t)
+        key = (lineage.path, t, reflected, *counts.values())
+        if key not in self._stages:
+            checkpoint = lineage.checkpoint(t)
+            episodes = [e for e in checkpoint.episodes() if e.index < counts[e.split]]
+            games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
+            learning: list[Attempt | Episode] = []
+            if reflected:
+                learning = [*checkpoint.attempts(), *checkpoint.gate_games()]
+            costs = {s: _total([self._costs[e.account] for e in games[s]]) for s in SPLITS}
+            costs["id"].add(self._costs[lineage.agent, lineage.task, lineage.number, t])
+            self._stages[key] = Stage(
+                inventory=files.digest(checkpoint.inventory()),
+                games=games,
+                costs=costs,
+                reflection=_total([self._costs[work.account] for work in learning]),
+            )
+        return self._stages[key]
+
+    def _curve(self, agent: str, task: str, chains: list[list[Stage]]) -> metrics.Curve:
+        """As results will fit it. Where learning is free, its cost is in tokens, or else rounds."""
+        info = self.run.manifest.tasks[task]
+        games: list[metrics.ScoredGame] = []
+        costs = {}
+        for n, chain in enumerate(chains):
+            seen: set[str] = set()
+            for t, stage in enumerate(chain):
+                scored = stage.games[info.scored_split]
+                games += (metrics.ScoredGame(t, e.score, e.key, n) for e in scored)
+                for game in stage.games["train"] if self.run.counts_training(agent, task) else ():
+                    if game.like_id and game.key not in seen:
+                        games.append(metrics.ScoredGame(t, game.score, game.key, n, True))
+                    seen.add(game.key)
+            rounds = [_total([stage.costs["train"], stage.reflection]) for stage in chain[:-1]]
+            ways = np.array([(cost.list_usd, cost.tokens, 1) for cost in rounds] or [(0, 0, 1)])
+            costs[n] = np.cumsum([0, *ways[: len(rounds), ways.any(axis=0).argmax()]])
+        inventories = {n: [stage.inventory for stage in chain] for n, chain in enumerate(chains)}
+        return metrics.from_games(games, costs, inventories, info.scale == "percent")
+
+
+def _total(costs: list[Cost]) -> Cost:
+    total = Cost()
+    for cost in costs:
+        total.add(cost)
+    return total
+
+
+def _game_prices(chains: list[list[Stage]]) -> list[float]:
+    found: list[float] = []
+    for stages in zip(*chains, strict=True):
+        usd = sum(stage.costs[split].usd for stage in stages for split in ("train", "id"))
+        games = sum(len(stage.games[split]) for stage in stages for split in ("train", "id"))
+        prior = PRIOR_GAMES if found else 0
+        found.append((usd + prior * (found[-1] if found else 0)) / max(1, games + prior))
+    return found
