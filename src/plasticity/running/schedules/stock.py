@@ -33,7 +33,9 @@ class Stock:
         if self.design.repeats(split):
             return [max(0, size - count) for count in have]
         # Agents decide at the same moment, so each may take only its part of what is left.
-        free = max(0, size - self.design.dealt(task, split)) // len(self.design.manifest.study.agents)
+        free = max(0, size - self.design.dealt(task, split)) // len(
+            self.design.manifest.study.agents
+        )
         dealt = (len(self.design.serials(task, t, split)) for t in range(len(have)))
         return [free + others - own for others, own in zip(dealt, have, strict=True)]
 
