@@ -222,7 +222,7 @@ def test_a_folder_that_a_person_wrote_is_scored_on_a_runs_games(run, tmp_path):
         (lambda run: evaluate(run, agent="other"), "no agent 'other'"),
         (lambda run: evaluate(run, task="hexx", budget_usd=1), "did you mean 'hex'"),
         (lambda run: label(run, AgentSpec(model="reference/static")), "cannot judge"),
-        (lambda run: evaluate(run.path / "missing"), "is not a folder"),
+        (lambda run: evaluate(run.path / "missing"), "no file or folder"),
     ],
 )
 def test_bad_input_is_named_before_any_call(run, calls, experiment, message):

@@ -19,6 +19,12 @@ def ablate(
     artifact: Annotated[
         list[str] | None, typer.Option(help="Take out only these; give it once for each.")
     ] = None,
+    placebo: Annotated[
+        bool, typer.Option("--placebo", help="Also put filler of the same size in its place.")
+    ] = False,
+    forced: Annotated[
+        bool, typer.Option("--forced", help="Also load the inventory, and order its use.")
+    ] = False,
     games: Games = None,
     budget: Budget = None,
     base_url: BaseUrl = None,
@@ -33,6 +39,8 @@ def ablate(
         run,
         Choice(agent, task, lineage, checkpoint),
         artifacts=artifact or (),
+        placebo=placebo,
+        forced=forced,
         games=games,
         budget_usd=budget,
         settings=experiment.agent_settings(base_url=base_url, api_key_env=api_key_env),

@@ -21,8 +21,11 @@ from plasticity.cli.results import Json
 
 def evaluate(
     inventory: Annotated[
-        Path, typer.Argument(help="A run, a checkpoint's folder, or a folder that you wrote.")
+        Path, typer.Argument(help="A run, a checkpoint's folder, or your own files or repository.")
     ],
+    against: Annotated[
+        Path | None, typer.Option(help="Compare with this one; exit 1 if it is clearly better.")
+    ] = None,
     from_agent: Annotated[str | None, typer.Option(help="In a run: whose inventory.")] = None,
     from_task: Annotated[str | None, typer.Option(help="In a run: the task it learnt.")] = None,
     lineage: Lineage = None,
@@ -30,6 +33,7 @@ def evaluate(
     study: Annotated[Path | None, typer.Option(help="A file whose agents and tasks play.")] = None,
     agent: Annotated[str | None, typer.Option(help="Who plays, from the run or study.")] = None,
     model: Annotated[str | None, typer.Option(help="Or a new agent: provider/name.")] = None,
+    harness: Annotated[str | None, typer.Option(help="Such as chat or claude-code.")] = None,
     task: Annotated[str | None, typer.Option(help="What is played: any task.")] = None,
     autoload: Annotated[bool | None, typer.Option(help="Load the inventory for it.")] = None,
     games: Games = None,
@@ -43,13 +47,14 @@ def evaluate(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Score any inventory with any agent on any task, against the empty inventory."""
+    """Score any inventory with any agent on any task, against another or the empty one."""
     from plasticity.experiments import commands
     from plasticity.experiments.subjects import Choice
 
     found = commands.evaluate(
         inventory,
         Choice(from_agent, from_task, lineage, checkpoint),
+        against=against,
         agent=agent,
         task=task,
         study=study,
@@ -59,6 +64,7 @@ def evaluate(
         settings=experiment.agent_settings(
             price,
             model=model,
+            harness=harness,
             autoload=autoload,
             base_url=base_url,
             api_key_env=api_key_env,
@@ -67,3 +73,5 @@ def evaluate(
         observer=experiment.counter(),
     )
     experiment.show(found, json)
+    if any(trial.verdict == "worse" for trial in found.trials):
+        raise typer.Exit(1)

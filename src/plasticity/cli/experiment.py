@@ -80,9 +80,10 @@ def _show_trial(trial: "Trial") -> None:
     rows = [["the whole inventory", score(trial.score), str(trial.forfeits or "-"), "-", "-"]]
     for part in trial.without:
         figures = score(part.score), str(part.forfeits or "-"), points(part.worth)
-        rows.append(
-            [f"without {part.artifact or 'any of it'}", *figures, verdicts[part.worth.sign]]
-        )
+        rows.append([trial.title_of(part), *figures, verdicts[part.worth.sign]])
+    for control in trial.controls:
+        figures = score(control.score), str(control.forfeits or "-"), points(control.effect)
+        rows.append([control.title, *figures, verdicts[control.effect.sign]])
     title = f"{trial.agent} plays {trial.games:,} games of {trial.task} with {trial.inventory}"
     print_table(title, ["", "Score", "Forfeits", "Worth (90% interval)", "Verdict"], rows)
     for part in trial.without:
@@ -90,5 +91,12 @@ def _show_trial(trial: "Trial") -> None:
             say(f"{part.artifact}: {part.description}")
         if others := ", ".join(part.shares_files_with):
             say(f"{part.artifact} shares files with {others}, so its worth is partly theirs.")
+    if trial.controls:
+        say(
+            "Beside a placebo, worth is that of the content. With use forced, it is what that adds."
+        )
+    if trial.verdict:
+        found = {"better": "is better than", "worse": "is worse than"}
+        say(f"{trial.inventory} {found.get(trial.verdict, 'cannot be told from')} {trial.against}.")
     if trial.left_out:
         say(f"{trial.left_out:,} games were passed over, since the inventory trained on them.")

@@ -33,6 +33,8 @@ def ablate(
     choice: Choice = Choice(),  # noqa: B008
     *,
     artifacts: Sequence[str] = (),
+    placebo: bool = False,
+    forced: bool = False,
     games: int | None = None,
     budget_usd: float | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -40,6 +42,7 @@ def ablate(
 ) -> Experiment:
     """Replay checkpoints' games without each artifact, and without all. Call again to resume.
 
+    `placebo` also replays them with filler of the same size, and `forced` with use ordered.
     `settings` replaces keys of the agents' tables, such as `base_url`.
     """
     run = run if isinstance(run, Run) else Run(run)
@@ -60,7 +63,9 @@ def ablate(
         if not (subject := subjects.get((lineage.agent, lineage.task, lineage.number))):
             return None
         chosen = [a for a in active(subject.inventory) if a.id in (artifacts or names)]
-        return TrialSetup(player, subject, chosen) if chosen else None
+        return (
+            TrialSetup(player, subject, chosen, placebo=placebo, forced=forced) if chosen else None
+        )
 
     agents = [a for a in run.study.agents if any(key[0] == a.name for key in subjects)]
     tasks = [t for t in run.study.tasks if any(key[1] == t.title for key in subjects)]
@@ -72,6 +77,7 @@ def evaluate(
     inventory: Run | str | Path,
     choice: Choice = Choice(),  # noqa: B008
     *,
+    against: Run | str | Path | None = None,
     agent: str | None = None,
     task: str | None = None,
     study: Study | str | Path | None = None,
@@ -81,16 +87,20 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
 ) -> Experiment:
-    """Score an inventory against the empty one, on games that it has not trained on.
+    """Score an inventory against another, or the empty one, on games that neither trained on.
 
     The agents and tasks of `study` play, or else those of the inventory's run. `agent` and `task`
     pick one of each, and `task` may be a new one. `settings` replaces keys of the agent's table;
     with `model`, it is a new agent's whole table.
     """
     path = inventory.path if isinstance(inventory, Run) else Path(inventory)
-    subject = subject_at(path, choice, Path(out) if out else None)
+    host = Path(out) if out else None
+    subject = subject_at(path, choice, host)
+    rival = against.path if isinstance(against, Run) else against
+    other = subject_at(Path(rival), Choice(), host) if rival else None
     folder = Path(out) if out else subject.run.path if subject.run else DEFAULT_OUT
-    if not subject.origin and folder.resolve().is_relative_to(path.resolve()):
+    whole_folder = not subject.origin and not (path / ".git").exists()
+    if whole_folder and folder.resolve().is_relative_to(path.resolve()):
         raise InputError(f"results would be stored inside the inventory {path}; give another --out")
     given = load_study(study) if isinstance(study, str | Path) else study
     base = given or (subject.run.study if subject.run else None)
@@ -104,9 +114,13 @@ def evaluate(
 
     def set_up(player: Player) -> TrialSetup | None:
         number = subject.origin.lineage if subject.origin else 0
-        return TrialSetup(player, subject, []) if player.lineage.number == number else None
+        if player.lineage.number != number:
+            return None
+        harness = player.agent.harness
+        return TrialSetup(player, subject.seen_by(harness), [], other and other.seen_by(harness))
 
-    return _conduct("evaluate", design, folder, [subject], set_up, games, observer)
+    subjects = [subject, other] if other else [subject]
+    return _conduct("evaluate", design, folder, subjects, set_up, games, observer)
 
 
 def _agents(

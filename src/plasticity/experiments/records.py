@@ -5,6 +5,7 @@ from typing import Literal
 
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
+from plasticity.experiments.verdict import Verdict
 from plasticity.metrics import Estimate
 from plasticity.store.records import Record
 from plasticity.study import Split
@@ -38,6 +39,23 @@ class Removal(Record):
     """The score with it less the score without, paired by game."""
 
 
+class Control(Record):
+    """The same games, with a placebo in place of an artifact, or with its use forced."""
+
+    kind: Literal["placebo", "forced"]
+    artifact: str | None = None
+    """None for the whole inventory."""
+    score: float
+    forfeits: int
+    effect: Estimate
+    """What the content is worth beyond a placebo, or what forcing adds, paired by game."""
+
+    @property
+    def title(self) -> str:
+        placebo = f"with a placebo for {self.artifact or 'all of it'}"
+        return placebo if self.kind == "placebo" else "with its use forced"
+
+
 class Trial(Record):
     """One inventory, played by one agent on one task."""
 
@@ -56,6 +74,16 @@ class Trial(Record):
     forfeits: int
     without: list[Removal]
     """Each ablated artifact, and last the empty inventory. An evaluation has only that."""
+    against: str | None = None
+    """Another inventory that stood in for the empty one."""
+    verdict: Verdict | None = None
+    """On the inventory, against that other one."""
+    controls: list[Control] = []
+
+    def title_of(self, removal: Removal) -> str:
+        if self.against and not removal.artifact:
+            return f"with {self.against} instead"
+        return f"without {removal.artifact or 'any of it'}"
 
 
 class Experiment(Record):

@@ -1,13 +1,13 @@
 """The inventories that an experiment plays, and the games that they may have trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plasticity.analysis.history import LineageHistory, read_unpriced
 from plasticity.analysis.sources import open_sources
 from plasticity.errors import InputError
 from plasticity.experiments.records import Origin
-from plasticity.running.description import read_inventory
+from plasticity.experiments.user_files import read_user_files
 from plasticity.store.records import Files
 from plasticity.store.run import Run
 from plasticity.study import nearest
@@ -32,6 +32,14 @@ class Subject:
     """The run whose seed and games it is played on."""
     trained: frozenset[str]
     """The keys of the games that it may have learnt from."""
+    source: Path | None = None
+    """The user's own file or folder."""
+
+    def seen_by(self, harness: str) -> "Subject":
+        """With a user's files under the names that this harness loads."""
+        if not self.source:
+            return self
+        return replace(self, inventory=read_user_files(self.source, harness))
 
 
 def enclosing_run(path: Path) -> Run | None:
@@ -67,11 +75,18 @@ def subject_at(path: Path, choice: Choice, out: Path | None) -> Subject:
         for t, checkpoint in enumerate(lineage.checkpoints()):
             if run and folder in (checkpoint.path, checkpoint.path / "inventory"):
                 return _only(run, Choice(lineage.agent, lineage.task, lineage.number, t))
-    inventory = read_inventory(path)
+    inventory = read_user_files(path, "builtin")
     host = Run(out) if out and Run(out).exists() else run
     # Its author may have read any of the feedback.
     trained = [_trained(seen) for seen in (run, host) if seen]
-    return Subject(inventory, folder.name, None, host, frozenset().union(*trained))
+    return Subject(
+        inventory,
+        str(path) if path.is_file() else folder.name,
+        None,
+        host,
+        frozenset().union(*trained),
+        path,
+    )
 
 
 def _only(run: Run, choice: Choice) -> Subject:

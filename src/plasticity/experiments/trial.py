@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
+from typing import Any
 
 from plasticity.analysis.sources import agent_spec
+from plasticity.diagnosis.coverage import active
 from plasticity.episodes.batch import Batch
 from plasticity.episodes.dealer import deals
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
-from plasticity.experiments.records import Removal, Trial
+from plasticity.experiments import controls
+from plasticity.experiments.records import Control, Removal, Trial
 from plasticity.experiments.removal import sharing, without
 from plasticity.experiments.subjects import Subject
-from plasticity.metrics import paired_difference
+from plasticity.experiments.verdict import verdict_of
+from plasticity.metrics import Estimate, paired_difference
 from plasticity.running.resume import AGENT_MAY_CHANGE
 from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
@@ -25,7 +29,7 @@ from plasticity.tasks.contract import Deal
 
 MOST_PASSED_OVER = 200
 """Deals in a row that are no use, after which a task is taken to have no more."""
-BEYOND_PLAY = {*AGENT_MAY_CHANGE, "gate", "price"}
+BEYOND_PLAY = {*AGENT_MAY_CHANGE, "gate", "price", "headers"}
 """The agent's settings that have no bearing on a game."""
 
 
@@ -44,6 +48,10 @@ class TrialSetup:
     subject: Subject
     artifacts: list[Artifact]
     """Those to take out, one at a time."""
+    against: Subject | None = None
+    """What stands in for the empty inventory."""
+    placebo: bool = False
+    forced: bool = False
 
     async def deal(self, games: int | None) -> TrialGames:
         """The checkpoint's own scored games, then more of their kind if need be."""
@@ -59,7 +67,7 @@ class TrialSetup:
             deal = replace(deal, index=index, serial=deal.serial + max(0, beyond))
             key = (await self.player.dealer.case(deal)).key
             passed_over += 1
-            if key in self.subject.trained:
+            if key in self.subject.trained or (self.against and key in self.against.trained):
                 left_out.add(key)
             elif index < len(own) or key not in chosen.values():
                 chosen[deal], passed_over = key, 0
@@ -69,19 +77,27 @@ class TrialSetup:
         return TrialGames(list(chosen), list(chosen.values()), len(left_out))
 
     async def play(self, dealt: TrialGames) -> Trial:
-        whole = self.subject.inventory
+        whole, other = self.subject.inventory, self.against.inventory if self.against else {}
         parts = [without(whole, artifact) for artifact in self.artifacts]
-        names = [f"without-{slug(artifact.id)}" for artifact in self.artifacts]
-        arms = {files.digest(part): (name, part) for name, part in zip(names, parts, strict=True)}
-        arms |= {files.digest(whole): ("whole", whole), files.digest({}): ("empty", {})}
+        placebos = self._placebos()
+        arms = [(f"without-{slug(a.id)}", p) for a, p in zip(self.artifacts, parts, strict=True)]
+        arms += [("placebo", inventory) for inventory in placebos.values()]
+        arms += [("against" if other else "empty", other), ("whole", whole)]
+        distinct = {files.digest(inventory): (name, inventory) for name, inventory in arms}
         played: dict[str, list[Episode]] = {}
 
         async def play_arm(digest: str) -> None:
-            name, inventory = arms[digest]
-            played[digest] = await self._play(f"{name}-{digest[:8]}", inventory, dealt)
+            played[digest] = await self._play(*distinct[digest], dealt)
 
-        await together(*map(play_arm, arms))
-        scores = [episode.score for episode in played[files.digest(whole)]]
+        async def play_forced() -> None:
+            pressed = replace(self, player=controls.forced(self.player))
+            played["forced"] = await pressed._play("forced", whole, dealt)
+
+        await together(*map(play_arm, distinct), *([play_forced()] if self.forced else []))
+        own = played[files.digest(whole)]
+
+        def gain(new: list[Episode], old: list[Episode]) -> Estimate:
+            return paired_difference([e.score for e in new], [e.score for e in old], dealt.keys)
 
         def removal(artifact: Artifact | None, part: Files) -> Removal:
             episodes = played[files.digest(part)]
@@ -89,23 +105,42 @@ class TrialSetup:
                 artifact=artifact.id if artifact else None,
                 description=artifact.description if artifact else "",
                 shares_files_with=sharing(whole, artifact) if artifact else [],
-                score=fmean(episode.score for episode in episodes),
-                forfeits=_forfeits(episodes),
-                worth=paired_difference(scores, [e.score for e in episodes], dealt.keys),
+                **_summary(episodes),
+                worth=gain(own, episodes),
             )
 
+        checks = [
+            Control(kind="placebo", artifact=name, **_summary(games), effect=gain(own, games))
+            for name, inventory in placebos.items()
+            for games in [played[files.digest(inventory)]]
+        ]
+        if pressed := played.get("forced"):
+            checks.append(Control(kind="forced", **_summary(pressed), effect=gain(pressed, own)))
+        removals = [*map(removal, self.artifacts, parts), removal(None, other)]
         return Trial(
             agent=self.player.agent.name,
             task=self.player.lineage.task,
             inventory=self.subject.label,
             origin=self.subject.origin,
             split=dealt.deals[0].split,
-            games=len(scores),
+            games=len(own),
             left_out=dealt.left_out,
-            score=fmean(scores),
-            forfeits=_forfeits(played[files.digest(whole)]),
-            without=[*map(removal, self.artifacts, parts), removal(None, {})],
+            **_summary(own),
+            without=removals,
+            against=self.against.label if self.against else None,
+            verdict=verdict_of(removals[-1].worth) if self.against else None,
+            controls=checks,
         )
+
+    def _placebos(self) -> dict[str | None, Files]:
+        if not self.placebo:
+            return {}
+        whole, everything = self.subject.inventory, active(self.subject.inventory)
+        parts: dict[str | None, list[Artifact]] = {
+            a.id: [a] for a in self.artifacts if [a] != everything
+        }
+        parts[None] = everything
+        return {name: controls.placebo(whole, part) for name, part in parts.items()}
 
     def _own_deals(self) -> list[Deal]:
         lineage, run, origin = self.player.lineage, self.subject.run, self.subject.origin
@@ -122,16 +157,14 @@ class TrialSetup:
         return found
 
     async def _play(self, name: str, inventory: Files, dealt: TrialGames) -> list[Episode]:
-        known = self._recorded() if inventory == self.subject.inventory else {}
+        known = self._recorded() if name == "whole" else {}
         found = {
             d: known.get((d.index, key)) for d, key in zip(dealt.deals, dealt.keys, strict=True)
         }
         new = [deal for deal, episode in found.items() if episode is None]
-        arm = Checkpoint(self.player.lineage.path / name)
-        if new and not arm.exists():
-            arm.save_inventory(inventory)
+        arm = arm_of(self.player, name, inventory) if new else None
         t = self.subject.origin.checkpoint if self.subject.origin else 0
-        played = iter(await Batch(self.player, arm, t, "experiment").play(new))
+        played = iter(await Batch(self.player, arm, t, "experiment").play(new) if arm else [])
         return [episode or next(played) for episode in found.values()]
 
     def _recorded(self) -> dict[tuple[int, str], Episode]:
@@ -158,5 +191,14 @@ class TrialSetup:
         return run is not None and run.manifest.tasks.get(task) == self.player.manifest.tasks[task]
 
 
-def _forfeits(episodes: list[Episode]) -> int:
-    return sum(episode.forfeit is not None for episode in episodes)
+def arm_of(player: Player, name: str, inventory: Files) -> Checkpoint:
+    """Where the games of one inventory are kept, beside the player's checkpoints."""
+    arm = Checkpoint(player.lineage.path / f"{name}-{files.digest(inventory)[:8]}")
+    if not arm.exists():
+        arm.save_inventory(inventory)
+    return arm
+
+
+def _summary(episodes: list[Episode]) -> dict[str, Any]:
+    forfeits = sum(episode.forfeit is not None for episode in episodes)
+    return {"score": fmean(episode.score for episode in episodes), "forfeits": forfeits}
