@@ -11,6 +11,8 @@ from .experiments.subjects import Choice as Choice
 from .metrics.curve import Curve as Curve
 from .metrics.fitting import fit as fit
 from .report.page.file import write_report as write_report
+from .running.forfeits import accept_forfeits as accept_forfeits
+from .running.forfeits import replay_forfeits as replay_forfeits
 from .running.runner import Observer as Observer
 from .running.start import run as run
 from .store.records import Case as Case

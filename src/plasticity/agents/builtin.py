@@ -45,6 +45,7 @@ class Context:
     async def ask(self) -> Turn:
         turn = await self.chat.reply(self.transcript)
         self.transcript.turns.append(turn)
+        self.job.on_reply(self.transcript)
         self.calls_left -= 1
         self.seconds_left -= turn.seconds
         return turn

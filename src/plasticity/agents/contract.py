@@ -35,6 +35,10 @@ class Job:
     examples: Sequence[Exchange] = ()
     prose: bool = False
     """Whether the task finds the answer within a whole reply by itself."""
+    has_played: bool = False
+    """Whether the agent has finished a game, so that its program is known to start."""
+    on_reply: Callable[[Transcript], None] = lambda _: None
+    """For a harness that offers tools itself. It raises to stop the run."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,11 @@ class Ending:
     """Why the agent stopped, if the game was not over."""
     faults: tuple[str, ...] = ()
     """Crashes and timeouts of tools that the session did not run itself."""
+    output: str = ""
+    """What a program printed, if it failed or left before the end."""
+    crashed: bool = False
+    blocked: str = ""
+    """The provider's words, if it refused a program's last request."""
 
 
 @dataclass(frozen=True)

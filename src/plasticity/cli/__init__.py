@@ -14,7 +14,7 @@ from plasticity.errors import PlasticityError, StoppedError
 
 COMMANDS = (
     *("demo", "plan", "run", "results", "report", "view", "compare", "fit"),
-    *("diagnose", "ablate", "evaluate", "export", "play", "check", "doctor"),
+    *("diagnose", "ablate", "evaluate", "export", "forfeits", "play", "check", "doctor"),
 )
 
 

@@ -1,14 +1,15 @@
 """Playing and grading the games that a checkpoint lacks."""
 
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
+from plasticity import clock
 from plasticity.agents.contract import Job
+from plasticity.episodes.causes import cause
 from plasticity.episodes.game_setup import GameSetup, game_setup
 from plasticity.episodes.jobs import retried, together
 from plasticity.episodes.player import Player
@@ -17,7 +18,10 @@ from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Files, Play, Purpose, Review
+from plasticity.study import SPLITS
 from plasticity.tasks.contract import Deal, Task
+
+PROGRAM_OUTPUT = "program-output.txt"
 
 
 @dataclass
@@ -50,11 +54,14 @@ class Batch:
             return episode is None or not self.checkpoint.reviewed(episode)
 
         await together(*map(complete, filter(lacking, deals)))
+        await self.player.forfeits.settled()
         return [done[deal.split, deal.index] for deal in deals]
 
     async def _scored(self, deal: Deal) -> Episode:
         player = self.player
-        episode = self.checkpoint.unscored(deal.split, deal.index) or await self._play(deal)
+        if not (episode := self.checkpoint.unscored(deal.split, deal.index)):
+            async with player.forfeits.game():
+                episode = await self._play(deal)
         account = replace(player.account(self.t, self.purpose), id=episode.account)
         if player.scoring.awaits(episode):
             episode = await player.scoring.score(self.checkpoint, episode, account)
@@ -65,27 +72,43 @@ class Batch:
         player, setup, limits = self.player, self.setup, self.player.limits
         case = await player.dealer.case(deal)
         account = player.account(self.t, self.purpose)
-        began = time.monotonic()
+        began = clock.now()
         setting = setup.sandbox, setup.preload, player.harness.install
         async with player.game_executor.open(GameSession, player.task, case, *setting) as session:
             opening = await session.call(GameSession.opening)
             budgets = limits.max_calls, limits.tool_seconds, limits.episode_seconds
             for_chat = opening.legal, setup.examples, player.task.takes_prose
-            job = Job(setup.system, opening.output, account, *budgets, *for_chat)
+            watch = player.forfeits
+            job = Job(
+                setup.system,
+                opening.output,
+                account,
+                *budgets,
+                *for_chat,
+                watch.proven,
+                watch.replied,
+            )
             ending = await player.harness.act(job, session)
             finished = await session.call(GameSession.finish)
             play = finished.play
             play.faults += ending.faults
+            forfeit = None if finished.over else ending.forfeit
+            reason, words = cause(forfeit, ending, has_tools=player.agent.harness != "chat")
+            if ending.output:
+                finished.attachments[PROGRAM_OUTPUT] = ending.output.encode(errors="replace")
             episode = Episode(
                 split=deal.split,
                 index=deal.index,
                 **case.model_dump(exclude={"setup"}),
                 **play.outcome.model_dump(),
-                forfeit=None if finished.over else ending.forfeit,
+                forfeit=forfeit,
+                cause=words,
+                crashed=reason == "crash",
+                broken_tools=finished.broken_tools,
                 moves=len(play.moves),
                 illegal=play.illegal,
                 calls=len(ending.transcript.turns),
-                seconds=round(time.monotonic() - began, 3),
+                seconds=round(clock.now() - began, 3),
                 account=account.id,
             )
             records = episode, play, ending.transcript, finished.attachments
@@ -96,6 +119,8 @@ class Batch:
                     review = _review(player.task, play, finished.attachments)
             saving = asyncio.to_thread(self.checkpoint.save_episode, *records, scored, review)
             await asyncio.shield(saving)
+            trial = self.purpose not in SPLITS
+            watch.ended(self.checkpoint, episode, ending.transcript, reason, trial)
         return episode
 
     async def _grade(self, episode: Episode) -> None:

@@ -26,8 +26,13 @@ def signals_set(event: Event) -> Iterator[None]:
     possible = signal.valid_signals() if current_thread() is main_thread() else ()
     caught = [number for number in possible if signal.getsignal(number) is usual]
     seen = count()
-    for number in caught:  # only the first sets it, since a handler may interrupt another
-        signal.signal(number, lambda *_: next(seen) or event.set())
+
+    def note(*_: object) -> None:
+        if next(seen) == 0:  # one handler may interrupt another, which holds the event's lock
+            event.set()
+
+    for number in caught:
+        signal.signal(number, note)
     try:
         yield
     finally:

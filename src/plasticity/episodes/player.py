@@ -9,6 +9,7 @@ from plasticity.agents import prompts
 from plasticity.agents.contract import Harness
 from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor, InlineExecutor
+from plasticity.episodes.forfeits import ForfeitWatch
 from plasticity.episodes.jobs import Slots
 from plasticity.episodes.scoring import Scoring
 from plasticity.episodes.task_errors import task_code
@@ -30,6 +31,7 @@ class Player:
     task_spec: TaskSpec
     dealer: Dealer
     scoring: Scoring
+    forfeits: ForfeitWatch
     executor: Executor
     on_episode: Callable[[Account, Episode], None]
 

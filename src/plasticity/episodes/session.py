@@ -27,6 +27,8 @@ def under(folder: str, files: Files) -> Files:
 
 
 def observe(result: Result) -> Observation:
+    if result.killed:
+        raise InterruptedEpisodeError("a tool call was killed from outside; is memory short?")
     failed = result.failed or result.timed_out
     return Observation(result.output, failed, result.timed_out, result.seconds)
 
@@ -44,6 +46,7 @@ class Finished:
     play: Play
     attachments: Files
     over: bool
+    broken_tools: list[str]
 
 
 class GameSession:
@@ -62,6 +65,8 @@ class GameSession:
         self.loaded = False
         self.used = dict.fromkeys(preload.notes)
         self.faults: list[str] = []
+        self.broken: dict[str, str] = {}
+        """The autoloaded files that did not load, with their errors."""
         with ExitStack() as stack:
             with cores.hold(), task_code():
                 self.game = task.start(case)
@@ -132,10 +137,12 @@ class GameSession:
             moves=referee.moves,
             used=list(self.used),
             illegal=referee.illegal,
-            faults=self.faults,
+            faults=[*self.broken.values(), *self.faults],
         )
         written = {name: data for name, data in scratch.items() if given.get(name) != data}
-        return Finished(play, recordings | under("scratch", written), referee.over)
+        return Finished(
+            play, recordings | under("scratch", written), referee.over, [*self.broken.values()]
+        )
 
     def _legal(self) -> list[str]:
         with self.referee.lock, task_code():
@@ -163,8 +170,14 @@ class GameSession:
         if not self.loaded and not use.recovery:
             self.loaded = True
             for path in self.preload.tools:
-                self.sandbox.python(f"load_python({'inventory/' + path!r})", use.seconds)
+                self._load(path, use.seconds)
         return self.sandbox.python(use.text, use.seconds)
+
+    def _load(self, path: str, seconds: float) -> None:
+        seen = observe(self.sandbox.python(f"load_python({'inventory/' + path!r})", seconds))
+        if seen.error:
+            error = TIMED_OUT if seen.timed_out else seen.output.strip().rpartition("\n")[2]
+            self.broken[path] = f"{path} does not load: {error[:300]}"
 
     def _submit(self, action: str) -> Result:
         with cores.hold():
@@ -183,7 +196,7 @@ class GameSession:
 
     def _count_used(self) -> int:
         if running := self.process or self._sandbox:
-            self.used.update(dict.fromkeys(running.used()))
+            self.used.update(dict.fromkeys(p for p in running.used() if p not in self.broken))
         return len(self.used)
 
     def _check(self, score: float) -> None:

@@ -12,6 +12,7 @@ from plasticity.agents import prompts
 from plasticity.agents.registry import load_harness
 from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor, LocalExecutor
+from plasticity.episodes.forfeits import ForfeitWatch
 from plasticity.episodes.jobs import Slots
 from plasticity.episodes.player import Player
 from plasticity.episodes.scoring import Scoring
@@ -107,6 +108,10 @@ async def open_run(
             stack.push_async_callback(harness.close)
             templates = {kind: prompts.source(kind, agent) for kind in prompts.VARIABLES}
             slots = Slots(study.concurrency, meter, agent.name if len(study.agents) > 1 else None)
+            watches = {
+                name: ForfeitWatch(run, agent.name, name, task.keeps_points)
+                for name, task in description.tasks.items()
+            }
             players += [
                 Player(
                     manifest=manifest,
@@ -118,6 +123,7 @@ async def open_run(
                     task_spec=spec,
                     dealer=dealers[spec.title],
                     scoring=scoring[spec.title],
+                    forfeits=watches[spec.title],
                     executor=executor,
                     on_episode=observer.played,
                 )

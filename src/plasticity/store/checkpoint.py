@@ -3,12 +3,16 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
+from plasticity.errors import InputError
 from plasticity.store import files
-from plasticity.store.records import Attempt, Episode, Files, Play, Review, Transcript
+from plasticity.store.records import Attempt, Episode, Files, Play, Record, Review, Transcript
 from plasticity.study import SPLITS, Split
 
 UNSCORED = "unscored.json"
+
+R = TypeVar("R", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,24 @@ class Checkpoint:
     def episodes(self, split: Split | None = None) -> list[Episode]:
         # A line that plainly belongs to another split need not be parsed.
         others = tuple(f'{{"split":"{s}",'.encode() for s in SPLITS if split not in (None, s))
-        journal = files.read_lines(self.path / "episodes.jsonl")
-        lines = (line for line in journal if not line.startswith(others))
-        found = (e for e in map(Episode.model_validate_json, lines) if split in (None, e.split))
-        return sorted(found, key=lambda e: (SPLITS.index(e.split), e.index))
+        journal, found = self.path / "episodes.jsonl", {}
+        for number, line in enumerate(files.read_lines(journal), 1):
+            if line.startswith(others):
+                continue
+            try:
+                episode = Episode.model_validate_json(line)
+            except ValueError:
+                raise InputError(f"{journal}: line {number} is damaged") from None
+            if (place := (SPLITS.index(episode.split), episode.index)) in found:
+                raise InputError(f"{journal}: line {number} repeats a game of an earlier line")
+            found[place] = episode
+        return [found[place] for place in sorted(found) if split in (None, found[place].split)]
+
+    def replace_episodes(self, episodes: list[Episode]) -> None:
+        if episodes:
+            files.write_file(self.path / "episodes.jsonl", b"".join(map(files.dump, episodes)))
+        else:
+            (self.path / "episodes.jsonl").unlink(missing_ok=True)
 
     def played(self) -> int:
         return sum(1 for _ in files.read_lines(self.path / "episodes.jsonl"))
@@ -67,7 +85,7 @@ class Checkpoint:
     def unscored(self, split: Split, index: int) -> Episode | None:
         """A game that was played to its end, and waits for its scorer."""
         path = self.path / split / f"{index:03}" / UNSCORED
-        return Episode.model_validate_json(path.read_bytes()) if path.exists() else None
+        return read_record(Episode, path) if path.exists() else None
 
     def save_score(self, episode: Episode, play: Play) -> None:
         files.write_file(self.folder(episode) / "play.json", _compact(play))
@@ -78,7 +96,7 @@ class Checkpoint:
         return self.path / _name(episode)
 
     def play(self, episode: Episode) -> Play:
-        return Play.model_validate_json((self.folder(episode) / "play.json").read_bytes())
+        return read_record(Play, self.folder(episode) / "play.json")
 
     def transcript(self, episode: Episode) -> Transcript:
         return _transcript(self.folder(episode))
@@ -95,14 +113,14 @@ class Checkpoint:
         """Empty for a game that has not been graded yet."""
         if not self.reviewed(episode):
             return Review()
-        return Review.model_validate_json((self.folder(episode) / "review.json").read_bytes())
+        return read_record(Review, self.folder(episode) / "review.json")
 
     def save_review(self, episode: Episode, review: Review) -> None:
         files.write_file(self.folder(episode) / "review.json", _compact(review))
 
     def attempts(self) -> list[Attempt]:
         paths = self.path.glob("reflection/[0-9]*/attempt.json")
-        found = (Attempt.model_validate_json(path.read_bytes()) for path in paths)
+        found = (read_record(Attempt, path) for path in paths)
         return sorted(found, key=lambda attempt: attempt.number)
 
     def proposal(self, attempt: Attempt) -> "Checkpoint":
@@ -134,9 +152,18 @@ def _compact(record: Play | Review) -> bytes:
     return record.model_dump_json(exclude_defaults=True).encode()
 
 
+def read_record(kind: type[R], path: Path) -> R:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing; copy the whole run folder") from None
+    except ValueError:
+        raise InputError(f"{path} is damaged") from None
+
+
 def _name(episode: Episode) -> str:
     return f"{episode.split}/{episode.index:03}"
 
 
 def _transcript(folder: Path) -> Transcript:
-    return Transcript.model_validate_json((folder / "transcript.json").read_bytes())
+    return read_record(Transcript, folder / "transcript.json")

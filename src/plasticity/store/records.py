@@ -193,6 +193,12 @@ class Episode(Record):
     summary: str = ""
     details: Json = {}
     forfeit: Forfeit | None = None
+    cause: str = ""
+    """Of a forfeit: the last words of the model, the provider or the program."""
+    crashed: bool = False
+    """Whether the agent's program failed before the game was over."""
+    broken_tools: list[str] = []
+    """Autoloaded files that did not load, each with its error."""
     moves: int = 0
     illegal: int = 0
     calls: int = 0

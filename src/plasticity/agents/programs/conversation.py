@@ -76,18 +76,20 @@ class Conversation:
 
     def ending(self, ended: Ended) -> Ending:
         """Raises, rather than forfeits, if the program stopped through no fault of the agent's."""
-        turns, reason = self.transcript.turns, ended.reason
+        turns, reason, blocked = self.transcript.turns, ended.reason, ""
         self._require_own_model()
         if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
             self._raise_if_outage()
         if reason == "quit" and not ended.over:
             self._raise_if_broken(ended)
-            blocked = isinstance(self._trouble, CallError) and self._trouble.kind == "refusal"
+            if isinstance(self._trouble, CallError) and self._trouble.kind == "refusal":
+                blocked = str(self._trouble)
             if blocked or (turns and turns[-1].stop == "refusal"):
                 reason = "refusal"
         outputs = [call.result for turn in turns for call in turn.calls] + [ended.output]
         faults = [*filter(None, map(crash_in, outputs)), *[TIMED_OUT] * (reason == "timeout")]
-        return Ending(self.transcript, reason, tuple(faults))
+        output = ended.output if ended.failed or not ended.over else ""
+        return Ending(self.transcript, reason, tuple(faults), output, ended.failed, blocked)
 
     def _require_own_model(self) -> None:
         agent = self.provider.agent
@@ -112,10 +114,12 @@ class Conversation:
                 return
             if ended.failed and (trouble.kind != "overflow" or not self.transcript.turns):
                 raise fatal(self.provider.agent, trouble)
-        needs_reply = self.traits.needs_model or (ended.failed and not ended.acted)
+        needs_reply = self.traits.needs_model or (
+            ended.failed and not ended.acted and not self.job.has_played
+        )
         if needs_reply and not self.transcript.turns:
-            said = quote(ended.output[-300:], None)
-            raise InputError(f"agent {agent.name}: its program ended before it began: {said}")
+            said = ended.output[-1000:].strip()
+            raise InputError(f"agent {agent.name}: its program ended before it began:\n{said}")
 
     async def _guard(self, work: Callable[[], Awaitable[None]]) -> None:
         try:

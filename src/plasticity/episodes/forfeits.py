@@ -1,0 +1,194 @@
+"""Stops a run whose forfeits look like a fault, before they cost more or count as scores."""
+
+import asyncio
+import logging
+import shlex
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+
+from plasticity.agents.contract import Ending
+from plasticity.episodes.causes import EXPLANATIONS, cause, without_tools
+from plasticity.errors import InterruptedEpisodeError, StoppedError
+from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.forfeits import Doubts, Reason, Suspect, hold, withdrawn_folder
+from plasticity.store.records import Attempt, Episode, Transcript
+from plasticity.store.run import Run
+
+IN_A_ROW = 4
+"""So many forfeits in doubt, with no game finished since, stop the run."""
+TOOLLESS_REPLIES, TOOLLESS_IN_ONE_GAME = 12, 3
+"""So many replies, with no tool call yet in any game, stop it without waiting for the forfeits."""
+ALWAYS_IN_DOUBT: tuple[Reason, ...] = ("refusal", "blocked", "text_calls")
+"""A provider or a server can start to cause these at any time."""
+FAILED_REFLECTION = "the reflection did not finish"
+
+log = logging.getLogger(__name__)
+
+
+class ForfeitWatch:
+    """Follows one agent's games on one task, in all its lineages.
+
+    A forfeit is in doubt until the agent has finished a game, and a refusal until a later request
+    is answered. While the games in flight could make a run of those, no other game starts.
+    """
+
+    def __init__(self, run: Run, agent: str, task: str, keeps_points: bool) -> None:
+        self._keeps_points = keeps_points
+        self._run, self._agent, self._task = run, agent, task
+        self._folder = run.lineage(agent, task).path.parent
+        self._doubts = Doubts.read(self._folder)
+        self._in_a_row = len(self._doubts.suspects)
+        self._in_flight = self._toolless_replies = self._refused_reflections = 0
+        self._called_a_tool = self._shown_crash = False
+        self._changed = asyncio.Event()
+        self._stop: StoppedError | None = None
+
+    @cached_property
+    def proven(self) -> bool:
+        """Whether the agent is known to be able to play, or the user has said that it is."""
+        lineages = [k for k in self._run.lineages() if k.path.parent == self._folder]
+        checkpoints = (checkpoint for lineage in lineages for checkpoint in lineage.checkpoints())
+        episodes = (episode for checkpoint in checkpoints for episode in checkpoint.episodes())
+        suspects = {suspect.episode.account for suspect in self._doubts.suspects}
+        finished = (self._finished(e) and e.account not in suspects for e in episodes)
+        return bool(set(self._doubts.accepted) - {"reflection"}) or any(finished)
+
+    @asynccontextmanager
+    async def game(self) -> AsyncIterator[None]:
+        """Play a game within this, and tell `ended` of it."""
+        await self.settled()
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._decide()
+
+    async def settled(self) -> None:
+        """Wait while the games in flight may yet show a fault, and raise if they do."""
+        self._decide_if_due()
+        while self._in_a_row and self._in_flight and self._in_a_row + self._in_flight >= IN_A_ROW:
+            await self._changed.wait()
+        if self._stop:
+            raise self._stop
+
+    def replied(self, transcript: Transcript) -> None:
+        """Told of each reply in the built-in loop, where a game with no tool call costs most."""
+        self._called_a_tool |= bool(transcript.turns[-1].calls)
+        if self._called_a_tool or not (found := without_tools(transcript)):
+            return
+        self._toolless_replies += 1
+        long_enough = len(transcript.turns) >= TOOLLESS_IN_ONE_GAME
+        reason, said = found
+        if long_enough and self._toolless_replies >= TOOLLESS_REPLIES and self._in_doubt(reason):
+            what = f"no move was made in {self._toolless_replies} replies"
+            self._stop = self._stop or self._halt(what, [reason], said)
+        if self._stop:
+            raise self._stop
+
+    def ended(
+        self,
+        checkpoint: Checkpoint,
+        episode: Episode,
+        transcript: Transcript,
+        reason: Reason | None,
+        trial: bool,
+    ) -> None:
+        """Told of each stored game. A `trial` has an inventory that may well be at fault."""
+        doubts = self._doubts
+        if reason not in ("crash", *ALWAYS_IN_DOUBT) and self._finished(episode):
+            reason = None
+        if reason == "crash" and not self._shown_crash:
+            self._shown_crash = True
+            where = checkpoint.folder(episode)
+            log.warning("%s crashed in %s:\n%s", self._agent, where, episode.cause)
+        if reason and self._in_doubt(reason) and (reason in ALWAYS_IN_DOUBT or not trial):
+            place = checkpoint.path.relative_to(self._folder).as_posix()
+            suspect = Suspect(checkpoint=place, episode=episode, reason=reason, time=time.time())
+            doubts.suspects.append(suspect)
+            self._in_a_row += 1
+            doubts.save(self._folder)
+            return
+        self.proven, self._in_a_row = self.proven or not reason, 0
+        if doubts.suspects or (doubts.stopped_for and not self._stop):
+            asked = max((turn.time - turn.seconds for turn in transcript.turns), default=None)
+            doubts.suspects = [
+                suspect
+                for suspect in doubts.suspects
+                if suspect.reason in ALWAYS_IN_DOUBT and asked and suspect.time > asked
+            ]
+            if not self._stop:
+                doubts.held, doubts.stopped_for = [], []
+            doubts.save(self._folder)
+
+    def reflection_problems(self, ending: Ending, earlier: list[Attempt], last: bool) -> list[str]:
+        """Why an attempt that crashed or was refused is rejected.
+
+        Raises instead where that would cost the agent a round of learning with nobody told.
+        """
+        reason, said = cause(ending.forfeit or "quit", ending, has_tools=True)
+        if reason is None or reason not in ("crash", *ALWAYS_IN_DOUBT):
+            self._refused_reflections = 0
+            return []
+        problem = f"{FAILED_REFLECTION}: {EXPLANATIONS[reason].partition('. ')[0]}:\n{said}"
+        failed = [a for a in earlier if a.problems and a.problems[0].startswith(FAILED_REFLECTION)]
+        tolerable = reason == "crash" and not (last and failed == earlier)
+        if tolerable or "reflection" in self._doubts.accepted:
+            return [problem]
+        self._refused_reflections += 1
+        if reason != "crash" and self._refused_reflections == 1:
+            raise InterruptedEpisodeError(problem)
+        self._stop = self._halt(EXPLANATIONS["reflection"], [reason], said, accept=["reflection"])
+        self._decide()
+        raise self._stop
+
+    def _finished(self, episode: Episode) -> bool:
+        """Where a game keeps its points, meeting a limit is an ordinary way to end."""
+        return not episode.forfeit or (self._keeps_points and episode.moves > 0)
+
+    def _in_doubt(self, reason: Reason) -> bool:
+        always = reason in ALWAYS_IN_DOUBT
+        return reason not in self._doubts.accepted and (always or not self.proven)
+
+    def _decide(self) -> None:
+        try:
+            self._decide_if_due()
+        finally:
+            self._changed.set()
+            self._changed = asyncio.Event()
+
+    def _decide_if_due(self) -> None:
+        doubts = self._doubts
+        due = self._in_a_row >= IN_A_ROW or (self._stop and doubts.suspects)
+        if self._in_flight or not due:
+            return
+        held = doubts.suspects
+        hold(self._folder, held)
+        doubts.held, doubts.suspects, self._in_a_row = held, [], 0
+        reasons = [reason for reason, _ in Counter(game.reason for game in held).most_common()]
+        example = next(game for game in held if game.reason == reasons[0])
+        records = withdrawn_folder(Checkpoint(self._folder / example.checkpoint), example.episode)
+        games = f"{len(held)} games in a row" if self.proven else f"the first {len(held)} games"
+        said = f"{example.episode.cause}\nIts records are in {records}".strip()
+        if self._stop:
+            doubts.stopped_for += reasons
+            doubts.save(self._folder)
+        else:
+            self._stop = self._halt(f"{games} were forfeited", reasons, said)
+
+    def _halt(
+        self, what: str, reasons: list[Reason], said: str, accept: list[Reason] | None = None
+    ) -> StoppedError:
+        """`reasons` has the commonest first. The user can accept those, or else `accept`."""
+        self._doubts.stopped_for = accept or reasons
+        self._doubts.save(self._folder)
+        return StoppedError(
+            f"{self._agent} on {self._task}: {what}: {EXPLANATIONS[reasons[0]]}.\n"
+            f"One of them: {said}\n"
+            "None of this is scored, and it is tried again when the run goes on. If it is the "
+            "agent's own doing, and should count, first run:\n"
+            f"    plasticity forfeits {shlex.quote(str(self._run.path))} --accept"
+        )

@@ -1,0 +1,109 @@
+"""Forfeits that look like a fault stop the run, and can be accepted or played again."""
+
+import pytest
+
+import plasticity
+from plasticity import InputError, Run, StoppedError
+from tests.agents.programs import CLIENT, PATHS
+from tests.support.doubling import learner, number, python, reflecting, run, scores, submit
+from tests.support.server import ModelServer, Reply
+
+AS_TEXT = '<tool_call>{"name": "python", "arguments": {"code": "1"}}</tool_call>'
+REFUSAL = Reply("I cannot help with that.", stop="refusal")
+
+
+def games(train, held_out=0, **limits):
+    return {"games": {"train": train, "id": held_out, "ood": 0}} | limits
+
+
+def right(request):
+    return Reply("Done.") if reflecting(request) else submit(2 * number(request))
+
+
+def forfeits(done):
+    return [forfeit for checkpoint in scores(done) for *_, forfeit in checkpoint if forfeit]
+
+
+def program(code):
+    source = f"PATH = {PATHS['anthropic']!r}\n{CLIENT}\n{code}"
+    return {"harness": "command", "command": ["python3", "-c", source]}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"), [(AS_TEXT, "arrive as text, in `content`"), ("Hm.", "called no tool")]
+)
+def test_a_model_that_never_calls_a_tool_is_stopped_early(text, advice, tmp_path):
+    task = games(6, 6, max_calls=32)
+    with ModelServer(lambda _: Reply(text)) as server, pytest.raises(StoppedError) as stop:
+        run(server, tmp_path, task=task, rounds=3)
+    assert advice in str(stop.value) and 'harness = "chat"' in str(stop.value)
+    assert text in str(stop.value)
+    assert len(server.requests) <= 12 * 4
+    assert not forfeits(Run(tmp_path))
+    with ModelServer(lambda request: Reply(str(2 * number(request)))) as server:
+        done = run(server, tmp_path, task=task, agent={"harness": "chat", "rounds": 0}, rounds=3)
+    assert [score for _, _, score, _ in scores(done)[0]] == [100] * 12
+
+
+def test_first_games_that_all_forfeit_stop_the_run_until_they_are_accepted(tmp_path):
+    tables = {"task": games(10, 10, max_calls=1), "concurrency": 3}
+    with ModelServer(lambda _: python("1")) as server:
+        with pytest.raises(StoppedError, match=r"(?s)first 4 games.*max_calls.*--accept"):
+            run(server, tmp_path, **tables)
+        assert len(server.requests) == 4
+        assert not forfeits(Run(tmp_path))
+        assert plasticity.accept_forfeits(tmp_path) == 4
+        assert forfeits(run(server, tmp_path, **tables)) == ["calls"] * 20
+        assert len(server.requests) == 20
+    with pytest.raises(InputError, match="none to accept"):
+        plasticity.accept_forfeits(tmp_path)
+
+
+def test_forfeits_beside_finished_games_are_scored(tmp_path):
+    def script(request):
+        return [right(request), REFUSAL, python("1")][len(server.requests) % 3]
+
+    with ModelServer(script) as server:
+        done = run(server, tmp_path, task=games(9, 9, max_calls=1), concurrency=1)
+    assert sorted(forfeits(done)) == ["calls"] * 6 + ["refusal"] * 6
+
+
+@pytest.mark.parametrize("first", [26])
+def test_a_run_of_refusals_is_quoted_and_never_scored(first, tmp_path):
+    tables = {"task": games(3, 3), "rounds": 2, "concurrency": 3}
+    with ModelServer(learner) as server:
+        calm = run(server, tmp_path / "calm", **tables)
+    with (
+        ModelServer(lambda r: learner(r) if len(server.requests) < first else REFUSAL) as server,
+        pytest.raises(StoppedError, match="I cannot help with that"),
+    ):
+        run(server, tmp_path / "run", **tables)
+    assert not forfeits(Run(tmp_path / "run"))
+    with ModelServer(learner) as server:
+        assert scores(run(server, tmp_path / "run", **tables)) == scores(calm)
+
+
+def test_a_program_that_always_crashes_stops_the_run_with_its_traceback(tmp_path):
+    with ModelServer(lambda _: Reply("Hi.")) as server, pytest.raises(StoppedError) as stop:
+        run(server, tmp_path, task=games(4), agent=program("ask(); 1 / 0"))
+    assert "the program crashed" in str(stop.value) and "ZeroDivisionError" in str(stop.value)
+    assert not forfeits(Run(tmp_path))
+
+
+def test_a_program_that_crashes_or_kills_itself_once_forfeits_and_its_output_is_kept(
+    tmp_path, caplog
+):
+    code = """
+ask()
+said = seen[0][1]
+if "crash" in said: 1 / 0
+if "kill" in said: os.kill(os.getpid(), 9)
+win()"""
+    replies = iter(["win", "crash", "kill"])
+    with ModelServer(lambda _: Reply(next(replies))) as server:
+        done = run(server, tmp_path, task=games(3), agent=program(code), concurrency=1)
+    checkpoint = done.lineages()[0].checkpoint(0)
+    won, crashed, killed = checkpoint.episodes()
+    assert (won.score, crashed.forfeit, killed.forfeit) == (100, "quit", "quit")
+    assert b"ZeroDivisionError" in checkpoint.attachments(crashed)["program-output.txt"]
+    assert "ZeroDivisionError" in crashed.cause and "ZeroDivisionError" in caplog.text
