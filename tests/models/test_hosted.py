@@ -144,14 +144,12 @@ def test_every_passing_fault_is_retried_through_the_meter(talk, provider, monkey
     monkeypatch.setenv("PLASTICITY_STALL_SECONDS", "1.5")
     monkeypatch.setenv("PLASTICITY_RETRY_SECONDS", "60")
     monkeypatch.setattr("plasticity.models.throttle.LONGEST_WAIT_SECONDS", 0.01)
-    faults = [500, 529, 429, "error_body", "no_choices", "cut", "stall"]
+    faults = [500, 529, 429, "error_body", "no_choices", "empty", "cut", "stall"]
     assert talk(provider, in_order(*map(Fault, faults), LS))[0].calls
     charges = list(talk.ledger.charges())
     assert len(charges) == len(talk.server.requests) == len(faults) + 1
     assert sum(charge.used for charge in charges) == 1
-    # The cut and the stall. Google's SDK also hides an error sent as status 200.
-    held = 3 if provider == "google" else 2
-    assert sum(charge.usage is None for charge in charges) == held
+    assert sum(charge.usage is None for charge in charges) == 2  # the cut and the stall
     assert caplog.text.count("trying again") == len(faults)
 
 

@@ -21,6 +21,7 @@ from aiohttp import web
 
 from tests.support.wire.anthropic import Anthropic
 from tests.support.wire.chat import OPENROUTER_PRICE, Chat, OpenRouter
+from tests.support.wire.embeddings import embeddings
 from tests.support.wire.google import Google
 from tests.support.wire.neutral import Answer, Call, Fault, RejectedError, Reply, Request, Usage
 from tests.support.wire.openai import Responses
@@ -44,6 +45,7 @@ PROVIDERS = {
     "google": Google,
 }
 REASONING_TOKENS = 12
+BLOCKED = "Your resource has been temporarily blocked: its use may violate our content policy."
 
 
 class ModelServer:
@@ -57,6 +59,10 @@ class ModelServer:
         """Why each of the others did not."""
         self.bill = []
         """The `Usage` of each reply, whether or not the client stayed to read it."""
+        self.embedded = []
+        """The body of each request for embeddings. These do not reach the script."""
+        self.embedding_tokens = 0
+        """Kept apart from `bill`, since they have a price of their own."""
         self._crashes = []
 
     def base_url(self, provider):
@@ -86,6 +92,10 @@ class ModelServer:
         for provider, wire in PROVIDERS.items():
             path = f"/{provider}{wire.base}{wire.route}"
             app.router.add_post(path, partial(self._handle, provider, wire()))
+            if wire.route != Anthropic.route and wire is not Google:
+                app.router.add_post(
+                    f"/{provider}{wire.base}/embeddings", partial(self._embed, wire())
+                )
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
@@ -114,6 +124,18 @@ class ModelServer:
         await asyncio.sleep(self.delay)
         whole = wire.whole(Answer(request, reply, usage, serial))
         return await send(http, request, pieces(wire, request, whole), reply.pause)
+
+    async def _embed(self, wire, http):
+        try:
+            if wire.key(http.headers) != self.key:
+                raise wire.refusal("key", None)
+            reply = embeddings(body := await http.json())
+        except RejectedError as error:
+            self.rejected.append(error.message)
+            return refuse(wire, error)
+        self.embedded.append(body)
+        self.embedding_tokens += reply["usage"]["prompt_tokens"]
+        return web.json_response(reply)
 
     def _read(self, provider, wire, http, raw):
         if wire.key(http.headers) != self.key:
@@ -155,6 +177,16 @@ def refuse(wire, error):
 
 
 async def fail(wire, http, request, fault):
+    if isinstance(fault.body, str):
+        kind = "text/event-stream" if "data:" in fault.body else "text/html"
+        return web.Response(text=fault.body, status=fault.kind, content_type=kind)
+    if fault.body is not None:
+        return web.json_response(fault.body, status=fault.kind)
+    if fault.kind == "blocked":
+        return refuse(wire, RejectedError(BLOCKED, 403))
+    if fault.kind == "empty":
+        nothing = Answer(request, Reply(), Usage(), 0)
+        return await send(http, request, pieces(wire, request, wire.whole(nothing)))
     if isinstance(fault.kind, int):
         return refuse(wire, RejectedError(fault.message, fault.kind, None, fault.retry_after))
     if fault.kind == "stall":

@@ -2,11 +2,15 @@
 
 import os
 import re
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from plasticity.errors import InputError
-from plasticity.models.keys import key_name, provider_of, read_key
+from plasticity.models.connection import Connection
+from plasticity.models.keys import key_name, provider_of, read_headers, read_key
 from plasticity.models.meter import Meter
+from plasticity.models.replies.reader import Body
+from plasticity.models.requests import drop_blank_blocks, merged
 from plasticity.models.throttle import Throttle
 from plasticity.study import ModelSpec, Price
 
@@ -25,6 +29,9 @@ ADDRESS_NAMES = {
 SERVICE_TIER = "default"
 """Left to an OpenAI project's own setting, the tier could be dearer than the list price."""
 
+SHORTEST_SECRET = 6
+"""To hide a header's value such as "1" would garble a provider's errors."""
+
 _throttles: "WeakValueDictionary[object, Throttle]" = WeakValueDictionary()
 
 
@@ -37,7 +44,16 @@ class Endpoint:
         self.name = provider_of(agent)
         self.key = read_key(agent)
         self.price = meter.tariff(agent).price
+        self.prices = {agent.model: self.price}
         self.address = self._address()
+        self.connection = Connection(self.address)
+        self.overruns: dict[str, int] = {}
+        """By model, the longest reply that passed its output limit."""
+        self._headers = read_headers(agent)
+        # The last word of a header is a secret if any is: "Bearer TOKEN".
+        words = [value.split()[-1] for value in self._headers.values() if value.strip()]
+        self.secrets = [word for word in words if len(word) >= SHORTEST_SECRET]
+        self.secrets += [self.key] if self.key else []
         self._concurrency = concurrency
         self._throttles: dict[str, Throttle] = {}
 
@@ -49,12 +65,33 @@ class Endpoint:
             self._throttles[model].widen(self._concurrency)
         return self._throttles[model]
 
+    def customise(self, body: Body) -> Body:
+        """A request to the agent's own model, with the study's temperature and fields."""
+        if self.name == "anthropic":
+            drop_blank_blocks(body)
+        if self.agent.temperature is not None:
+            setting: Body = {"temperature": self.agent.temperature}
+            body = merged(body, {"generationConfig": setting} if self.name == "google" else setting)
+        return merged(body, self.agent.extra_body)
+
+    def with_headers(self, headers: dict[str, str]) -> dict[str, str]:
+        """Add the study's headers to a request's, whose names are in lower case."""
+        both = headers | self._headers
+        if "anthropic-beta" in headers.keys() & self._headers.keys():  # a list, which both need
+            both["anthropic-beta"] += "," + headers["anthropic-beta"]
+        return both
+
+    async def close(self) -> None:
+        await self.connection.close()
+
     def _address(self) -> str:
         usual = os.environ.get(ADDRESS_NAMES.get(self.name, "")) or ADDRESSES.get(self.name)
         if not (address := self.agent.base_url or usual):
             raise InputError(f"{self.agent.model} needs base_url, such as http://localhost:8080/v1")
         if not re.match(r"https?://[^/\s]+\S*$", address):
             raise InputError(f"{self.agent.model}: base_url must start with http:// or https://")
+        if "@" in urlsplit(address).netloc:
+            raise InputError(f"{self.agent.model}: give a login in `headers`, not in base_url")
         return address.rstrip("/")
 
 

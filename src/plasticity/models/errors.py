@@ -1,39 +1,33 @@
-"""What a provider's error means, whichever provider sent it."""
+"""The kinds of failed call, and what to tell the user of each."""
 
 import re
-import time
-from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Iterable
 from typing import Literal
 
 from plasticity.errors import InputError, PlasticityError, StoppedError
 from plasticity.models.keys import key_name
 from plasticity.study import ModelSpec
 
-PROMPT_ERROR_SECONDS = 60
-"""A server error later than this may have come after the model ran."""
 Kind = Literal[
-    "outage", "rate", "credit", "key", "model", "overflow", "refusal", "rejected", "misshapen"
+    # Retried
+    "outage",
+    "rate",
+    "tier",  # a rate limit that this one request is larger than
+    # The end of the run
+    "credit",
+    "blocked",
+    "key",
+    "model",
+    "network",
+    "truncated",
+    # About this request, for the harness to deal with
+    "overflow",
+    "refusal",
+    "tool",  # the model wrote a tool call that the server could not read
+    "rejected",  # not understood
 ]
-
-# Google words a passing rate limit much as OpenAI words spent credit, so a 429 needs a firmer sign.
-_CREDIT_429 = (
-    r"insufficient[ _](quota|balance)|perday|per-day|credits are depleted|credit_balance_exhausted"
-    r"|spend(ing)?[ _](limit|cap)|(usage|billing_hard)_limit|billing_not_active"
-)
-_CREDIT = r"credit|billing|balance|quota|usage limit|spend(ing)? limit|key limit|budget limit"
-_KEY = r"api[ _-]?key[ _](is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key"
-_MODEL = (
-    r"model_not_found|not a valid model|(unknown|invalid) model|model \S+ (does not exist|not f)"
-)
-_OVERFLOW = (
-    r"context[ _](length|window|size|limit)|(prompt|input) is too long|request[ _]too[ _]large"
-    r"|input token count.*exceeds|maximum model length"
-)
-_REFUSAL = (
-    r"(content|usage|cyber|bio)[ _]policy|content[ _]filter|policy_violation|invalid_prompt|flagged"
-)
-_UNFINISHED = ("abort", "error", "insufficient_system_resource", "network_error", "server_timeout")
+PASSING: tuple[Kind, ...] = ("outage", "rate", "tier")
+OF_THE_REQUEST: tuple[Kind, ...] = ("overflow", "refusal", "tool", "rejected")
 
 
 class CallError(Exception):
@@ -45,57 +39,23 @@ class CallError(Exception):
         self.retry_after = retry_after
         self.held_usd = 0.0
         """Its worst case, if it may be billed and reported no tokens."""
+        self.status = 0
+        self.body = b""
+        """The provider's error as it came, less any secret."""
+        self.generation = ""
+        """What the model wrote, where an error about its tool call quotes that."""
 
 
-def classify(status: int, body: str) -> Kind:
-    """The kind of an HTTP error, from its status and the text of its body."""
-
-    def says(pattern: str) -> bool:
-        return re.search(pattern, body, re.IGNORECASE) is not None
-
-    if status == 403 and says("flagged_input"):  # it quotes the agent, whose words mean nothing
-        return "refusal"
-    if status == 402 and says("in_flight_budget"):  # OpenRouter, until other calls have landed
-        return "rate"
-    if status == 429:
-        if says(_CREDIT_429):
-            return "credit"
-        return "overflow" if says("request too large") else "rate"
-    if status >= 500 or status in (408, 409, 425, 499):
-        return "overflow" if says(_OVERFLOW) else "outage"
-    if status == 401 or says(_KEY):
-        return "key"
-    if status == 413 or says(_OVERFLOW):
-        return "overflow"
-    if status == 404 or says(_MODEL):
-        return "model"
-    if status == 402 or says(_CREDIT):
-        return "credit"
-    if says(_REFUSAL):
-        return "refusal"
-    return "key" if status == 403 else "rejected"
+def hide(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        whole_word = rf"(?<![\w-]){re.escape(secret)}(?![\w-])"  # a local server's may be "x"
+        text = re.sub(re.escape(secret) if len(secret) >= 8 else whole_word, "[key]", text)
+    return text
 
 
-def check_stop(reason: str | None) -> None:
-    """Raise for a reply that the provider ended, which must not count against the agent."""
-    if reason in _UNFINISHED:
-        raise CallError("outage", f"the provider broke off the reply ({reason})")
-    if reason == "PUP_LIMITED_DISABLED":
-        raise CallError("key", f"the provider has limited or disabled the account ({reason})")
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a response asks us to wait, given as a number or as a date."""
-    text = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
-    if re.fullmatch(r"\d+(\.\d+)?", text):
-        return float(text)
-    return max(0, mktime_tz(date) - time.time()) if (date := parsedate_tz(text)) else None
-
-
-def quote(text: str, key: str | None) -> str:
+def quote(text: str, *secrets: str | None) -> str:
     """A provider's words as one short, printable line with no key in it, whole or in part."""
-    if key:
-        text = re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "[key]", text)
+    text = hide(text[:2_000], filter(None, secrets))
     text = re.sub(r"\b(sk-|AIza)[\w*.-]+|\S+\*{3,}\w*", "[key]", text)
     return " ".join("".join(c if c.isprintable() else " " for c in text[:300]).split())
 
@@ -103,9 +63,29 @@ def quote(text: str, key: str | None) -> str:
 def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
     """What to tell the user of an error that no retry will mend."""
     model, key = agent.title, key_name(agent)
+    header = re.search(r"(?i)\b(anthropic|openai|x)(-[a-z]+)+\b(?<!api-key)", str(error))
+    if header and error.kind in ("key", "rejected") and re.search("header|require", str(error)):
+        return InputError(
+            f"{model}: the provider rejected the request ({error}); to send that header, give "
+            f'the agent headers = {{ {header[0]} = "..." }} in a study file'
+        )
     match error.kind:
         case "credit":
             return StoppedError(f"{model}: the account's credit or quota is spent ({error})")
+        case "blocked":
+            return StoppedError(f"{model}: the provider has blocked the account ({error})")
+        case "tier":
+            return StoppedError(
+                f"{model}: one request is larger than the account's rate limit; raise the "
+                f"account's tier, or lower max_output_tokens in a new run ({error})"
+            )
+        case "truncated":
+            return StoppedError(
+                f"{model}: the server silently cut the prompt ({error}); raise the server's "
+                "context size (OLLAMA_CONTEXT_LENGTH, or llama.cpp's --ctx-size)"
+            )
+        case "network":
+            return InputError(f"{model}: {error}")
         case "key" if key:
             return InputError(f"{model}: the API key in {key} was refused ({error})")
         case "key":
@@ -113,9 +93,9 @@ def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
         case "model":
             where = " or base_url" if agent.base_url else ""
             return InputError(f"{model}: model not found; check the model name{where} ({error})")
-        case "misshapen":
-            return InputError(f"{model}: the server's replies are not in its API's form ({error})")
         case "overflow":
             return InputError(f"{model}: the context window cannot hold the prompt ({error})")
+        case _ if re.search(r"(?i)not support tools|tool.choice requires|--jinja", str(error)):
+            return InputError(f'{model} cannot call tools here; use harness = "chat" ({error})')
         case _:
             return InputError(f"{model}: the provider rejected the request ({error})")

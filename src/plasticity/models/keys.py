@@ -5,6 +5,7 @@ import re
 
 from plasticity.errors import InputError
 from plasticity.study import ModelSpec, nearest
+from plasticity.study.request import VARIABLE
 
 KEY_NAMES: dict[str, tuple[str, ...]] = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -45,3 +46,15 @@ def read_key(agent: ModelSpec) -> str | None:
     if not re.fullmatch(r"[!-~]+", key):
         raise InputError(f"{name} holds a space or another character that no API key has")
     return key
+
+
+def read_headers(agent: ModelSpec) -> dict[str, str]:
+    """The agent's own headers, with their variables filled in."""
+
+    def value_of(variable: re.Match[str]) -> str:
+        value = os.environ.get(variable[1], "").strip()
+        if not (value and value.isascii() and value.isprintable()):
+            raise InputError(f"{agent.model} needs a header: set {variable[1]} to its value")
+        return value
+
+    return {name.lower(): VARIABLE.sub(value_of, text) for name, text in agent.headers.items()}

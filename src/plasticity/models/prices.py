@@ -86,6 +86,8 @@ def _list_price(model: str) -> Price | None:
         return None
     listed = vars(entry.get_prices(datetime.now(UTC)))
     rates = {rate: listed[key] for rate in _RATES if listed.get(key := f"{rate}_mtok") is not None}
+    if "embed" in model and "input" in rates:
+        rates.setdefault("output", 0)
     if not rates and model.endswith(":free"):
         return Price(input=0, output=0)
     return _price_above(0, rates) if {"input", "output"} <= rates.keys() else None

@@ -5,16 +5,19 @@ import logging
 import math
 import os
 import random
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from plasticity import clock
 from plasticity.errors import InputError, StoppedError
-from plasticity.models.errors import CallError
+from plasticity.models.errors import PASSING, CallError, fatal
+from plasticity.study import ModelSpec
 
 RETRY_SECONDS = 30 * 60
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
+TIER_SECONDS = 2 * 60
+"""A request that stays too large for a limit on each minute will never fit it."""
 MOST_CUTS = 5
 """Of one call. Each holds its worst case against the cap, which all agents share."""
 
@@ -56,9 +59,9 @@ class Throttle:
         try:
             yield
         except CallError as error:
-            if error.kind in ("rate", "outage") and error.retry_after:
-                self._paused_until = max(self._paused_until, time.monotonic() + error.retry_after)
-            if error.kind == "rate" and cuts == self._cuts:  # one burst of errors is one cut
+            if error.kind in PASSING and error.retry_after:
+                self._paused_until = max(self._paused_until, clock.now() + error.retry_after)
+            if error.kind in ("rate", "tier") and cuts == self._cuts:  # one burst is one cut
                 self._cuts += 1
                 self.limit = max(1, min(self.limit, self._in_flight) / 2)
             raise
@@ -71,7 +74,7 @@ class Throttle:
     async def _admit(self) -> None:
         async with self._queue:
             while True:
-                if (pause := self._paused_until - time.monotonic()) > 0:
+                if (pause := self._paused_until - clock.now()) > 0:
                     if pause > seconds_from_env("PLASTICITY_RETRY_SECONDS", RETRY_SECONDS):
                         raise StoppedError(f"the provider asked for a pause of {pause:,.0f} s")
                     await asyncio.sleep(pause)
@@ -86,8 +89,8 @@ class Throttle:
 class Backoff:
     """The retries of one call. The clock starts at its first failure."""
 
-    def __init__(self, agent: str) -> None:
-        self._agent = agent
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec, self._agent = spec, spec.title
         self._patience = seconds_from_env("PLASTICITY_RETRY_SECONDS", RETRY_SECONDS)
         self._deadline = math.inf
         self._step = FIRST_WAIT_SECONDS
@@ -95,10 +98,14 @@ class Backoff:
 
     async def wait(self, error: CallError) -> None:
         """Sleep until the next try, or raise StoppedError if there is to be none."""
-        now = time.monotonic()
+        now = clock.now()
         self._deadline = min(self._deadline, now + self._patience)
+        if error.kind == "tier":
+            self._deadline = min(self._deadline, now + TIER_SECONDS)
         left = self._deadline - now
         if (error.retry_after or 0) >= left:
+            if error.kind == "tier":
+                raise fatal(self._spec, error)
             raise StoppedError(f"{self._agent} is unavailable; try again later ({error})")
         self._cuts += bool(error.held_usd)
         if self._cuts == MOST_CUTS:

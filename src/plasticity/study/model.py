@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from plasticity.study.request import ExtraBody, Headers, Temperature, surcharged
 from plasticity.study.settings import (
@@ -45,6 +45,8 @@ class ModelSpec(Settings):
     """Merged into every request."""
     headers: Headers = Field(default={}, repr=False)
     """Sent with every request. `${NAME}` in a value stands for an environment variable."""
+    embedding_model: "ModelSpec | None" = None
+    """Answers a program's requests for embeddings, in place of this model's provider."""
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +54,11 @@ class ModelSpec(Settings):
         if isinstance(data, dict) and not data.get("name"):
             return data | {"name": str(data.get("model", "")).rpartition("/")[2]}
         return data
+
+    @field_validator("embedding_model", mode="before")
+    @classmethod
+    def _name_or_table(cls, given: Any) -> Any:
+        return {"model": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _surcharges_are_priced(self) -> Self:

@@ -119,11 +119,16 @@ class Fault:
     - "cut": the connection drops half way through a reply
     - "stall": no answer until the server closes
     - "overflow", "credit": the provider's words for a full context and for spent credit
+    - "empty": status 200 with a finished reply that has no content and no tokens
+    - "blocked": status 403, for an account that is blocked over a content policy
+
+    With a status, `body` is sent in place of the provider's own: a table, or a stream's text.
     """
 
-    kind: int | Literal["error_body", "no_choices", "cut", "stall", "overflow", "credit"] = 500
+    kind: int | str = 500
     retry_after: float | None = None
     message: str = "The server had an error while processing your request."
+    body: dict | list | str | None = None
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,8 @@ class Answer:
 
     @property
     def thought(self):
+        if not self.serial:  # a fault
+            return ""
         return f"Thinking it over ({self.serial:08})."
 
     def id(self, prefix, index=0):

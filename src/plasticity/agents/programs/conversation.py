@@ -11,7 +11,7 @@ from plasticity.agents.contract import TIMED_OUT, Ending, Job, Workspace, crash_
 from plasticity.agents.programs import process
 from plasticity.agents.programs.process import Asked, ConversationProgress, Ended, Launch
 from plasticity.errors import InputError, InterruptedEpisodeError
-from plasticity.models.errors import CallError, fatal, quote
+from plasticity.models.errors import PASSING, CallError, fatal, quote
 from plasticity.models.gateway.dialect import HANG_UP, NewMessages, ResponseChunk
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.gateway.provider import Admitted, Provider
@@ -20,6 +20,8 @@ from plasticity.models.throttle import Backoff
 from plasticity.store.records import ToolCall, Transcript, Turn
 
 START_SECONDS = 5
+MOST_EMBEDDINGS = 10_000
+"""Requests in one game or reflection, which `max_calls` does not count."""
 
 
 class ProgramTraits(Protocol):
@@ -46,9 +48,10 @@ class Conversation:
         self._unanswered: dict[str, ToolCall] = {}
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._outcome: asyncio.Future[Ended] = asyncio.Future()
-        self._backoff = Backoff(provider.agent.title)
+        self._backoff = Backoff(provider.agent)
         self._models: set[str] = set()
         self._calls_left = job.max_calls or math.inf
+        self._embeddings_left = MOST_EMBEDDINGS
         self._model_seconds = self._last_reply = 0.0
         self._trouble: CallError | RefusedError | None = None
         """Why the latest call brought no reply."""
@@ -80,6 +83,8 @@ class Conversation:
         self._require_own_model()
         if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
             self._raise_if_outage()
+        if not ended.over and isinstance(self._trouble, CallError):
+            self._raise_if_not_understood(self._trouble)
         if reason == "quit" and not ended.over:
             self._raise_if_broken(ended)
             if isinstance(self._trouble, CallError) and self._trouble.kind == "refusal":
@@ -102,17 +107,22 @@ class Conversation:
 
     def _raise_if_outage(self) -> None:
         name, trouble = self.provider.agent.name, self._trouble
-        if isinstance(trouble, CallError) and trouble.kind in ("outage", "rate"):
+        if isinstance(trouble, CallError) and trouble.kind in PASSING:
             raise InterruptedEpisodeError(f"{name} gave up on its provider ({trouble})")
+
+    def _raise_if_not_understood(self, trouble: CallError) -> None:
+        """However politely the program left, nothing shows that this was its own doing."""
+        if trouble.kind in ("rejected", "model"):
+            raise fatal(self.provider.agent, trouble)
 
     def _raise_if_broken(self, ended: Ended) -> None:
         agent, trouble = self.provider.agent, self._trouble
-        if isinstance(trouble, RefusedError) and ended.failed:
+        if isinstance(trouble, RefusedError) and (ended.failed or not self.transcript.turns):
             raise InputError(f"agent {agent.name}: the gateway refused its last call: {trouble}")
         if isinstance(trouble, CallError):
             if trouble.kind == "refusal":
                 return
-            if ended.failed and (trouble.kind != "overflow" or not self.transcript.turns):
+            if not self.transcript.turns or (ended.failed and trouble.kind != "overflow"):
                 raise fatal(self.provider.agent, trouble)
         needs_reply = self.traits.needs_model or (
             ended.failed and not ended.acted and not self.job.has_played
@@ -143,10 +153,14 @@ class Conversation:
             self._trouble = error
             await self._send(asked.number, refusal(str(error), error.status))
             return None
+        if not request.is_turn and not asked.over and self._embeddings_left:
+            self._embeddings_left -= 1
+            self._begin(asked.number, request)
+            return None
         await self._note(request.new_messages)
         while self._calls_left < 1 and self._relays:  # one that fails gives its call back
             await asyncio.wait(self._relays, return_when=asyncio.FIRST_COMPLETED)
-        if asked.over or self._calls_left < 1:
+        if asked.over or self._calls_left < 1 or not request.is_turn:
             return Ended("calls", asked.over)
         if self._model_seconds > (self.job.seconds or math.inf):  # sooner than the sandbox sees it
             return Ended("time", asked.over)
@@ -154,21 +168,22 @@ class Conversation:
         return None
 
     def _begin(self, number: int, request: Admitted) -> None:
-        self._calls_left -= 1
-        self._models.add(request.model)
+        if request.is_turn:
+            self._calls_left -= 1
+            self._models.add(request.model)
         relay = Relay(self.provider, request, self.job.account, partial(self._send, number))
         task = asyncio.create_task(self._guard(partial(self._relay, number, relay)))
         self._relays[task] = relay
         task.add_done_callback(self._relays.pop)
 
     async def _relay(self, number: int, relay: Relay) -> None:
-        relayed = await relay.run(self._backoff)
+        relayed = await relay.relay(self._backoff)
         self._trouble, last = relayed.error, relayed.last
         if relayed.turn:
             self._record(relayed.turn)
             if relayed.turn.stop == "length" and self.traits.quits_when_cut_off:
                 last = HANG_UP  # the call is spent, and the program asks again
-        else:
+        elif relay.is_turn:
             self._calls_left += 1
         heard = await self._send(number, last)
         if not heard and not self._trouble and not relay.abandoned:
@@ -177,7 +192,7 @@ class Conversation:
     def _record(self, turn: Turn) -> None:
         self.transcript.turns.append(turn)
         self._unanswered |= {call.id: call for call in turn.calls}
-        self._backoff = Backoff(self.provider.agent.title)
+        self._backoff = Backoff(self.provider.agent)
         now = clock.now()  # calls that overlap use up the time once
         self._model_seconds += min(turn.seconds, now - self._last_reply)
         self._last_reply = now

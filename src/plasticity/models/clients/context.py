@@ -31,17 +31,20 @@ class ContextWindow:
         self._replies: list[ModelResponse] = []
         self._counted = 0
         self._dropped = 0
+        self._dropped_examples = 0
         self._shortened: dict[int, int] = {}
         """The most characters of each text, by turn. The prompt is turn -1."""
 
     @property
     def left_out(self) -> int:
-        """How many turns are dropped or shortened."""
-        return len(self._shortened.keys() | range(self._dropped))
+        """How many turns and examples are dropped or shortened."""
+        return len(self._shortened.keys() | range(self._dropped)) + self._dropped_examples
 
     def add(self, reply: ModelResponse, tokens: int) -> None:
         """Keep a reply, and the provider's count of all tokens up to its end (0 if unknown)."""
-        if not (reply.text or "").strip() and not reply.tool_calls:
+        said = [p for p in reply.parts if not isinstance(p, TextPart) or p.content.strip()]
+        reply = replace(reply, parts=said)  # a blank block is refused, also through a router
+        if not reply.text and not reply.tool_calls:
             # Providers reject a turn that is empty, or holds only reasoning.
             reply = replace(reply, parts=[*reply.parts, TextPart("(no reply)")])
         self._replies.append(reply)
@@ -51,9 +54,9 @@ class ContextWindow:
         prompt = self._cut(transcript.prompt, -1)
         if self._dropped:
             prompt += f"\n\n[Your first {self._dropped} turns are left out to fit the context.]"
-        system = [SystemPromptPart(transcript.system)] if transcript.system else []
+        system = [SystemPromptPart(transcript.system)] if transcript.system.strip() else []
         messages: list[ModelMessage] = []
-        for example in transcript.examples:
+        for example in transcript.examples[self._dropped_examples :]:
             messages.append(ModelRequest([*system, UserPromptPart(example.prompt)]))
             messages.append(ModelResponse([TextPart(example.reply)]))
             system = []
@@ -68,20 +71,24 @@ class ContextWindow:
             return self._counted + _size(_answered(transcript.turns[-1])) + FRAMING_TOKENS
         texts = [transcript.system, transcript.prompt]
         texts += [text for each in transcript.examples for text in (each.prompt, each.reply)]
-        for turn in transcript.turns[self._dropped :]:
-            texts += written(turn) + _answered(turn)
-        return _size(texts) + self.tool_bytes + FRAMING_TOKENS
+        return _size(texts) + self.bytes_of_turns(transcript) + self.tool_bytes + FRAMING_TOKENS
+
+    def bytes_of_turns(self, transcript: Transcript) -> int:
+        return sum(_size(_written(t) + _answered(t)) for t in transcript.turns[self._dropped :])
 
     def shrink(self, transcript: Transcript) -> bool:
         """Leave out more, or return False if nothing more can go.
 
         The older half of the turns goes at once, so that the cache is seldom broken. When one
-        turn remains its results are halved, then it goes too, and then the prompt is halved.
+        turn remains its results are halved, then it goes too. The examples go next, by halves,
+        and last the prompt is halved.
         """
         last = len(transcript.turns) - 1
         kept = last + 1 - self._dropped
         if kept > 1:
             self._dropped += kept // 2
+        elif not kept and (examples := len(transcript.examples) - self._dropped_examples):
+            self._dropped_examples += (examples + 1) // 2
         elif not kept:
             return self._halve([transcript.prompt], -1)
         elif not self._halve(_answered(transcript.turns[last]), last):
@@ -121,7 +128,7 @@ class ContextWindow:
         )
 
 
-def written(turn: Turn) -> list[str]:
+def _written(turn: Turn) -> list[str]:
     """The texts that the model wrote in a turn."""
     return [turn.text, turn.reasoning, *(f"{c.name} {c.arguments}" for c in turn.calls)]
 

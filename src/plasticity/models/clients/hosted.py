@@ -1,31 +1,34 @@
-"""A provider's model behind the meter, with retries."""
+"""A provider's model as a chat, which asks for less when a request is too large."""
 
 import logging
 import math
 import re
-import time
 from collections.abc import Sequence
+from typing import cast
 
+from pydantic_ai import direct
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from plasticity.models import prices
-from plasticity.models.clients.context import ContextWindow, written
-from plasticity.models.clients.exchange import ClientRequest, Wire
+from plasticity.models.clients import turns
+from plasticity.models.clients.context import ContextWindow
 from plasticity.models.clients.providers import connect
-from plasticity.models.clients.replies import reported_usd, to_turn
+from plasticity.models.clients.transport import PendingCall, pending
 from plasticity.models.contract import Tool
 from plasticity.models.endpoint import Endpoint
-from plasticity.models.errors import CallError, fatal
-from plasticity.models.meter import BYTES_A_TOKEN, Meter
-from plasticity.models.throttle import Backoff
+from plasticity.models.errors import CallError, fatal, quote
+from plasticity.models.meter import Meter
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import Effort, ModelSpec
 
 OUTPUT_TOKENS = 32_000
 COMPATIBLE_OUTPUT_TOKENS = 8_192
 FEWEST_OUTPUT_TOKENS = 1_024
+LONG_HISTORY_BYTES = 8_000
+"""Past this, an error that is not understood may be a full context window."""
 _NAMES_OUTPUT_LIMIT = r"(?i)max_?(output_?|completion_)?tokens|in the (output|completion)"
 
 log = logging.getLogger(__name__)
@@ -35,15 +38,11 @@ class HostedModel(Endpoint):
     def __init__(self, agent: ModelSpec, meter: Meter, concurrency: int) -> None:
         super().__init__(agent, meter, concurrency)
         self.client = connect(self)
-        self.wire = Wire(self.client, self.key)
         self.output_ceiling = math.inf
         """Lowered when the provider says that the default output limit is too high."""
 
     def chat(self, tools: Sequence[Tool], effort: Effort | None, account: Account) -> "HostedChat":
         return HostedChat(self, tools, effort, account)
-
-    async def close(self) -> None:
-        await self.client.close()
 
     def output_tokens(self, effort: Effort | None) -> int:
         default = COMPATIBLE_OUTPUT_TOKENS if self.name == "openai-chat" else OUTPUT_TOKENS
@@ -53,6 +52,7 @@ class HostedModel(Endpoint):
 
     def worst(self, input_tokens: int, output_tokens: int) -> Usage:
         """The dearest way that a request could be billed."""
+        input_tokens += len(str(self.agent.extra_body).encode())
         plain = Usage(input=input_tokens, output=output_tokens)
         cached = Usage(input=input_tokens, output=output_tokens, cache_write=input_tokens)
         return max(plain, cached, key=lambda usage: prices.billed_usd(usage, self.price))
@@ -71,45 +71,50 @@ class HostedChat:
         self._history = ContextWindow(tool_bytes, flags_errors=model.name == "anthropic")
 
     async def reply(self, transcript: Transcript) -> Turn:
-        backoff = Backoff(self._model.agent.title)
-        misshapen = 0
+        guessed = False
         while True:
             try:
-                return await self._attempt(transcript)
+                return await self._ask(transcript)
             except CallError as error:
-                if error.kind == "refusal":
-                    self._history.add(ModelResponse([]), tokens=0)
-                    return Turn(text=str(error), stop="refusal", time=time.time())
-                misshapen += error.kind == "misshapen"
-                once_more = error.kind == "misshapen" and misshapen == 1  # each one is paid for
-                if once_more or error.kind in ("outage", "rate"):
-                    await backoff.wait(error)
-                elif self._ask_for_less(error, transcript):
-                    log.info("%s: %s; asking for less", self._model.agent.model, error)
-                else:
-                    raise fatal(self._model.agent, error) from None
+                if error.kind in ("refusal", "tool"):
+                    turn = turns.from_error(error, self._tools.function_tools)
+                    self._history.add(turns.as_message(turn), tokens=0)
+                    return turn
+                if not self._ask_for_less(error, transcript):
+                    if guessed or not self._guess_overflow(error, transcript):
+                        raise fatal(self._model.agent, error) from None
+                    guessed = True
+                log.info("%s: %s; asking for less", self._model.agent.model, error)
 
-    async def _attempt(self, transcript: Transcript) -> Turn:
+    async def _ask(self, transcript: Transcript) -> Turn:
         model, limit = self._model, self._output_tokens
         worst = model.worst(self._history.most_tokens(transcript), limit)
-        settings = model.client.settings(self._effort, limit) | {"max_tokens": limit}
-        request = ClientRequest(self._history.messages(transcript), settings, self._tools)
-        async with (
-            model.throttle(model.agent.model).slot(),
-            model.meter.call(self._account, model.agent.model, worst, model.agent.name) as call,
-        ):
-            began = time.monotonic()
-            response = await model.wire.send(request, call)
-            turn = to_turn(response)
-            turn.seconds = round(time.monotonic() - began, 3)
-            counted = turn.usage.input and turn.usage.input + turn.usage.output
-            usd = reported_usd(response)
-            if not counted:
-                log.warning("%s reported no usage, so tokens are estimated", model.agent.model)
-                turn.usage = _estimate(worst, turn)
-                usd = usd or call.charge.reserved_usd
-            await call.settle(turn.usage, served=turn.model, reported_usd=usd)
-        self._history.add(response, counted)
+        call = PendingCall(self._account, worst, model.client.streams)
+        # Without a timeout of ours, Anthropic's SDK refuses a long reply that it does not stream.
+        fixed = {"max_tokens": limit, "timeout": model.connection.stall_seconds}
+        settings = cast(ModelSettings, model.client.settings(self._effort, limit) | fixed)
+        messages, token = self._history.messages(transcript), pending.set(call)
+        try:
+            response = await direct.model_request(
+                model.client.model,
+                messages,
+                model_settings=settings,
+                model_request_parameters=self._tools,
+            )
+        except Exception as error:
+            if not call.turn:
+                said = quote(f"{type(error).__name__} {error}", *model.secrets)
+                raise call.error or CallError("rejected", said) from None
+            log.debug("%s: the library could not read a reply: %r", model.agent.model, error)
+            response = turns.as_message(call.turn)  # it is paid for, and we have read it
+        finally:
+            pending.reset(token)
+        assert call.turn
+        return self._keep(call.turn, response, call.estimated)
+
+    def _keep(self, turn: Turn, response: ModelResponse, estimated: bool) -> Turn:
+        turns.take_words(turn, response)
+        self._history.add(response, 0 if estimated else turn.usage.input + turn.usage.output)
         turn.left_out = self._history.left_out
         return turn
 
@@ -131,6 +136,15 @@ class HostedChat:
             return True
         return self._history.shrink(transcript)
 
+    def _guess_overflow(self, error: CallError, transcript: Transcript) -> bool:
+        """Servers have many words for a full window, so a long history is worth a shorter try."""
+        return (
+            error.kind == "rejected"
+            and error.status in (400, 422)
+            and self._history.bytes_of_turns(transcript) > LONG_HISTORY_BYTES
+            and self._history.shrink(transcript)
+        )
+
 
 def _define(tool: Tool) -> ToolDefinition:
     schema = {
@@ -141,8 +155,3 @@ def _define(tool: Tool) -> ToolDefinition:
     return ToolDefinition(
         name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False
     )
-
-
-def _estimate(worst: Usage, turn: Turn) -> Usage:
-    output = sum(len(text.encode(errors="replace")) for text in written(turn))
-    return Usage(input=worst.input // BYTES_A_TOKEN, output=output // BYTES_A_TOKEN + 1)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,12 @@ from pydantic_ai.models import Model
 
 from plasticity.errors import InputError
 from plasticity.models import prices
+from plasticity.models.clients.transport import http_client
 from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
-from plasticity.models.transport import http_client
+from plasticity.models.replies.anthropic import MessageReader
+from plasticity.models.replies.google import GeminiReader
+from plasticity.models.replies.openai import CompletionReader, ResponseReader
+from plasticity.models.replies.reader import Reader
 from plasticity.study import AgentSpec, Effort
 
 if TYPE_CHECKING:
@@ -22,29 +26,29 @@ Settings = dict[str, Any]
 UNSTREAMED_CLAUDE_TOKENS = 8_192
 
 # Models before Claude 4.6 take a thinking budget. Later ones, and so unknown ones, take an effort.
-_TAKES_BUDGET = r"claude-(3|(haiku|sonnet|opus)-4(-[015]\b|-\d{8}|$))"
+# A cloud puts its own words around the name.
+_TAKES_BUDGET = r"claude-(3|4-|(haiku|sonnet|opus)-4([-.][015]\b|[-@]\d{8}|-v\d|$))"
 
 
 @dataclass(frozen=True)
 class Client:
     model: Model
-    close: Callable[[], Awaitable[None]]
     settings: Callable[[Effort | None, int], Settings]
     """From an effort and the most output tokens, to the provider's own settings."""
     streams: bool = False
 
 
 def connect(endpoint: Endpoint) -> Client:
-    """Build the client, with the SDK's own retries off: each request must pass the meter."""
+    """Build the client, with the SDK's own retries off, since an `Exchange` makes them."""
     own = {"anthropic": _anthropic, "openai": _openai, "google": _google, "openrouter": _openrouter}
     return own.get(endpoint.name, _compatible)(endpoint.agent.model.partition("/")[2], endpoint)
 
 
-def _openai_sdk(endpoint: Endpoint) -> "AsyncOpenAI":
+def _openai_sdk(endpoint: Endpoint, reader: Callable[[], Reader]) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
-    key, address = endpoint.key or "no-key", endpoint.address
-    return AsyncOpenAI(api_key=key, base_url=address, max_retries=0, http_client=http_client())
+    key, http = endpoint.key or "no-key", http_client(endpoint, reader)
+    return AsyncOpenAI(api_key=key, base_url=endpoint.address, max_retries=0, http_client=http)
 
 
 def _send_verbatim(resource: Any, history: str) -> None:
@@ -70,7 +74,7 @@ def _anthropic(name: str, endpoint: Endpoint) -> Client:
             return {}
         if effort == "none":
             return {"thinking": False}
-        if re.match(_TAKES_BUDGET, name):
+        if re.search(_TAKES_BUDGET, name.lower()):
             budget = max(1024, min(ANTHROPIC_THINKING_BUDGET_MAP[effort], max_tokens * 3 // 4))
             explicit = {"type": "enabled", "budget_tokens": budget}
             return {"thinking": effort, "anthropic_thinking": explicit}
@@ -79,8 +83,7 @@ def _anthropic(name: str, endpoint: Endpoint) -> Client:
             "anthropic_effort": "low" if effort == "minimal" else effort,
         }
 
-    http = http_client()
-    http.follow_redirects = True  # as this SDK's own client does
+    http = http_client(endpoint, MessageReader)
     sdk = AsyncAnthropic(
         api_key=endpoint.key, base_url=endpoint.address, max_retries=0, http_client=http
     )
@@ -91,7 +94,7 @@ def _anthropic(name: str, endpoint: Endpoint) -> Client:
     cache = {"anthropic_cache_instructions": True, "anthropic_cache_messages": True}
     limit = endpoint.agent.max_output_tokens
     short = limit and limit <= UNSTREAMED_CLAUDE_TOKENS
-    return Client(model, sdk.close, lambda *how: cache | thinking(*how), streams=not short)
+    return Client(model, lambda *how: cache | thinking(*how), streams=not short)
 
 
 def _openai(name: str, endpoint: Endpoint) -> Client:
@@ -106,11 +109,11 @@ def _openai(name: str, endpoint: Endpoint) -> Client:
     thinks = agent.effort or (isinstance(agent, AgentSpec) and agent.reflection_effort)
     if thinks or not prices.listing(agent.model):
         profile["openai_supports_encrypted_reasoning_content"] = True
-    sdk = _openai_sdk(endpoint)
+    sdk = _openai_sdk(endpoint, ResponseReader)
     _send_verbatim(sdk.responses, "input")
     model = OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
     fixed = {"openai_store": False, "openai_service_tier": SERVICE_TIER}
-    return Client(model, sdk.close, lambda effort, _: fixed | _effort(effort))
+    return Client(model, lambda effort, _: fixed | _effort(effort))
 
 
 def _compatible(name: str, endpoint: Endpoint) -> Client:
@@ -124,10 +127,10 @@ def _compatible(name: str, endpoint: Endpoint) -> Client:
         openai_supports_strict_tool_definition=False,
         json_schema_transformer=None,
     )
-    sdk = _openai_sdk(endpoint)
+    sdk = _openai_sdk(endpoint, CompletionReader)
     _send_verbatim(sdk.chat.completions, "messages")
     model = OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
-    return Client(model, sdk.close, lambda effort, _: _effort(effort))
+    return Client(model, lambda effort, _: _effort(effort))
 
 
 def _effort(effort: Effort | None) -> Settings:
@@ -150,10 +153,10 @@ def _openrouter(name: str, endpoint: Endpoint) -> Client:
     def settings(effort: Effort | None, _: int) -> Settings:
         return fixed | ({"openrouter_reasoning": {"effort": effort}} if effort else {})
 
-    sdk = _openai_sdk(endpoint)
+    sdk = _openai_sdk(endpoint, CompletionReader)
     _send_verbatim(sdk.chat.completions, "messages")
     model = OpenRouterModel(name, provider=OpenRouterProvider(openai_client=sdk))
-    return Client(model, sdk.close, settings)
+    return Client(model, settings)
 
 
 def _google(name: str, endpoint: Endpoint) -> Client:
@@ -164,23 +167,11 @@ def _google(name: str, endpoint: Endpoint) -> Client:
     def settings(effort: Effort | None, _: int) -> Settings:
         return {"thinking": effort != "none" and effort} if effort else {}
 
-    http = http_client()
     provider = GoogleProvider(
         api_key=endpoint.key,
         base_url=endpoint.address,
-        http_client=http,
+        http_client=http_client(endpoint, GeminiReader),
         retry_options=HttpRetryOptions(attempts=1),
     )
-    _never_continue(provider.client.aio.models)
     model = GoogleModel(name, provider=provider, profile={"supports_thinking": True})
-    return Client(model, http.aclose, settings)
-
-
-def _never_continue(resource: Any) -> None:
-    """By itself, this SDK follows a long reply with more requests, which nothing has reserved."""
-    generate = resource.generate_content
-
-    async def generate_once(*, config: Settings, **fields: Any) -> Any:
-        return await generate(config=config | {"automatic_continuation": False}, **fields)
-
-    resource.generate_content = generate_once
+    return Client(model, settings)

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from plasticity.models.gateway.dialect import Body, Dialect
+from plasticity.models.gateway.dialect import Dialect
+from plasticity.models.replies.reader import Body
 from plasticity.store.records import Usage
 
 FRAMING_TOKENS = 2_000
@@ -12,6 +13,10 @@ MEDIA_TOKENS = 40_000
 
 _ONLY: dict[str, tuple[object, ...]] = {
     "store": (False,),
+    "background": (False,),
+    "modalities": (["text"],),
+    "speed": ("standard",),
+    "inference_geo": ("global",),
     "n": (1,),
     "service_tier": ("auto", "default", "standard_only"),
 }
@@ -39,7 +44,9 @@ def check(dialect: Dialect, body: Body) -> None:
             raise RefusedError(f"the field {name!r:.60} is not allowed")
         if value not in _ONLY.get(name, (value,)):
             raise RefusedError(f"{name} may only be {_ONLY[name][0]!r}")
-    items = body.get("input")
+    if (body.get("prompt_cache_options") or {}).get("ttl") not in (None, "30m"):
+        raise RefusedError("the cache's ttl may only be '30m', which the list price is for")
+    items = body.get("input") if dialect.limits else None
     if isinstance(items, list) and any(not item.keys() & {"type", "role"} for item in items):
         raise RefusedError("stored items are not allowed")
 

@@ -1,35 +1,29 @@
 """Which of a program's requests may go to its provider, and in what form."""
 
+import logging
 import re
-import urllib.request
 from dataclasses import dataclass
-from functools import cached_property
-from urllib.parse import urlsplit
 
-import aiohttp
 from pydantic_core import from_json, to_json
 
 from plasticity.errors import InputError
 from plasticity.models import prices
 from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
 from plasticity.models.gateway import policy
-from plasticity.models.gateway.dialect import Body, Dialect, HttpRequest, NewMessages
+from plasticity.models.gateway.dialect import Dialect, HttpRequest, NewMessages
 from plasticity.models.gateway.messages import MESSAGES
-from plasticity.models.gateway.openai import CHAT, RESPONSES
+from plasticity.models.gateway.openai import CHAT, EMBEDDINGS, RESPONSES
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.meter import Meter
-from plasticity.models.throttle import seconds_from_env
-from plasticity.store.records import Usage
+from plasticity.models.replies.reader import Body
+from plasticity.models.requests import Outgoing
 from plasticity.study import ModelSpec, Price
-
-STALL_SECONDS = 30 * 60
-CONNECT_SECONDS = 30
 
 DIALECTS = {
     "anthropic": (MESSAGES,),
-    "openai": (RESPONSES, CHAT),
-    "openrouter": (CHAT,),
-    "openai-chat": (CHAT,),
+    "openai": (RESPONSES, CHAT, EMBEDDINGS),
+    "openrouter": (CHAT, EMBEDDINGS),
+    "openai-chat": (CHAT, EMBEDDINGS),
 }
 _PASSED_HEADERS = re.compile(
     r"anthropic-(version|beta)|user-agent|originator|x-app|(session|thread)-id"
@@ -38,62 +32,78 @@ _PASSED_HEADERS = re.compile(
 _SEARCHES_THE_WEB = re.compile(r"search|sonar|:online", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Admitted:
-    """A request that may be sent, as it will be sent."""
+log = logging.getLogger(__name__)
 
-    dialect: Dialect
-    model: str
-    headers: dict[str, str]
-    body: bytes
-    worst: Usage
+
+@dataclass(frozen=True)
+class Admitted(Outgoing):
+    endpoint: Endpoint
     new_messages: NewMessages
+    is_turn: bool
+    """False for embeddings, which are paid for and are no part of the conversation."""
 
 
 class Provider(Endpoint):
     def __init__(self, agent: ModelSpec, meter: Meter, concurrency: int) -> None:
         super().__init__(agent, meter, concurrency)
-        self.stall_seconds = (
-            seconds_from_env("PLASTICITY_STALL_SECONDS", STALL_SECONDS) or STALL_SECONDS
-        )
         self.orphans: set[str] = set()
         """Items of broken replies, which a program keeps in its history."""
-        self._prices = {agent.model: self.price}
-
-    @cached_property
-    def http(self) -> aiohttp.ClientSession:
-        address = urlsplit(self.address)
-        direct = urllib.request.proxy_bypass(address.netloc)
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=None if direct else urllib.request.getproxies().get(address.scheme),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=self.stall_seconds),
-        )
+        self._efforts = {"", agent.effort, getattr(agent, "reflection_effort", None)}
+        self._embedder: Provider | None = None
+        if spec := agent.embedding_model:
+            spec = spec.model_copy(update={"name": f"{agent.name} embeddings"})
+            self._embedder = Provider(spec, meter, concurrency)
 
     async def close(self) -> None:
-        if "http" in vars(self):
-            await self.http.close()
+        await super().close()
+        if self._embedder:
+            await self._embedder.close()
+
+    def note_effort(self, model: str, effort: str) -> None:
+        """Say once if the program chose an effort that the study did not."""
+        if model == self.agent.model and effort not in self._efforts:
+            self._efforts.add(effort)
+            log.warning("%s: its program asks for the effort '%s'", self.agent.title, effort)
 
     def admit(self, request: HttpRequest) -> Admitted:
         """Raises `RefusedError` for all but a plain model call with a known price."""
-        path = request.path.partition("?")[0]
-        for dialect in DIALECTS[self.name]:
-            if request.method == "POST" and path in (dialect.path, f"/v1{dialect.path}"):
+        path = request.path.partition("?")[0].removeprefix("/v1")
+        provider = self._embedder if path == EMBEDDINGS.path and self._embedder else self
+        for dialect in DIALECTS.get(provider.name, ()):
+            if request.method == "POST" and path == dialect.path.removeprefix("/v1"):
                 try:
-                    return self._admit(dialect, request)
+                    body = from_json(request.body, allow_inf_nan=False, cache_strings="keys")
+                    policy.check(dialect, body)
+                    if provider is not self:  # the study's choice, whatever a library's default
+                        body["model"] = provider.agent.model.partition("/")[2]
+                    return provider._admit(dialect, body, request)
                 except (ValueError, LookupError, TypeError, AttributeError) as error:
                     raise RefusedError(f"the request is malformed: {error!r:.200}") from None
-        raise RefusedError(f"{path!r:.60} is not a model call of {self.name}", 404)
+        hint = "; give the agent an embedding_model" if path == EMBEDDINGS.path else ""
+        raise RefusedError(
+            f"{request.path!r:.60} is not a model call of {provider.name}{hint}", 404
+        )
 
-    def _admit(self, dialect: Dialect, request: HttpRequest) -> Admitted:
-        body: Body = from_json(request.body, allow_inf_nan=False, cache_strings="keys")
-        policy.check(dialect, body)
+    def _admit(self, dialect: Dialect, body: Body, request: HttpRequest) -> Admitted:
         survey = policy.Survey(dialect, body)
         model = self.name + "/" + body["model"]
-        price = self._price(model)
-        name = dialect.limits[-1 if takes_newer_limit(body["model"]) else 0]
-        output = policy.limit_output(dialect, body, self.agent.max_output_tokens, name)
+        is_turn = dialect is not EMBEDDINGS
+        price = self._price(model, is_turn)
+        new_messages, output = dialect.new_messages(body), 0
+        if is_turn:
+            name = dialect.limits[-1 if takes_newer_limit(body["model"]) else 0]
+            output = policy.limit_output(dialect, body, self.agent.max_output_tokens, name)
+            self._impose(dialect, body, price)
+        if model == self.agent.model:
+            body = self.customise(body)
+        data = to_json(body)
+        worst = max(survey.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
+        url, headers = self.address + dialect.path, self._headers_for(request)
+        return Admitted(
+            model, url, headers, body, data, worst, dialect.reader, self, new_messages, is_turn
+        )
+
+    def _impose(self, dialect: Dialect, body: Body, price: Price) -> None:
         body |= dialect.imposed(body)
         if self.orphans and isinstance(body.get("input"), list):
             body["input"] = [item for item in body["input"] if item.get("id") not in self.orphans]
@@ -101,27 +111,26 @@ class Provider(Endpoint):
             body["service_tier"] = SERVICE_TIER
         if self.name == "openrouter":
             body["provider"] = routing(price)
-        data = to_json(body)
-        worst = max(survey.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
-        return Admitted(
-            dialect, model, self._headers(request), data, worst, dialect.new_messages(body)
-        )
 
-    def _price(self, model: str) -> Price:
-        if model not in self._prices:
+    def _price(self, model: str, is_turn: bool) -> Price:
+        if model not in self.prices:
             if _SEARCHES_THE_WEB.search(model):
                 raise RefusedError(f"{model!r:.80} searches the web")
-            if not prices.listing(model):
-                raise RefusedError(f"{model!r:.80} has no known price")
+            # The agent's own price says nothing of another model's, but for embeddings on a
+            # server that no table lists.
+            spec = self.agent
+            if prices.listing(model):
+                spec = spec.model_copy(update={"price": None})
+            elif is_turn or self.name != "openai-chat":
+                hint = "" if is_turn else "; give the agent an embedding_model with a price"
+                raise RefusedError(f"{model!r:.80} has no known price{hint}")
             try:
-                # The agent's own price says nothing of another model's.
-                unpriced = self.agent.model_copy(update={"price": None})
-                self._prices[model] = self.meter.tariff(unpriced, model).price
+                self.prices[model] = self.meter.tariff(spec, model).price
             except InputError as error:
                 raise RefusedError(str(error)) from None
-        return self._prices[model]
+        return self.prices[model]
 
-    def _headers(self, request: HttpRequest) -> dict[str, str]:
+    def _headers_for(self, request: HttpRequest) -> dict[str, str]:
         headers = {
             name: value
             for name, value in request.headers.items()
@@ -129,5 +138,7 @@ class Provider(Endpoint):
         }
         headers["content-type"] = "application/json"
         if self.name == "anthropic":
-            return {"anthropic-version": "2023-06-01"} | headers | {"x-api-key": self.key or ""}
-        return headers | {"authorization": f"Bearer {self.key or 'no-key'}"}
+            headers = {"anthropic-version": "2023-06-01"} | headers | {"x-api-key": self.key or ""}
+        else:
+            headers["authorization"] = f"Bearer {self.key or 'no-key'}"
+        return self.with_headers(headers)
