@@ -2,10 +2,15 @@
 
 import re
 import sqlite3
+from contextlib import closing
+from dataclasses import replace
 from statistics import mean
 
 import pytest
 
+from plasticity.agents.contract import Use
+from plasticity.episodes.session import GameSession, Preload
+from plasticity.sandbox import Spec
 from plasticity.tasks.sql import query
 from plasticity.tasks.sql.company import database
 from plasticity.tasks.sql.conventions import Conventions
@@ -130,11 +135,31 @@ def test_a_review_names_the_convention_that_was_missed():
     )
     ask = Ask(**case.setup["ask"])
     for name in ask.needs():
-        sql = ask.query(Conventions.of(0).without((name,)))
+        sql = ask.query(replace(Conventions.of(0), **{name: getattr(Conventions(), name)}))
         play, grade = answer(TASK, case, sql)
         assert grade.failures == ([name] if play.outcome.score == 0 else [])
     assert answer(TASK, case, "SELECT 1, 2, 3")[1].failures == ["wrong_shape"]
     assert answer(TASK, case, "SELECT x'ff', 1e999")[1].failures == ["wrong_result"]
+
+
+def test_wrong_status_codes_are_named_whatever_else_gives_the_same_count():
+    known = Conventions.of(0)
+    cases = (deal(TASK, "id", n) for n in range(400))
+    counts = [c for c in cases if "number of" in c.key and c.setup["ask"]["state"]][:8]
+    for n, case in enumerate(counts, 1):
+        codes = known.status_codes[n % 5 + 1 :] + known.status_codes[: n % 5 + 1]
+        sql = Ask(**case.setup["ask"]).query(replace(known, status_codes=codes))
+        play, grade = answer(TASK, case, sql)
+        assert grade.failures == (["status_codes"] if play.outcome.score == 0 else [])
+    in_words = re.sub(r"t.status IN \(.*?\)", "t.status = 'open'", sql)
+    assert answer(TASK, case, in_words)[1].failures == ["status_codes"]
+
+
+def test_a_copy_of_the_database_reaches_reflection_as_the_task_says():
+    with closing(GameSession(TASK, deal(TASK), Spec(), Preload())) as session:
+        session.use(Use("bash", "cp scratch/company.db scratch/mine.db", 60, 0))
+        assert list(session.finish().attachments) == ["scratch/mine.db"]
+    assert "no copy, unless a player leaves another in `scratch/`" in TASK.instructions()
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,9 @@ BUILT_IN = {
     "chess-easy": "plasticity.tasks.chess:ChessEasy",
     "nethack": "plasticity.tasks.nethack:NetHack",
     "sql": "plasticity.tasks.sql:Sql",
+    "sql-hard": "plasticity.tasks.generated.sql_hard:SqlHard",
+    "desk": "plasticity.tasks.generated.desk:Desk",
+    "extract": "plasticity.tasks.generated.extract:Extract",
 }
 ENTRY_POINTS = "plasticity.tasks"
 

@@ -1,11 +1,15 @@
 """The database. Its rows are drawn without regard to the conventions, so they betray none."""
 
+import calendar
 import random
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import date, timedelta
 from functools import lru_cache
+
+from plasticity.tasks.sql.probe import Plan
 
 SCHEMA = """\
 CREATE TABLE customers (id INTEGER PRIMARY KEY, segment TEXT, zone INT, kind TEXT, flag INT);
@@ -33,9 +37,23 @@ ZONES = (1, 2, 3, 4)
 KINDS = ("K", "M", "R", "V", "W")
 FLAGS = (1, 2, 3, 4, 5)
 STATUSES = (10, 20, 30, 40, 50, 60)
+_CODED: dict[str, Sequence[object]] = {
+    **WORDS,
+    "zone": ZONES,
+    "kind": KINDS,
+    "flag": FLAGS,
+    "status": STATUSES,
+}
 FIRST_DAY, DAYS = date(2019, 1, 1), 2557
 YEARS = range(2020, 2025)
 """Fiscal years that the data covers whole, wherever they start."""
+EDGE_DAYS = [
+    f"{year}-{month:02}-{day:02}"
+    for year in range(2019, 2026)
+    for month in range(1, 13)
+    for day in (1, calendar.monthrange(year, month)[1])
+]
+"""The first and last day of each month, on which a wrong period shows."""
 SIZES = {
     "customers": 300,
     "orders": 3000,
@@ -53,11 +71,7 @@ def database(seed: int) -> bytes:
     """The content of the SQLite file."""
     rng = random.Random(f"rows {seed}")
     choices: dict[str, Sequence[object]] = {
-        **WORDS,
-        "zone": ZONES,
-        "kind": KINDS,
-        "flag": FLAGS,
-        "status": STATUSES,
+        **_CODED,
         "day": [str(FIRST_DAY + timedelta(n)) for n in range(DAYS)],
         "amount": range(5_000, 900_000),
         "unit_price": range(500, 60_000),
@@ -73,3 +87,20 @@ def database(seed: int) -> bytes:
             db.executemany(insert, zip(*columns, strict=True))
         db.commit()
         return db.serialize()
+
+
+def probe_plan(probed: set[str]) -> Plan:
+    columns = {
+        f"{table}.{name}": name
+        for table, declared in re.findall(r"TABLE (\w+) \((.*)\)", SCHEMA)
+        for name in re.findall(r"(\w+) [A-Z]", declared)
+    }
+    values = _CODED | {"day": EDGE_DAYS}
+    domains = {column: list(values[name]) for column, name in columns.items() if name in values}
+    money = [column for column, name in columns.items() if name in ("amount", "unit_price")]
+    return {
+        "schema": SCHEMA,
+        "domains": domains,
+        "fixed": dict.fromkeys(money, 10**9),
+        "probes": {column: domains[column] for column in probed & domains.keys()},
+    }

@@ -2,21 +2,35 @@
 
 import calendar
 import random
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
+from plasticity.store.records import Cues, Fact
+from plasticity.tasks.generated.rules import spelled
 from plasticity.tasks.sql.company import FLAGS, KINDS, STATUSES, ZONES
 
 REGIONS = ("North", "South", "East", "West")
 STATES = ("open", "completed", "cancelled")
 FAILURES = {
-    "soft_deletes": "deleted rows were counted",
+    "soft_deletes": "deleted rows were counted, or others left out",
     "test_accounts": "the company's own test accounts were counted",
-    "units": "stored amounts were taken for dollars",
-    "fiscal_year": "the fiscal year was taken for the calendar year",
-    "status_codes": "the status codes were taken in their plain order",
-    "region_codes": "the zone codes were taken in their plain order",
+    "units": "stored amounts were taken in the wrong unit",
+    "fiscal_year": "the fiscal year was taken to have other days",
+    "status_codes": "the wrong status codes were used",
+    "region_codes": "the wrong zone code was used",
 }
+CUES = Cues(
+    kinds={
+        "soft_deletes": r"\b(delet|archived|voided|removed rows|tombstone)",
+        "test_accounts": r"\b(test|internal|demo|qa|staff) (account|customer|user)|\bis test\b",
+        "units": r"\b(units?|cents?|mills|dollars?|thousandths|divid\w+ (\w+ )?by 10+)\b",
+        "fiscal_year": r"\b(fiscal|fy\d*|financial year)\b",
+        "status_codes": r"\bstatus",
+        "region_codes": r"\b(region|zone)",
+        "query_failed": r"\b(syntax|invalid (sql|quer)|(sql|query) (error|fail)|no such (col|tab))",
+        "wrong_shape": r"\b(shape|(extra|wrong|missing|requested|output|result) col|column order)",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +60,6 @@ class Conventions:
             tuple(rng.sample(STATUSES, len(STATUSES))),
             tuple(rng.sample(ZONES, len(ZONES))),
         )
-
-    def without(self, names: tuple[str, ...]) -> Self:
-        guesses: dict[str, Any] = {name: getattr(Conventions(), name) for name in names}
-        return replace(self, **guesses)
 
     def codes(self, state: str) -> tuple[int, ...]:
         first = 2 * STATES.index(state)
@@ -88,3 +98,27 @@ class Conventions:
             case "status_codes":
                 return "Status codes {} and {} both mean {}.".format(*self.codes(state), state)
         return f"The {region} region is zone {self.zone(region)}."
+
+    def fact(self, name: str, state: str, region: str) -> Fact:
+        """What `remark` states, as a note may put it."""
+        part, topic = "", ""
+        match name:
+            case "soft_deletes":
+                value = rf"(flag|delet)\D{{0,25}}{self.soft_deletes}(?!\d)"
+            case "test_accounts":
+                value, topic = rf"(?-i:\b{self.test_accounts}\b)", "test|kind"
+            case "units":
+                value = rf"{spelled(self.units)}(?!,\d)" + r"|\bcents\b" * (self.units == 100)
+                topic = "unit|dollar|money|amount|price"
+            case "fiscal_year":
+                value, topic = spelled(calendar.month_name[self.fiscal_year[0]]), r"fiscal|\bfy"
+            case "status_codes":
+                codes = r"({0}\D{{1,8}}{1}|{1}\D{{1,8}}{0})".format(*self.codes(state))
+                part, value = state, _beside(state[:6], codes)
+            case _:
+                part, value = region, _beside(region, rf"\b{self.zone(region)}\b")
+        return Fact(id=f"{name} {part}".strip(), kind=name, values=[value], topic=topic)
+
+
+def _beside(word: str, codes: str) -> str:
+    return rf"{word}\D{{0,25}}{codes}|{codes}[^\d,;\n]{{0,25}}{word}"

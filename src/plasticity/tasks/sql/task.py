@@ -6,24 +6,21 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
-from importlib import resources
-from itertools import combinations
 from typing import Any, ClassVar
 
-from plasticity.sandbox import Spec, open_sandbox
 from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.tasks.contract import Deal, Game, Task
 from plasticity.tasks.question import Question, answer_of
-from plasticity.tasks.sql import query
+from plasticity.tasks.sql import company, probe, query
 from plasticity.tasks.sql.company import SCHEMA, database
-from plasticity.tasks.sql.conventions import FAILURES, Conventions
-from plasticity.tasks.sql.questions import Ask, draw
+from plasticity.tasks.sql.conventions import CUES, FAILURES, Conventions
+from plasticity.tasks.sql.questions import SUBJECTS, Ask, draw
+from plasticity.tasks.sql.untrusted import Rows, run_untrusted, same_rows
 
-QUERY_SECONDS = 60
-TOLERANCE = 0.00501  # a figure may be rounded to cents
 INSTRUCTIONS = f"""\
 You answer questions about a company's SQLite database, which is the same in every episode. \
-During an episode, and only then, `scratch/company.db` is a copy of it. \
+Each episode starts with a copy of it at `scratch/company.db`. Reflection gets no copy, unless a \
+player leaves another in `scratch/`. \
 Python's `sqlite3` reads it. Submit one SELECT statement as your one action. That ends the \
 episode. It is right if its result is the one that the company's analysts would give: the same \
 rows, in any order, with figures correct to two decimals. Days are written YYYY-MM-DD.
@@ -32,17 +29,6 @@ The company has conventions that are not written down. They are the same in ever
 in every table.
 
 {SCHEMA}"""
-_RUN = """\
-import json, pathlib, sqlite3, query
-try:
-    rows = query.run(pathlib.Path("db").read_bytes(), pathlib.Path("sql").read_bytes().decode())
-    found = {"rows": rows}
-except (sqlite3.Error, ValueError, MemoryError) as error:
-    found = {"error": str(error)[:300] or "out of memory"}
-pathlib.Path("scratch/found").write_text(json.dumps(found))
-"""
-
-Rows = list[list[Any]]
 
 
 class Sql(Task):
@@ -50,10 +36,11 @@ class Sql(Task):
 
     limits = Limits(games={"train": 12, "id": 20, "ood": 10}, max_calls=16, tool_seconds=60)
     needs_tools = True
+    cues = CUES
     failures: ClassVar[Mapping[str, str]] = FAILURES | {
         "query_failed": "the query was invalid, did more than read, or passed a limit",
         "wrong_shape": "the result had other columns than those asked for",
-        "wrong_result": "the result was wrong, and no plain guess at a convention explains it",
+        "wrong_result": "the result was wrong, though no convention was found broken",
     }
 
     def instructions(self) -> str:
@@ -86,14 +73,17 @@ class Sql(Task):
         if play.outcome.score == 100:
             return Review(grades=[Grade(move=0, note="Right.")])
         seed, ask, _ = _unpack(play.case)
-        failures = _explain(play.case, play.outcome.details.get("rows"))
+        failures = _explain(play)
         topics = [name for name in failures if name in FAILURES] or ask.needs()
-        note = "Wrong."
+        known, grade = Conventions.of(seed), Grade(move=0, note="Wrong.", failures=failures)
+        grade.lacked = [known.fact(n, ask.state, ask.region) for n in failures if n in FAILURES]
+        review = Review(grades=[grade])
         if topics:
             topic = random.Random(f"{play.case.key} {answer_of(play)}").choice(topics)
-            remark = Conventions.of(seed).remark(topic, ask.state, ask.region)
-            note = f"Wrong. One convention that bears on this, kept or not: {remark}"
-        return Review(grades=[Grade(move=0, note=note, failures=failures)])
+            remark = known.remark(topic, ask.state, ask.region)
+            review.reveals = [known.fact(topic, ask.state, ask.region).id]
+            grade.note = f"Wrong. One convention that bears on this, kept or not: {remark}"
+        return review
 
     def feedback(self, play: Play, review: Review, recordings: Files) -> Files:
         record = {
@@ -116,48 +106,32 @@ def _result(seed: int, ask: Ask, known: Conventions) -> Rows:
 
 
 def _judge(seed: int, right: Rows, answer: str) -> Outcome:
-    found = _run_untrusted(seed, answer)
+    found = run_untrusted(database(seed), answer)
     if "error" in found:
         return Outcome(score=0, summary=f"the query failed: {found['error']}", details=found)
-    correct = _same(found["rows"], right)
+    correct = same_rows(found["rows"], right)
     return Outcome(score=100 * correct, summary="right" if correct else "wrong", details=found)
 
 
-def _run_untrusted(seed: int, answer: str) -> dict[str, Any]:
-    """SQLite's own limits leave its memory and planning time unbounded; a sandbox does not."""
-    program = resources.files(__package__).joinpath("query.py").read_bytes()
-    files = {"query.py": program, "db": database(seed), "sql": answer.encode()}
-    with open_sandbox(Spec(files=files)) as sandbox:
-        result = sandbox.python(_RUN, QUERY_SECONDS)
-        left = sandbox.collect("scratch", 1_000_000, 1).files
-    if "Traceback" in result.output:
-        raise RuntimeError(f"SQLite does not run in the sandbox:\n{result.output}")
-    found: dict[str, Any] = json.loads(left.get("found", '{"error": "out of time or memory"}'))
-    return found
-
-
-def _same(rows: Rows, right: Rows) -> bool:
-    def alike(cell: Any, wanted: Any) -> bool:
-        if isinstance(cell, int | float) and isinstance(wanted, int | float):
-            return abs(cell - wanted) <= TOLERANCE
-        return bool(cell == wanted)
-
-    return len(rows) == len(right) and all(
-        len(row) == len(wanted) and all(map(alike, row, wanted))
-        for row, wanted in zip(sorted(rows, key=str), sorted(right, key=str), strict=True)
-    )
-
-
-def _explain(case: Case, rows: Any) -> list[str]:
-    """The fewest conventions whose neglect gives these rows."""
-    seed, ask, right = _unpack(case)
+def _explain(play: Play) -> list[str]:
+    """The conventions in whose columns the query acts otherwise than the right one."""
+    seed, ask, right = _unpack(play.case)
+    rows: Any = play.outcome.details.get("rows")
     if rows is None:
         return ["query_failed"]
     if rows and len(rows[0]) != len(right[0]):
         return ["wrong_shape"]
-    known, needs = Conventions.of(seed), ask.needs()
-    for size in range(1, len(needs) + 1):
-        for names in combinations(needs, size):
-            if _same(rows, _result(seed, ask, known.without(names))):
-                return list(names)
-    return ["wrong_result"]
+    table = "purchases" if ask.subject == "purchase lines" else ask.subject
+    account = f"{SUBJECTS[ask.subject].account}s"
+    columns = {
+        "soft_deletes": {f"{table}.flag", f"{account}.flag"},
+        "test_accounts": {f"{account}.kind"},
+        "units": {probe.SCALE},
+        "fiscal_year": {f"{table}.day"},
+        "status_codes": {f"{table}.status"},
+        "region_codes": {f"{account}.zone"},
+    }
+    plan = company.probe_plan({column for name in ask.needs() for column in columns[name]})
+    given = run_untrusted(database(seed), answer_of(play) or "", plan).get("responses", {})
+    differing = probe.differing(given, probe.responses(ask.query(Conventions.of(seed)), plan))
+    return [name for name in ask.needs() if columns[name] & differing] or ["wrong_result"]

@@ -1,0 +1,53 @@
+"""Running an agent's query, and comparing its rows."""
+
+import json
+from importlib import resources
+from typing import Any
+
+from plasticity.sandbox import Spec, open_sandbox
+from plasticity.tasks.sql.probe import Plan
+
+QUERY_SECONDS = 60
+TOLERANCE = 0.00501  # a figure may be rounded to cents
+_RUN = """\
+import json, pathlib, sqlite3, probe, query
+sql, plan = pathlib.Path("sql").read_bytes().decode(), json.loads(pathlib.Path("plan").read_bytes())
+try:
+    found = {"rows": query.run(pathlib.Path("db").read_bytes(), sql)}
+    if plan:
+        found["responses"] = probe.responses(sql, plan)
+except (sqlite3.Error, ValueError, MemoryError) as error:
+    found = {"error": str(error)[:300] or "out of memory"}
+pathlib.Path("scratch/found").write_text(json.dumps(found))
+"""
+
+Rows = list[list[Any]]
+
+
+def run_untrusted(database: bytes, sql: str, plan: Plan | None = None) -> dict[str, Any]:
+    """Its `rows` and, given a plan, its `responses`; or else an `error`.
+
+    SQLite's own limits leave its memory and planning time unbounded; a sandbox does not.
+    """
+    here = resources.files(__package__)
+    files = {name: here.joinpath(name).read_bytes() for name in ("query.py", "probe.py")}
+    files |= {"db": database, "sql": sql.encode(), "plan": json.dumps(plan).encode()}
+    with open_sandbox(Spec(files=files)) as sandbox:
+        result = sandbox.python(_RUN, QUERY_SECONDS)
+        left = sandbox.collect("scratch", 1_000_000, 1).files
+    if "Traceback" in result.output:
+        raise RuntimeError(f"SQLite does not run in the sandbox:\n{result.output}")
+    found: dict[str, Any] = json.loads(left.get("found", '{"error": "out of time or memory"}'))
+    return found
+
+
+def same_rows(rows: Rows, right: Rows) -> bool:
+    def alike(cell: Any, wanted: Any) -> bool:
+        if isinstance(cell, int | float) and isinstance(wanted, int | float):
+            return abs(cell - wanted) <= TOLERANCE
+        return bool(cell == wanted)
+
+    return len(rows) == len(right) and all(
+        len(row) == len(wanted) and all(map(alike, row, wanted))
+        for row, wanted in zip(sorted(rows, key=str), sorted(right, key=str), strict=True)
+    )
