@@ -12,7 +12,7 @@ from pydantic import Field
 from plasticity import sandbox
 from plasticity.errors import InputError
 from plasticity.store.files import digest
-from plasticity.store.records import Case, Files, Grade, Outcome, Play, Review
+from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Review
 from plasticity.study import Split
 from plasticity.tasks.cases.folder import Content, Entry, read_entries, read_part
 from plasticity.tasks.cases.verifier import Verdict, Verifier
@@ -31,6 +31,10 @@ Paths in the instruction are relative to that folder. When the work is finished,
 class Cases(Pooled):
     """One case an episode: the agent works on files, and hidden tests judge what it leaves."""
 
+    cues = Cues(
+        kinds={"tests_unfinished": r"\b(hang|hung|time ?out|timed out|infinite loop)"},
+        outcomes=["no_change", "tests_failed", "partly_right"],
+    )
     failures: ClassVar[Mapping[str, str]] = {
         "no_change": "the files were handed in as they were given",
         "tests_failed": "the tests gave no marks",

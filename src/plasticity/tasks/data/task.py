@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, field_serializer, model_validator
 
 from plasticity.errors import InputError
-from plasticity.store.records import Case, Files, Grade, Outcome, Play, Review
+from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Review
 from plasticity.study import Split, nearest
 from plasticity.tables import column_key
 from plasticity.tasks import user_code
@@ -36,6 +36,9 @@ Name = Annotated[str, Field(min_length=1)]
 class Data(Pooled):
     """One row an episode: the agent sees the input, and its answer is compared with the target."""
 
+    cues = Cues(
+        kinds={"wrong_form": r"\b(format|extra (word|text)|punctuat|(only|just) the (answer|num))"}
+    )
     failures: ClassVar[Mapping[str, str]] = {
         "wrong_answer": "the answer was not the expected one",
         "wrong_form": "the answer had extra words or marks, or was not the number asked for",
@@ -116,14 +119,15 @@ class Data(Pooled):
         if answer is None:
             return Review()
         if play.outcome.score == 100:
-            return Review(grades=[Grade(move=0, note="right")])
+            return Review(grades=[Grade(move=0, note="right", expected=target)])
         if play.outcome.score:
             kind = "partly_right"
         elif self.scorer == "numeric":
             kind = "wrong_form" if scoring.number_in(answer) is None else "wrong_answer"
         else:
             kind = "wrong_form" if scoring.near_miss(answer, target) else "wrong_answer"
-        return Review(grades=[Grade(move=0, note=f"expected: {target}", failures=[kind])])
+        grade = Grade(move=0, note=f"expected: {target}", failures=[kind], expected=target)
+        return Review(grades=[grade])
 
     def feedback(self, play: Play, review: Review, recordings: Files) -> Files:
         setup = play.case.setup

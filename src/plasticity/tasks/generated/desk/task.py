@@ -14,9 +14,11 @@ from plasticity.tasks.generated.task import UNWRITTEN, Generated, Setup
 
 INSTRUCTIONS = f"""\
 You work at a shop's support desk. Each episode is one ticket. An action is one command, or \
-several joined by `;`. `find EMAIL [PAGE]` shows a customer and a page of their orders. These change \
-records: {", ".join(f"`{tool} {usage}`" for tool, usage in USAGE.items())}. `close` ends the \
-episode; its code goes by the ticket's first request. In Python, the state has `ticket`, `reply`, \
+several joined by `;`. `find EMAIL [PAGE]` shows a customer and a page of their orders. \
+These change records: \
+{", ".join(f"`{tool} {usage}`" for tool, usage in USAGE.items())}. \
+`close` ends the episode; \
+its code goes by the ticket's first request. In Python, the state has `ticket`, `reply`, \
 and the `customer` and `orders` found so far.
 
 The final records are judged. Do what the customer asks, in the desk's way, and change nothing \
@@ -38,6 +40,9 @@ class Desk(Generated):
         "wrong_order": "another order was changed than the one that the ticket is about",
         "uncalled_for": "a tool was used that nothing called for",
     }
+
+    def is_instant(self) -> bool:
+        return True
 
     def instructions(self) -> str:
         return INSTRUCTIONS

@@ -41,6 +41,9 @@ class Extract(Generated):
         "uncalled_for": "the object had an extra key",
     }
 
+    def is_instant(self) -> bool:
+        return True
+
     def instructions(self) -> str:
         return INSTRUCTIONS
 
