@@ -8,6 +8,10 @@ from .errors import StoppedError as StoppedError
 from .experiments.commands import ablate as ablate
 from .experiments.commands import evaluate as evaluate
 from .experiments.subjects import Choice as Choice
+from .learning.contract import Inventory as Inventory
+from .learning.contract import Learner as Learner
+from .learning.contract import Round as Round
+from .learning.contract import TrainingGame as TrainingGame
 from .metrics.curve import Curve as Curve
 from .metrics.fitting import fit as fit
 from .report.page.file import write_report as write_report

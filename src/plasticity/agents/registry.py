@@ -14,7 +14,7 @@ from plasticity.errors import InputError
 from plasticity.gc_pause import uncollected
 from plasticity.models.contract import Model
 from plasticity.models.meter import Meter
-from plasticity.study import AgentSpec
+from plasticity.study import AgentSpec, ModelSpec
 
 if TYPE_CHECKING:
     from plasticity.agents.programs.harness import Program
@@ -35,7 +35,7 @@ def _lasting() -> Iterator[None]:
 
 
 @_lasting()
-def load_model(agent: AgentSpec, meter: Meter, concurrency: int) -> Model:
+def load_model(agent: ModelSpec, meter: Meter, concurrency: int) -> Model:
     # Provider libraries take seconds to import, which a reference agent should not pay.
     if agent.model.startswith("reference/"):
         from plasticity.agents.reference import ReferenceModel

@@ -12,7 +12,7 @@ from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS
 
-LEARNING: tuple[Purpose, ...] = ("train", "reflection", "gate")
+LEARNING: tuple[Purpose, ...] = ("train", "reflection", "gate", "practice")
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _add_checkpoint(
     """
     run, lineage = history.run, history.lineage
     checkpoint = lineage.checkpoint(t)
-    episodes, gate = checkpoint.episodes(), checkpoint.gate_games()
+    episodes = checkpoint.episodes()
     planned, games = {}, {}
     for split in SPLITS:
         played = [episode for episode in episodes if episode.split == split]
@@ -142,8 +142,7 @@ def _add_checkpoint(
             lineage.agent, lineage.task, t, split, played
         )
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
-    accounts["reflection"] = [attempt.account for attempt in checkpoint.attempts()]
-    accounts["gate"] = [episode.account for episode in gate]
+    accounts |= checkpoint.learning_accounts()
     summary = CheckpointSummary(
         number=t,
         inventory=files.digest(checkpoint.inventory()),
@@ -162,7 +161,7 @@ def _add_checkpoint(
             [e for e in games["train"] if first.get(e.key) is e and e.like_id]
         )
     history.summaries.append(summary)
-    return summary.played["train"].keys + [episode.key for episode in gate]
+    return summary.played["train"].keys + [episode.key for episode in checkpoint.trial_games()]
 
 
 def _add_up_learning(sharing: list[LineageHistory]) -> None:

@@ -8,7 +8,7 @@ from plasticity.episodes.executor import on_a_core
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.store.design import Design
-from plasticity.store.records import Case, Manifest
+from plasticity.store.records import Case
 from plasticity.store.run import Lineage
 from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Task
@@ -24,13 +24,6 @@ def deals(design: Design, lineage: Lineage, t: int, split: Split) -> list[Deal]:
     serials = design.serials(lineage.task, t, split)[:count]
     seed, dealt_at = design.manifest.study.seed, 0 if design.repeats(split) else t
     return [Deal(seed, lineage.number, dealt_at, split, *place) for place in enumerate(serials)]
-
-
-def gate_deals(manifest: Manifest, task: str, lineage: int, t: int) -> list[Deal]:
-    """New games of the training kind, which reflection never sees."""
-    count = manifest.tasks[task].limits.games["train"]
-    seed = manifest.study.seed
-    return [Deal(seed, lineage, t, "train", -i, -t * count - i) for i in range(1, count + 1)]
 
 
 class Dealer:

@@ -2,8 +2,8 @@
 
 from plasticity import metrics
 from plasticity.episodes.batch import Batch
-from plasticity.episodes.dealer import gate_deals
 from plasticity.episodes.player import Player
+from plasticity.learning.deals import gate_deals
 from plasticity.store.checkpoint import Checkpoint
 
 TRIAL_GAMES = 4
@@ -14,7 +14,7 @@ async def objections(player: Player, t: int, proposal: Checkpoint) -> list[str]:
     parent = player.lineage.checkpoint(t)
     if player.agent.gate == "valid" or proposal.inventory() == parent.inventory():
         return []
-    deals = gate_deals(player.manifest, player.lineage.task, player.lineage.number, t)
+    deals = gate_deals(player, t)
     trial = Batch(player, proposal, t, "gate")
     for stage in [deals[:TRIAL_GAMES], deals if player.agent.gate == "improves" else []]:
         plays = map(proposal.play, await trial.play(stage))

@@ -1,14 +1,19 @@
 """The checks that an edited inventory must pass. They show that it is valid, not that it helps."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
+from plasticity.agents.contract import Observation, Use
+from plasticity.episodes.player import Player
 from plasticity.episodes.session import under
 from plasticity.sandbox import Sandbox, Spec, open_sandbox
 from plasticity.store import tracking
+from plasticity.store.design import game_id
 from plasticity.store.records import Files
 from plasticity.store.tracking import Artifact, FailureMode
 
@@ -20,6 +25,8 @@ _INDEXES: dict[str, type[BaseModel]] = {
     tracking.FAILURE_MODES: tracking.FailureModeIndex,
     tracking.ARTIFACTS: tracking.ArtifactIndex,
 }
+_NAME = r"(?!\.\.?(/|\Z))[^/\\:\x00-\x1f]{1,200}"
+_PATH = re.compile(f"{_NAME}(/{_NAME})*")
 _NO_GAME = "No game runs while a tool loads. Use `game` only inside functions."
 
 
@@ -28,8 +35,8 @@ class Validator:
     parent: Files
     game_ids: frozenset[str]
     """The training games so far."""
-    spec: Spec
-    """The sandbox that players get, without its files."""
+    spec: Spec | None
+    """The sandbox that players get, without its files. None if they run no code."""
     load_seconds: float
     harness_check: Callable[[Files], list[str]]
 
@@ -61,7 +68,7 @@ class Validator:
                 path, _, function = entrypoint.rpartition(":")
                 if path.endswith(".py"):
                     functions.setdefault(path, []).append(function)
-        if not functions:
+        if not functions or self.spec is None:
             return []
         spec = replace(self.spec, files=under("inventory", inventory))
         with open_sandbox(spec, lambda _: {"error": _NO_GAME}) as sandbox:
@@ -78,6 +85,59 @@ class Validator:
         if result.timed_out:
             return f"{path} did not load within {self.load_seconds:g} seconds"
         return f"{path} does not load:\n{result.output[-1500:]}" if result.failed else None
+
+
+def validator_for(player: Player, t: int) -> Validator:
+    """For edits of checkpoint `t`."""
+    most = max(info.limits.games["train"] for info in player.manifest.tasks.values())
+    return Validator(
+        parent=player.lineage.checkpoint(t).inventory(),
+        game_ids=frozenset(game_id(past, i) for past in range(t + 1) for i in range(most)),
+        spec=None if player.agent.harness == "chat" else player.sandbox,
+        load_seconds=player.limits.tool_seconds,
+        harness_check=player.harness.check,
+    )
+
+
+async def find_problems(player: Player, t: int, inventory: Files) -> list[str]:
+    """Validate an edit of checkpoint `t` on a machine where sandboxes run."""
+    async with player.executor.open(_ValidationSession, validator_for(player, t)) as session:
+        return await session.call(_ValidationSession.problems, inventory)
+
+
+class _ValidationSession:
+    def __init__(self, validator: Validator) -> None:
+        self.validator = validator
+
+    def problems(self, inventory: Files) -> list[str]:
+        return self.validator.problems(inventory)
+
+    def use(self, use: Use) -> Observation:
+        return Observation("No agent works here.", error=True)
+
+    def close(self) -> None:
+        """The validator closes its own sandbox."""
+
+
+def as_files(inventory: object) -> Files:
+    """A learner's inventory as bytes. One that could not be saved is a fault in its code."""
+    if not isinstance(inventory, Mapping):
+        raise TypeError(f"an inventory is a dict of paths and contents, not {inventory!r:.60}")
+    found: Files = {}
+    for path, data in inventory.items():
+        if not isinstance(path, str) or not _PATH.fullmatch(path):
+            raise ValueError(f"{path!r:.80} is not a relative path, such as 'memory/notes.md'")
+        if not isinstance(data, str | bytes):
+            raise TypeError(f"{path} must be text or bytes, not {data!r:.60}")
+        found[path] = data.encode() if isinstance(data, str) else data
+    paths = [*found, *_INDEXES]
+    for path in {str(folder) for p in paths for folder in PurePosixPath(p).parents} & {*paths}:
+        raise ValueError(f"{path} is both a file and a folder")
+    if len(found) > INVENTORY_FILES or sum(map(len, found.values())) > INVENTORY_BYTES:
+        raise ValueError(
+            f"an inventory may have {INVENTORY_FILES:,} files and {INVENTORY_BYTES:,} bytes"
+        )
+    return found
 
 
 def _schema_problems(inventory: Files) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from plasticity.agents import prompts, registry
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import InputError
+from plasticity.learning.registry import Loaded, load_learner
 from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
 from plasticity.store import design, files
 from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
@@ -22,6 +23,7 @@ class Description:
     tasks: dict[str, Task]
     inventories: dict[str, Files]
     """Each agent's checkpoint 0."""
+    learners: dict[str, Loaded]
     warnings: list[str]
 
 
@@ -43,6 +45,7 @@ def describe(study: Study) -> Description:
         for file in code.files if code else ():
             keep_hidden(file, study)
     inventories = {a.name: read_inventory(a.inventory) if a.inventory else {} for a in study.agents}
+    learners = {agent.name: load_learner(agent, study.folder) for agent in study.agents}
     manifest = Manifest(
         format=FORMAT,
         version=version("agent-plasticity"),
@@ -50,10 +53,13 @@ def describe(study: Study) -> Description:
         study=study,
         scheduled_rounds=study.rounds,
         tasks={spec.title: _task_info(spec, tasks[spec.title]) for spec in study.tasks},
-        agents={agent.name: _agent_info(agent, inventories[agent.name]) for agent in study.agents},
+        agents={
+            a.name: _agent_info(a, inventories[a.name]) | learners[a.name].identity()
+            for a in study.agents
+        },
     )
     warnings = [line for name, task in tasks.items() for line in _prepare(manifest, name, task)]
-    return Description(manifest, tasks, inventories, warnings)
+    return Description(manifest, tasks, inventories, learners, warnings)
 
 
 def keep_hidden(secret: Path, study: Study) -> None:

@@ -9,9 +9,7 @@ from plasticity.episodes.batch import Batch
 from plasticity.episodes.dealer import deals
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
-from plasticity.learning.contract import Round
-from plasticity.learning.reflect.learner import Reflect
-from plasticity.store.design import trains
+from plasticity.learning.trainer import Trainer
 from plasticity.store.records import Files
 from plasticity.store.run import Run
 from plasticity.study import SPLITS, Split
@@ -24,6 +22,7 @@ class Chain:
     run: Run
     players: list[Player]
     start: Files
+    trainer: Trainer
     _played: set[tuple[str, int, Split, int]] = field(default_factory=set)
 
     async def catch_up(self) -> None:
@@ -45,8 +44,8 @@ class Chain:
         self._inherit(0, self.start)
         await self.play(t, "train")
         if not all(player.lineage.checkpoint(t + 1).exists() for player in self.players):
-            trainee = next(p for p in self.players if trains(self.run.study, p.lineage.task, t))
-            self._inherit(t + 1, await Reflect().learn(Round(trainee, t)))
+            inventory = await self.trainer.next_inventory(self.run.design, self.players, t)
+            self._inherit(t + 1, inventory)
 
     async def score(self, t: int) -> None:
         await together(*(self.play(t, split) for split in SPLITS if split != "train"))

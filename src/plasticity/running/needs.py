@@ -8,7 +8,7 @@ from plasticity.study import Study
 def sandbox_needed(study: Study) -> str | None:
     """The back end that the study will use, if any. Refuses one that this machine cannot run."""
     for agent in study.agents:
-        reflects = study.rounds_of(agent) > 0
+        reflects = study.rounds_of(agent) > 0 and agent.learner == "reflect"
         if agent.harness != "chat" or reflects:
             try:
                 return sandbox.require()

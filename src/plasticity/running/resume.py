@@ -89,9 +89,9 @@ def _identity(manifest: Manifest) -> dict[str, Any]:
     study = manifest.study
     identity = study.model_dump(mode="json", exclude={*MAY_GROW, *MAY_CHANGE, "agents", "tasks"})
     identity["order of tasks"] = list(manifest.tasks) if study.carry_rounds else None
+    may_change: Any = dict.fromkeys(AGENT_MAY_CHANGE, True) | {"reflection_model": set(ACCESS)}
     identity["agent"] = {
-        agent.name: agent.model_dump(mode="json", exclude=AGENT_MAY_CHANGE)
-        | manifest.agents[agent.name]
+        agent.name: agent.model_dump(mode="json", exclude=may_change) | manifest.agents[agent.name]
         for agent in study.agents
     }
     identity["task"] = {

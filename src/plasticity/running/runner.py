@@ -17,6 +17,7 @@ from plasticity.episodes.jobs import Slots
 from plasticity.episodes.player import Player
 from plasticity.episodes.scoring import Scoring
 from plasticity.errors import InputError
+from plasticity.learning.trainer import Trainer, open_trainer
 from plasticity.models.keys import read_key
 from plasticity.models.meter import Meter
 from plasticity.models.prices import tariff
@@ -50,6 +51,8 @@ class Runner:
     meter: Meter
     description: Description
     players: list[Player]
+    trainers: dict[str, Trainer]
+    """By agent."""
     observer: Observer
 
     @cached_property
@@ -60,7 +63,10 @@ class Runner:
             task = "" if self.run.study.carry_rounds else lineage.task
             sharing.setdefault((lineage.agent, lineage.number, task), []).append(player)
         starts = self.description.inventories
-        return [Chain(self.run, players, starts[key[0]]) for key, players in sharing.items()]
+        return [
+            Chain(self.run, players, starts[key[0]], self.trainers[key[0]])
+            for key, players in sharing.items()
+        ]
 
     async def complete(self) -> None:
         """Do all that the run lacks."""
@@ -102,10 +108,13 @@ async def open_run(
         for name, task in description.tasks.items():
             scoring[name] = Scoring(task, name, run.path, meter, study.concurrency)
             stack.push_async_callback(scoring[name].close)
-        players = []
+        players, trainers = [], {}
         for agent in study.agents:
             harness = load_harness(agent, meter, study.concurrency)
             stack.push_async_callback(harness.close)
+            learner = description.learners[agent.name].learner
+            trainer = open_trainer(agent, learner, meter, study.concurrency)
+            trainers[agent.name] = await stack.enter_async_context(trainer)
             templates = {kind: prompts.source(kind, agent) for kind in prompts.VARIABLES}
             slots = Slots(study.concurrency, meter, agent.name if len(study.agents) > 1 else None)
             watches = {
@@ -135,7 +144,7 @@ async def open_run(
             note_sandbox(run, back_end)
         run.design.record()
         observer.started(run, meter, description.warnings)
-        yield Runner(run, meter, description, players, observer)
+        yield Runner(run, meter, description, players, trainers, observer)
 
 
 def _cluster(address: str, manifest: Manifest, run: Run) -> Executor:
@@ -147,10 +156,11 @@ def _cluster(address: str, manifest: Manifest, run: Run) -> Executor:
 
 
 def _require_cap_and_keys(study: Study) -> None:
-    for agent in study.agents:
+    models = [*study.agents, *(a.learning_model for a in study.agents if a.reflection_model)]
+    for agent in models:
         found = tariff(agent)
         paid = not found.nominal and (found.price.input or found.price.output)
         if paid and study.cap_usd is None:
             raise InputError(f"budget_usd: a cap is needed, since {agent.model} costs money")
-    for agent in study.agents:
+    for agent in models:
         read_key(agent)

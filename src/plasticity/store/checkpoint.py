@@ -1,13 +1,24 @@
 """One inventory, the games played with it, and the reflection that followed."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from plasticity.errors import InputError
 from plasticity.store import files
-from plasticity.store.records import Attempt, Episode, Files, Play, Record, Review, Transcript
+from plasticity.store.records import (
+    Attempt,
+    Episode,
+    Files,
+    LearnerCall,
+    Play,
+    Purpose,
+    Record,
+    Review,
+    Transcript,
+)
 from plasticity.study import SPLITS, Split
 
 UNSCORED = "unscored.json"
@@ -134,6 +145,41 @@ class Checkpoint:
     def gate_games(self) -> list[Episode]:
         gates = [self.baseline(), *map(self.proposal, self.attempts())]
         return [episode for gate in gates for episode in gate.episodes()]
+
+    def practice(self, digest: str) -> "Checkpoint":
+        """A learner's candidate inventory with this digest, and its practice games."""
+        return Checkpoint(self.path / "reflection" / "practice" / digest)
+
+    def practice_games(self) -> list[Episode]:
+        journals = sorted(self.path.glob("reflection/practice/*/episodes.jsonl"))
+        return [episode for path in journals for episode in Checkpoint(path.parent).episodes()]
+
+    def trial_games(self) -> list[Episode]:
+        """The gate's and the practice games. They shape the next inventory, as training does."""
+        return self.gate_games() + self.practice_games()
+
+    def learning_accounts(self) -> dict[Purpose, list[str]]:
+        """The ledger accounts of all finished learning that followed the training games."""
+        return {
+            "reflection": [account for attempt in self.attempts() for account in attempt.accounts],
+            "gate": [episode.account for episode in self.gate_games()],
+            "practice": [episode.account for episode in self.practice_games()],
+        }
+
+    def learner_calls(self) -> list[LearnerCall]:
+        lines = files.read_lines(self.path / "reflection" / "calls.jsonl")
+        return [LearnerCall.model_validate_json(line) for line in lines]
+
+    def save_learner_call(self, call: LearnerCall) -> None:
+        (self.path / "reflection").mkdir(exist_ok=True)
+        files.append_line(self.path / "reflection" / "calls.jsonl", files.dump(call))
+
+    def learner_state(self) -> dict[str, Any]:
+        """As the learner left it at the end of this checkpoint's round."""
+        return dict(json.loads((self.path / "reflection" / "state.json").read_bytes()))
+
+    def save_learner_state(self, state: bytes) -> None:
+        files.write_file(self.path / "reflection" / "state.json", state)
 
     def attempt_transcript(self, attempt: Attempt) -> Transcript:
         return _transcript(self.proposal(attempt).path)

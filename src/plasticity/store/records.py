@@ -17,7 +17,7 @@ Files = dict[str, bytes]
 Json = dict[str, JsonValue]
 Forfeit = Literal["calls", "timeout", "time", "refusal", "quit"]
 """No calls left, a second tool timeout, the episode's clock, a refusal, or a program that left."""
-Purpose = Literal["train", "id", "ood", "reflection", "gate", "judge", "experiment"]
+Purpose = Literal["train", "id", "ood", "reflection", "gate", "practice", "judge", "experiment"]
 
 
 class Record(BaseModel):
@@ -218,6 +218,23 @@ class Attempt(Record):
     """Why it was rejected."""
     accepted: bool | None = None
     """None while the gate's games are still to be played."""
+    call_accounts: list[str] = []
+    """A learner's calls have an account each, since each is stored as it ends."""
+
+    @property
+    def accounts(self) -> list[str]:
+        return [self.account, *self.call_accounts]
+
+
+class LearnerCall(Record):
+    """One finished call of a learner, from which a round that was cut short goes on."""
+
+    key: str
+    """A digest of the request, and how often the round had made it by then."""
+    account: str
+    system: str = ""
+    prompt: str
+    reply: Turn
 
 
 class Account(Struct, frozen=True, array_like=True, gc=False):

@@ -4,7 +4,7 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,7 +36,7 @@ class Check:
 
 
 class BreachError(PlasticityError):
-    """The task does not keep the contract."""
+    """A task or a learner does not keep its contract."""
 
 
 def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
@@ -51,6 +51,10 @@ def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
         "its own tests pass": trial.self_test,
         "a pickled copy starts the same game": trial.travel,
     }
+    return run_checks(steps)
+
+
+def run_checks(steps: Mapping[str, Callable[[], object]]) -> list[Check]:
     checks = []
     for name, step in steps.items():
         checks.append(Check(name, _problem(step)))
@@ -59,7 +63,7 @@ def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
     return checks
 
 
-def _problem(step: Callable[[], None]) -> str | None:
+def _problem(step: Callable[[], object]) -> str | None:
     try:
         step()
     except PlasticityError as error:

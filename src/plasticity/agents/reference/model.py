@@ -8,7 +8,7 @@ from plasticity.errors import InputError
 from plasticity.models.contract import Chat, Tool
 from plasticity.models.meter import Meter
 from plasticity.store.records import Account, Transcript, Turn, Usage
-from plasticity.study import AgentSpec, Effort, nearest
+from plasticity.study import Effort, ModelSpec, nearest
 
 CHARACTERS_A_TOKEN = 4
 
@@ -16,7 +16,7 @@ CHARACTERS_A_TOKEN = 4
 class ReferenceModel:
     """Each reply is a function of the transcript alone. It is not a language model."""
 
-    def __init__(self, agent: AgentSpec, meter: Meter) -> None:
+    def __init__(self, agent: ModelSpec, meter: Meter) -> None:
         name = agent.model.removeprefix("reference/")
         if name not in BEHAVIOURS:
             hint = nearest(name, BEHAVIOURS)

@@ -33,7 +33,7 @@ def read_pilots(runs: list[Run], agent: AgentSpec, price: Price) -> dict[str, Pi
                 for checkpoint in lineage.checkpoints():
                     work += ((pilot.games, [game.account]) for game in checkpoint.episodes())
                     if attempts := checkpoint.attempts():
-                        work.append((pilot.reflections, [attempt.account for attempt in attempts]))
+                        work.append((pilot.reflections, [n for a in attempts for n in a.accounts]))
         # The ledger is read last, so that in a live run all this work has its charges.
         account_costs = read_account_costs(run, {agent.model: price}) if work else {}
         for spends, accounts in work:

@@ -1,25 +1,16 @@
 """The folder that reflection reads, made from the training games that it is handed."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from plasticity.episodes.session import under
 from plasticity.episodes.task_errors import task_code
-from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.design import game_id
-from plasticity.store.records import Episode, Files, Play, Review, Transcript
+from plasticity.learning.games import StoredGame, call_text
+from plasticity.store.records import Files, Transcript
 from plasticity.tasks.contract import Task
 
 SCRATCH_BYTES = 2_000_000  # a game; what does not fit is named in its folder
 
-FORFEITS = {
-    "calls": "the calls ran out",
-    "timeout": "a second tool call timed out",
-    "time": "the episode's time ran out",
-    "refusal": "the player refused to play",
-    "quit": "the player stopped before the end",
-}
 FULL = """
 Each has a folder, `feedback/games/ID/`:
 
@@ -30,32 +21,7 @@ Each has a folder, `feedback/games/ID/`:
 """
 
 
-@dataclass(frozen=True)
-class TrainingGame:
-    id: str
-    episode: Episode
-    play: Play
-    review: Review
-    transcript: Transcript
-    attachments: Files
-
-
-def training_games(checkpoint: Checkpoint, t: int) -> list[TrainingGame]:
-    """The only way from the store into reflection."""
-    return [
-        TrainingGame(
-            game_id(t, episode.index),
-            episode,
-            checkpoint.play(episode),
-            checkpoint.review(episode),
-            checkpoint.transcript(episode),
-            checkpoint.attachments(episode),
-        )
-        for episode in checkpoint.episodes("train")
-    ]
-
-
-def feedback(task: Task, games: list[TrainingGame], level: str) -> Files:
+def feedback(task: Task, games: list[StoredGame], level: str) -> Files:
     if level == "none" or not games:
         return {"README.md": b"There are no records of episodes this time.\n"}
     files: Files = {}
@@ -63,8 +29,7 @@ def feedback(task: Task, games: list[TrainingGame], level: str) -> Files:
     scale = "Scores are out of 100." if task.scale == "percent" else "Higher scores are better."
     lines = ["# Episodes played with the present inventory", "", scale, ""]
     for game in games:
-        episode = game.episode
-        forfeit = FORFEITS[episode.forfeit] if episode.forfeit else None
+        episode, forfeit = game.episode, game.forfeit
         record: dict[str, Any] = {"id": game.id, "score": episode.score, "forfeit": forfeit}
         remarks = [f"score {episode.score:g}", forfeit]
         folder: Files = {}
@@ -104,9 +69,7 @@ def _as_text(transcript: Transcript) -> str:
     for number, turn in enumerate(transcript.turns, 1):
         parts.append(f"[call {number}]\n{turn.text}".rstrip())
         for call in turn.calls:
-            given = call.arguments
-            text = given if isinstance(given, str) else "\n".join(map(str, given.values()))
-            parts += [f"[{call.name}]\n{text}", f"[result]\n{call.result}"]
+            parts += [call_text(call), f"[result]\n{call.result}"]
         if turn.note:
             parts.append(f"[harness]\n{turn.note}")
     return "\n\n".join(parts) + "\n"

@@ -24,7 +24,7 @@ SPLIT_NAMES: dict[Split, str] = {"train": "Train", "id": "Held-out ID", "ood": "
 SPLIT_STYLES: dict[Split, Style] = {"train": Style(5, 1), "id": Style(0, 0), "ood": Style(1, 2)}
 FORFEITS = Style(shape=1)
 SPENDING: dict[str, tuple[Purpose, ...]] = {
-    "training": ("train", "gate"),
+    "training": ("train", "gate", "practice"),
     "reflection": ("reflection",),
     "held out": ("id", "ood"),
     "other": ("judge", "experiment"),

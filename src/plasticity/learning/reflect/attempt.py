@@ -1,22 +1,26 @@
-"""Reflection: attempts at an edit, until one is accepted or all are used up."""
+"""One attempt at reflection: a harness reads the feedback in a sandbox, and edits."""
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from plasticity.agents.contract import Install, Job, Observation, Use
-from plasticity.episodes.jobs import retried
+from plasticity.agents.contract import Harness, Install, Job, Observation, Use
+from plasticity.agents.programs.binaries import CLIS
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import observe, under
-from plasticity.learning import gate
-from plasticity.learning.contract import Learner, Round
-from plasticity.learning.reflect.feedback import feedback, training_games
-from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES, Validator
+from plasticity.learning.games import training_games
+from plasticity.learning.indexes import with_indexes
+from plasticity.learning.reflect.feedback import feedback
+from plasticity.learning.validation import (
+    INVENTORY_BYTES,
+    INVENTORY_FILES,
+    Validator,
+    validator_for,
+)
 from plasticity.sandbox import Collected, Spec, open_sandbox
-from plasticity.store.design import game_id
-from plasticity.store.records import Attempt, Files
+from plasticity.store.records import Attempt
 from plasticity.store.tracking import EMPTY_INDEXES
+from plasticity.study import AgentSpec
 
 PROMPT = "Read the feedback, and improve the inventory."
 RETRY = "Earlier attempts were rejected, and the inventory is back as it was before them."
@@ -25,8 +29,12 @@ RETRY = "Earlier attempts were rejected, and the inventory is back as it was bef
 class ReflectionSession:
     """The sandbox of one attempt. Its calls block, and run in threads."""
 
-    def __init__(self, spec: Spec, validator: Validator, install: Install | None) -> None:
+    def __init__(
+        self, spec: Spec, validator: Validator, install: Install | None, keep_indexes: bool
+    ) -> None:
+        """With `keep_indexes`, we keep them if the agent leaves them alone or deletes them."""
         self.validator = validator
+        self.keep_indexes = keep_indexes
         parent = validator.parent
         self.start = parent if parent.keys() & EMPTY_INDEXES.keys() else parent | EMPTY_INDEXES
         files = spec.files | under("inventory", self.start)
@@ -55,6 +63,9 @@ class ReflectionSession:
 
     def _validate(self, found: Collected) -> Collected:
         inventory = self.validator.parent if found.files == self.start else found.files
+        untouched = all(found.files.get(p) in (None, self.start.get(p)) for p in EMPTY_INDEXES)
+        if self.keep_indexes and untouched:
+            inventory = with_indexes(inventory, self.validator.parent)
         return Collected(inventory, found.problems or self.validator.problems(inventory))
 
     def _serve(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -64,38 +75,24 @@ class ReflectionSession:
         return {"ok": not problems, "text": _listed(problems) or "The inventory is valid."}
 
 
-class Reflect(Learner):
-    async def learn(self, round: Round) -> Files:
-        player, t = round.player, round.number
-        checkpoint = player.lineage.checkpoint(t)
-        attempts = checkpoint.attempts()
-        for n in range(player.limits.reflection_attempts):
-            if n == len(attempts):
-                async with player.slots.take(hurry=True):
-                    attempts.append(await retried(partial(_attempt, player, t, attempts)))
-            attempt = attempts[n]
-            if attempt.accepted is None:
-                attempt.problems = await gate.objections(player, t, checkpoint.proposal(attempt))
-                attempt.accepted = not attempt.problems
-                checkpoint.save_verdict(attempt)
-            if attempt.accepted:
-                return checkpoint.proposal(attempt).inventory()
-        return checkpoint.inventory()
+def reflector(agent: AgentSpec) -> AgentSpec:
+    """The agent with its `reflection_model` in place of its own."""
+    model = agent.learning_model
+    changes = dict(model) | {"reflection_effort": model.effort}
+    cli = CLIS.get(agent.harness)
+    if cli and model.model.partition("/")[0] != cli.provider:  # the CLI cannot call that model
+        changes |= {"harness": "builtin", "binary": None, "mounts": []}
+    return agent.model_copy(update=changes)
 
 
-async def _attempt(player: Player, t: int, earlier: list[Attempt]) -> Attempt:
+async def reflection_attempt(
+    harness: Harness, player: Player, t: int, earlier: list[Attempt]
+) -> Attempt:
     checkpoint, limits = player.lineage.checkpoint(t), player.limits
     games = await asyncio.to_thread(training_games, checkpoint, t)
     evidence = await player.executor.compute(feedback, player.task, games, player.agent.feedback)
     spec = replace(player.sandbox, files=under("feedback", evidence))
-    most = max(info.limits.games["train"] for info in player.manifest.tasks.values())
-    validator = Validator(
-        parent=checkpoint.inventory(),
-        game_ids=frozenset(game_id(past, i) for past in range(t + 1) for i in range(most)),
-        spec=player.sandbox,
-        load_seconds=limits.tool_seconds,
-        harness_check=player.harness.check,
-    )
+    validator = validator_for(player, t)
     rejections = [f"Attempt {a.number}:\n{_listed(a.problems)}" for a in earlier]
     job = Job(
         system=player.system_prompt("reflect"),
@@ -106,9 +103,9 @@ async def _attempt(player: Player, t: int, earlier: list[Attempt]) -> Attempt:
         seconds=limits.reflection_seconds,
     )
     async with player.executor.open(
-        ReflectionSession, spec, validator, player.harness.install
+        ReflectionSession, spec, validator, harness.install, player.agent.harness == "command"
     ) as session:
-        transcript = (await player.harness.reflect(job, session)).transcript
+        transcript = (await harness.reflect(job, session)).transcript
         edit = await session.call(ReflectionSession.finish)
         attempt = Attempt(
             number=len(earlier) + 1,

@@ -1,0 +1,5 @@
+"""Learning by example, with no model call."""
+
+from plasticity.learning.examples.learner import Examples
+
+__all__ = ["Examples"]

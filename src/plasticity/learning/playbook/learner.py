@@ -1,0 +1,60 @@
+"""One model call a round makes small edits to an itemised list of lessons."""
+
+from pathlib import Path
+
+import jinja2
+
+from plasticity.learning.contract import Inventory, Learner, Round
+from plasticity.learning.evidence import Quotations, describe, given_notes, shortened
+from plasticity.learning.playbook.edits import apply_edits, read_edits, size
+from plasticity.study import Positive
+
+HEADING = "# Lessons from earlier episodes"
+REMEMBERED_EDITS = 20
+LINE_CHARACTERS = 400
+EPISODE_CHARACTERS = 600
+"""The least that an episode is worth showing in."""
+
+
+class Playbook(Learner):
+    max_characters: Positive = 6_000
+    """Of all the lessons together."""
+    max_edits: Positive = 8
+    """A round."""
+    evidence_characters: Positive = 40_000
+    """Of the episodes that the model is shown."""
+
+    async def learn(self, round: Round) -> Inventory:
+        lessons: list[str] = round.state.get("lessons", [])
+        reply = await round.ask(self._prompt(round, lessons))
+        quotations = Quotations(round.games, "\n".join([round.instructions, *lessons]))
+        edits = read_edits(reply)[: self.max_edits]
+        edited = apply_edits(lessons, edits, self.max_characters, quotations.in_text)
+
+        refused = [*round.state.get("refused", []), *edited.refused][-REMEMBERED_EDITS:]
+        round.state |= {"lessons": edited.lessons, "refused": refused}
+        lines = [*edited.made, *(f"Refused: {line}" for line in edited.refused)]
+        round.explanation = "\n".join(lines) or f"No edits. The reply: {reply[-LINE_CHARACTERS:]}"
+        listed = "".join(f"- {lesson}\n" for lesson in edited.lessons)
+        return round.with_notes(listed and f"{HEADING}\n\n{listed}")
+
+    def _prompt(self, round: Round, lessons: list[str]) -> str:
+        most = max(1, self.evidence_characters // EPISODE_CHARACTERS)
+        games = sorted(round.games, key=lambda game: game.score)[:most]
+        gated = [
+            f"{edit[:LINE_CHARACTERS]} (with the rest of its round: {rejection.problems[0][:200]})"
+            for rejection in round.rejections
+            for edit in rejection.explanation.splitlines()
+        ]
+        refused = [shortened(line, LINE_CHARACTERS) for line in round.state.get("refused", [])]
+        source = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
+        template = jinja2.Environment(trim_blocks=True).from_string(source)
+        return template.render(
+            round=round,
+            options=self,
+            given=given_notes(round),
+            lessons=lessons,
+            size=size(lessons),
+            rejected=[*refused, *gated[-REMEMBERED_EDITS:]],
+            episodes=[describe(game, self.evidence_characters // len(games)) for game in games],
+        )

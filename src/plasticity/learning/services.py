@@ -1,0 +1,137 @@
+"""A learner's model calls and practice games: metered, and stored so that none is paid twice."""
+
+import asyncio
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from plasticity.episodes.batch import Batch
+from plasticity.episodes.jobs import resumable
+from plasticity.episodes.player import Player
+from plasticity.errors import InputError
+from plasticity.learning import contract
+from plasticity.learning.contract import Inventory, TrainingGame
+from plasticity.learning.deals import practice_deals
+from plasticity.learning.games import shown, stored_game
+from plasticity.learning.indexes import with_indexes
+from plasticity.learning.validation import as_files
+from plasticity.models.contract import Model
+from plasticity.store import files
+from plasticity.store.design import game_id
+from plasticity.store.records import Files, LearnerCall, Transcript
+from plasticity.tasks.contract import Deal
+
+T = TypeVar("T")
+
+
+class RoundServices:
+    """Serves one round of one lineage."""
+
+    def __init__(self, player: Player, t: int, training: list[Deal], model: Model | None) -> None:
+        self.player = player
+        self.t = t
+        self.model = model
+        self.checkpoint = player.lineage.checkpoint(t)
+        self.parent = self.checkpoint.inventory()
+        self.handle = secrets.token_hex(8)
+        self.calls: list[LearnerCall] = []
+        """Those that the learner has had its reply to."""
+        self._stored = {call.key: call for call in self.checkpoint.learner_calls()}
+        self._times_asked: Counter[str] = Counter()
+        self._deals: dict[str, Deal] = {}
+        self._name(training)
+        self._playing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._jobs: list[asyncio.Task[Any]] = []
+        self._fault: Exception | None = None
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """A stop is raised here even if the learner caught it, so that it never shapes a round."""
+        contract.services[self.handle] = self
+        try:
+            try:
+                yield
+            except Exception as error:
+                self._fault = self._fault or error
+            finally:
+                del contract.services[self.handle]
+            await asyncio.gather(*self._jobs, return_exceptions=True)  # they are being paid for
+        finally:
+            for job in self._jobs:
+                job.cancel()
+            await asyncio.gather(*self._jobs, return_exceptions=True)
+        if self._fault:
+            raise self._fault
+
+    async def ask(self, prompt: str, system: str) -> str:
+        if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
+            raise TypeError(f"ask takes a prompt as text, and not {prompt!r:.60}")
+        request = files.digest({"system": system.encode(), "prompt": prompt.encode()})
+        self._times_asked[request] += 1
+        key = f"{request}-{self._times_asked[request]}"
+        call = self._stored.get(key) or await self._run(self._call, key, prompt, system)
+        self.calls.append(call)
+        return "" if call.reply.stop == "refusal" else call.reply.text
+
+    async def practice(self, inventory: Inventory, games: int | list[str]) -> list[TrainingGame]:
+        candidate = with_indexes(as_files(inventory), self.parent)
+        if self.player.agent.feedback == "none":
+            return []
+        if isinstance(games, int):
+            games = self._name(practice_deals(self.player, self.t, games))
+        for name in set(games) - self._deals.keys():
+            raise ValueError(f"{name!r} is not a game of this round")
+        return await self._run(self._play, candidate, [self._deals[name] for name in games])
+
+    def _name(self, dealt: list[Deal]) -> list[str]:
+        named = {game_id(self.t, deal.index): deal for deal in dealt}
+        self._deals |= named
+        return list(named)
+
+    async def _run(self, work: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> T:
+        """In a task of its own, which goes on to store its result if the learner stops waiting."""
+
+        async def job() -> T:
+            try:
+                with resumable():
+                    return await work(*args)
+            except Exception as error:
+                self._fault = self._fault or error
+                raise
+
+        if self._fault:
+            raise self._fault
+        self._jobs.append(task := asyncio.create_task(job()))
+        return await asyncio.shield(task)
+
+    async def _call(self, key: str, prompt: str, system: str) -> LearnerCall:
+        agent = self.player.agent
+        if self.model is None:
+            raise InputError(
+                f"agent {agent.name}: its learner called a model, and has none: "
+                "leave calls_model true, and give a reference agent a reflection_model"
+            )
+        account = self.player.account(self.t, "reflection")
+        async with self.player.slots.take(hurry=True):
+            chat = self.model.chat([], agent.learning_model.effort, account)
+            reply = await chat.reply(Transcript(system=system, prompt=prompt))
+        call = LearnerCall(key=key, account=account.id, system=system, prompt=prompt, reply=reply)
+        await asyncio.shield(asyncio.to_thread(self.checkpoint.save_learner_call, call))
+        return call
+
+    async def _play(self, candidate: Files, dealt: list[Deal]) -> list[TrainingGame]:
+        player, digest = self.player, files.digest(candidate)
+        trial = self.checkpoint.practice(digest)
+        own = self.checkpoint.episodes("train") if candidate == self.parent else []
+        found = {episode.index: (self.checkpoint, episode) for episode in own}
+        if new := [deal for deal in dict.fromkeys(dealt) if deal.index not in found]:
+            async with self._playing[digest]:
+                if not trial.exists():
+                    await asyncio.to_thread(trial.save_inventory, candidate)
+                played = await Batch(player, trial, self.t, "practice").play(new)
+            found |= {episode.index: (trial, episode) for episode in played}
+        places = [found[deal.index] for deal in dealt]
+        games = await asyncio.to_thread(lambda: [stored_game(at, self.t, e) for at, e in places])
+        return await player.executor.compute(shown, player.task, games, player.agent.feedback)
