@@ -1,12 +1,20 @@
 BIN := .venv/bin
 
-.PHONY: setup demo test test-llama
+.PHONY: setup demo demo-llm test test-llama
 
 setup:
 	scripts/setup.sh
 
 demo: setup
 	$(BIN)/plasticity demo
+
+STUDY := examples/local-model/tickets.toml
+OUT := runs/demo-llm
+
+# A real language model learns on this machine, with no key. It downloads about 1 GB.
+demo-llm:
+	scripts/setup.sh --local-model
+	$(BIN)/python -m scripts.demo_llm $(STUDY) $(OUT)
 
 test:
 	scripts/setup.sh --dev
@@ -16,7 +24,8 @@ test:
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
-# Slow, and downloads a small model. Needs llama.cpp's llama-server on PATH.
+# Slow, and downloads a small model.
 test-llama:
 	scripts/setup.sh --dev
-	uv run --no-sync --with gguf --with huggingface-hub --with safetensors python -m pytest -m optional
+	scripts/setup.sh --local-model
+	$(BIN)/pytest -m optional

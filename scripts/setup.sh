@@ -1,13 +1,17 @@
 #!/bin/sh
 # Install whatever is missing on Debian or Ubuntu, and put the project in .venv.
 # With --dev: also every extra, the test tools and a browser.
+# With --local-model: only what `make demo-llm` needs, which is no system package.
 set -eu
 cd "$(dirname "$0")/.."
 
+dev=false
+local_model=false
 case "${1:-}" in
-    "") dev=false ;;
+    "") ;;
     --dev) dev=true ;;
-    *) echo "usage: $0 [--dev]" >&2; exit 2 ;;
+    --local-model) local_model=true ;;
+    *) echo "usage: $0 [--dev | --local-model]" >&2; exit 2 ;;
 esac
 
 OWN_UV="${XDG_CACHE_HOME:-$HOME/.cache}/plasticity/uv"
@@ -18,9 +22,11 @@ has_uv() { uv --version >/dev/null 2>&1; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
 missing=""
-has bwrap || missing="$missing bubblewrap"
-has stockfish || missing="$missing stockfish"
-has gnugo || missing="$missing gnugo"
+if ! $local_model; then
+    has bwrap || missing="$missing bubblewrap"
+    has stockfish || missing="$missing stockfish"
+    has gnugo || missing="$missing gnugo"
+fi
 has_uv || python3 -c "import ensurepip" 2>/dev/null || missing="$missing python3-venv"
 if $dev; then
     has chromium || has chromium-browser || missing="$missing chromium"
@@ -49,6 +55,9 @@ if $dev; then
     uv sync --all-extras --python ">=3.11,<3.14"
     # Tests need only Harbor's data models, not its many dependencies or its newer Python.
     uv pip install --quiet --no-deps --python-version 3.12 --target .venv/harbor "harbor==0.26.*"
+elif $local_model; then
+    [ -d .venv ] || uv venv --quiet
+    uv pip install --quiet --python .venv --editable . --group local-model
 else
     uv sync --no-dev --inexact
 fi

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from plasticity.agents.chat import inventory as prompt_files
+from plasticity.agents.contract import Install
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import Preload, under
 from plasticity.sandbox import Spec
@@ -29,10 +30,13 @@ def game_setup(player: Player, inventory: Files) -> GameSetup:
     loaded = active if player.agent.autoload else []
     notes: dict[str, str] = {}
     room = NOTE_CHARACTERS
-    self_loaded = player.harness.install and player.harness.install.instructions
+    install = player.harness.install or Install()
     for path in (path for a in loaded if a.kind != "tool" for path in a.paths):
         text = inventory.get(path, b"").decode(errors="replace")
-        if 0 < len(text) <= room and "\0" not in text and path != self_loaded:
+        self_loaded = path == install.instructions or (
+            install.skills and path.startswith("skills/")
+        )
+        if 0 < len(text) <= room and "\0" not in text and not self_loaded:
             notes[path] = text
             room -= len(text)
     tools = [

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel, ValidationError
 
 from plasticity.agents.contract import Observation, Use
+from plasticity.episodes.game_setup import NOTE_CHARACTERS
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import under
 from plasticity.sandbox import Sandbox, Spec, open_sandbox
@@ -101,7 +102,14 @@ def validator_for(player: Player, t: int) -> Validator:
 
 async def find_problems(player: Player, t: int, inventory: Files) -> list[str]:
     """Validate an edit of checkpoint `t` on a machine where sandboxes run."""
-    async with player.executor.open(_ValidationSession, validator_for(player, t)) as session:
+    validator = validator_for(player, t)
+    if inventory == validator.parent:
+        return []
+    notes = (inventory[p] for p in inventory if p.endswith(".md") and not p.startswith("skills/"))
+    size = sum(len(data.decode(errors="replace")) for data in notes)
+    if player.agent.autoload and player.agent.harness != "chat" and size > NOTE_CHARACTERS:
+        return [f"the notes hold {size:,} characters, and a player is shown {NOTE_CHARACTERS:,}"]
+    async with player.executor.open(_ValidationSession, validator) as session:
         return await session.call(_ValidationSession.problems, inventory)
 
 
