@@ -55,7 +55,7 @@ def draw(rng: random.Random, hard: bool) -> dict[str, Any]:
     issues = [skewed(rng, policy.ISSUES)]
     if hard:
         issues.append(rng.choice([issue for issue in policy.ISSUES if issue not in issues]))
-    requests = [
+    requests: list[dict[str, Any]] = [
         {"issue": issue, "order": order, "dollars": rng.randint(3, 19)}
         for issue, order in zip(issues, rng.sample(orders, len(issues)), strict=True)
     ]
