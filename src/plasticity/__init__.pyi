@@ -39,3 +39,5 @@ from .tasks.contract import Deal as Deal
 from .tasks.contract import Game as Game
 from .tasks.contract import IllegalActionError as IllegalActionError
 from .tasks.contract import Task as Task
+from .tasks.scoring.contract import Scorer as Scorer
+from .tasks.scoring.judge import Judge as Judge

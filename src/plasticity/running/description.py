@@ -26,6 +26,12 @@ class Description:
     learners: dict[str, Loaded]
     warnings: list[str]
 
+    @property
+    def previews(self) -> dict[str, str]:
+        """What each task understood of the user's files."""
+        with task_code():
+            return {name: t.preview(self.manifest.study.seed) for name, t in self.tasks.items()}
+
 
 def describe(study: Study) -> Description:
     """Load the tasks, and refuse a study that could not finish. Needs no key."""
@@ -42,7 +48,7 @@ def describe(study: Study) -> Description:
         data, code = study.folder / Path(spec.name).expanduser(), tasks[spec.title]._source
         if spec.name not in BUILT_IN and data.exists():
             keep_hidden(data, study)
-        for file in code.files if code else ():
+        for file in [*(code.files if code else ()), *tasks[spec.title].private_paths()]:
             keep_hidden(file, study)
     inventories = {a.name: read_inventory(a.inventory) if a.inventory else {} for a in study.agents}
     learners = {agent.name: load_learner(agent, study.folder) for agent in study.agents}
@@ -98,7 +104,7 @@ def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
     given = spec.model_dump(include=set(Limits.model_fields), exclude_none=True)
     given["games"] = dict.fromkeys(SPLITS, 0) | task.limits.games | given["games"]
     with task_code():
-        engines = task.engines()
+        engines, judge = task.engines(), task.make_scorer().model
     return TaskInfo(
         name=TaskSpec(name=spec.name).title,
         version=task.version,
@@ -110,6 +116,7 @@ def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
         family=task.family,
         picture=task.picture,
         failures=dict(task.failures),
+        graded_by=judge.model if judge else "",
         cues=task.cues,
         known_truth=task.known_truth,
     )

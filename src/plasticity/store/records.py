@@ -310,6 +310,8 @@ class TaskInfo(Record):
     """Tasks of one family share one weight in the combined curve."""
     picture: Literal["chess", "go", "hex", "terminal"] | None = None
     failures: dict[str, str] = {}
+    graded_by: str = ""
+    """The model that gives the scores, which are then called model-graded."""
     cues: Cues | None = None
     """None in a run that did not record them."""
     known_truth: bool = False

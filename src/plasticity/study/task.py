@@ -1,11 +1,14 @@
 """What is played, and under which limits."""
 
-from typing import Literal
+import tomllib
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import (
     ConfigDict,
 )
 
+from plasticity.errors import InputError
 from plasticity.study.settings import (
     Count,
     Positive,
@@ -49,3 +52,23 @@ class TaskSpec(Settings):
     @property
     def title(self) -> str:
         return self.label or self.name.rpartition(":")[2].rstrip("/").rpartition("/")[2]
+
+
+def task_table(name: str, settings: Iterable[str] = ()) -> dict[str, Any]:
+    """A `[[task]]` table from a command line's KEY=VALUE pairs. A value is TOML, or else text."""
+    table: dict[str, Any] = {"name": name}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not (key.strip() and equals):
+            raise InputError(f"--set: write KEY=VALUE, not {setting!r:.60}")
+        try:
+            (value,) = tomllib.loads(f"value = {text}").values()
+        except ValueError:
+            value = text
+        *outer, last = key.strip().split(".")
+        inner = table
+        for part in outer:
+            if not isinstance(inner := inner.setdefault(part, {}), dict):
+                raise InputError(f"--set: {part} has a value, so {key} cannot have one too")
+        inner[last] = value
+    return table

@@ -4,6 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serializer
@@ -12,6 +13,7 @@ from plasticity.store.records import Case, Cues, Files, Grade, Limits, Outcome, 
 from plasticity.study import Settings, Split
 from plasticity.tasks.code_digest import UserSource
 from plasticity.tasks.scoring.contract import RefereeScorer, Scorer
+from plasticity.tasks.scoring.judge import JudgeOptions
 
 
 class IllegalActionError(ValueError):
@@ -115,10 +117,15 @@ class Task(Settings):
     """Whether each review has `needs` and `reveals`, from which the ideal curve is drawn."""
     _source: UserSource | None = PrivateAttr(None)
     """Of the user's own class or scorer. A run records its digest among the options."""
+    _judge_options: JudgeOptions | None = PrivateAttr(None)
+    """From a study that gives `scorer = "judge"` to a task with no such option of its own."""
 
     @model_serializer(mode="wrap")
     def _with_code_digest(self, options: SerializerFunctionWrapHandler) -> Any:
-        return options(self) | ({"code_digest": self._source.digest} if self._source else {})
+        judge = self._judge_options.model_dump(mode="json") if self._judge_options else {}
+        return (
+            options(self) | judge | ({"code_digest": self._source.digest} if self._source else {})
+        )
 
     @abstractmethod
     def instructions(self) -> str:
@@ -134,6 +141,14 @@ class Task(Settings):
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
         """Raise `InputError` if a lineage that needs so many cases cannot run; return warnings."""
+        return []
+
+    def preview(self, seed: int) -> str:
+        """What was understood of the user's files, which is shown to them before any call."""
+        return ""
+
+    def private_paths(self) -> list[Path]:
+        """Files with answers in them, beside the one that the task is named by."""
         return []
 
     def self_test(self) -> list[str]:
@@ -166,7 +181,11 @@ class Task(Settings):
 
     def make_scorer(self) -> Scorer:
         """What has the last word on a finished game."""
-        return RefereeScorer()
+        return (
+            self._judge_options.make_scorer(self.instructions(), self.right_answer)
+            if self._judge_options
+            else RefereeScorer()
+        )
 
     def review(self, play: Play, recordings: Files) -> Review:
         """Grade the decisions of a stored game, of any split."""

@@ -13,6 +13,7 @@ from plasticity.study import Study, TaskSpec, load_study, nearest, parse
 from plasticity.tasks import user_code
 from plasticity.tasks.code_digest import UserSource
 from plasticity.tasks.contract import Task
+from plasticity.tasks.scoring.judge import JudgeOptions
 
 BUILT_IN = {
     "hex": "plasticity.tasks.hex:Hex",
@@ -39,7 +40,10 @@ class _Found:
 def load_task(spec: TaskSpec, folder: Path) -> Task:
     """Build a task with the study's options. Paths are relative to `folder`."""
     found = _find(spec, folder)
-    options = spec.model_extra or {}
+    options, judge = dict(spec.model_extra or {}), None
+    if "scorer" in options and "scorer" not in found.kind.model_fields:
+        given = {key: options.pop(key) for key in JudgeOptions.model_fields if key in options}
+        judge = parse(JudgeOptions, given, f"task {spec.title}", folder)
     known = [key for key in found.kind.model_fields if key not in found.fixed]
     for key in sorted(options.keys() - known):
         hint = nearest(key, [*TaskSpec.model_fields, *known])
@@ -49,6 +53,7 @@ def load_task(spec: TaskSpec, folder: Path) -> Task:
     with user_code.loading(spec.name):
         task = parse(found.kind, options | found.fixed, f"task {spec.title}", folder)
     task._source = task._source or found.source
+    task._judge_options = judge
     return task
 
 

@@ -1,13 +1,14 @@
 """A model grades free text against a reference or a rubric."""
 
 import hashlib
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, WrapSerializer
 
-from plasticity.store.records import Outcome, Play
-from plasticity.study import ModelSpec
+from plasticity.errors import StoppedError
+from plasticity.store.records import Case, Outcome, Play
+from plasticity.study import ModelSpec, Settings
 from plasticity.study.model import ACCESS
 from plasticity.tasks.scoring.contract import Ask, Scorer
 
@@ -48,19 +49,27 @@ class Verdict(BaseModel):
 class Judge(Scorer):
     """Grades a game's actions by the rubric, and by `rubric` and `references` in `Case.setup`."""
 
-    def __init__(self, model: str | dict[str, Any] | ModelSpec, rubric: str = "") -> None:
+    def __init__(
+        self,
+        model: str | dict[str, Any] | ModelSpec,
+        rubric: str = "",
+        job: str = "",
+        right_answer: Callable[[Case], str | None] = lambda case: None,
+    ) -> None:
+        """`job` is shown before each game's prompt. `right_answer` gives one more reference."""
         self.model = ModelSpec.model_validate({"model": model} if isinstance(model, str) else model)
-        self.rubric = rubric
+        self.rubric, self.job, self.right_answer = rubric, job, right_answer
 
     def question(self, play: Play) -> str:
-        return play.prompt
+        return f"{self.job}\n\n{play.prompt}".strip()
 
     def answer(self, play: Play) -> str:
         return "\n".join(move.action for move in play.moves)
 
     def references(self, play: Play) -> Sequence[str]:
         given = play.case.setup.get("references", [])
-        return [str(each) for each in (given if isinstance(given, list) else [given])]
+        listed = [*(given if isinstance(given, list) else [given]), self.right_answer(play.case)]
+        return [str(each) for each in listed if each is not None]
 
     async def score(self, play: Play, ask: Ask) -> Outcome:
         if not (answer := self.answer(play).strip()):
@@ -68,6 +77,8 @@ class Judge(Scorer):
         if len(answer) > ANSWER_CHARACTERS:
             answer = f"{answer[:ANSWER_CHARACTERS]} [cut]"
         rubric = f"{self.rubric}\n\n{play.case.setup.get('rubric', '')}".strip()
+        if not (rubric or self.references(play)):
+            raise StoppedError("the judge has neither a reference nor a rubric to grade by")
         sections = [
             ("question", self.question(play)),
             *(("reference", reference) for reference in self.references(play)),
@@ -80,3 +91,14 @@ class Judge(Scorer):
         verdict = await ask(SYSTEM, prompt, Verdict)
         summary = f"model-graded: {verdict.reason}".removesuffix(": ")
         return Outcome(score=verdict.score, summary=summary, details=play.outcome.details)
+
+
+class JudgeOptions(Settings):
+    """The keys with which a study has any task graded by a judge."""
+
+    scorer: Literal["judge"]
+    judge: JudgeModel
+    rubric: str = ""
+
+    def make_scorer(self, job: str, right_answer: Callable[[Case], str | None]) -> Judge:
+        return Judge(self.judge, self.rubric, job, right_answer)
