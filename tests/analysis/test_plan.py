@@ -3,9 +3,8 @@ import json
 import pytest
 from pytest import approx
 
-from plasticity.analysis.planning.plan import plan, size_to_budget
+from plasticity.analysis.planning.plan import plan
 from plasticity.errors import InputError
-from plasticity.running.description import describe
 from plasticity.study import AgentSpec, Games, Price, Study, TaskSpec
 from tests.support.synthetic import PRICE, task_info, write_run
 
@@ -57,32 +56,37 @@ def test_gates_add_games_and_reference_agents_add_no_bill():
     assert found.agents[0].nominal and found.agents[0].learning_cost_usd > 0
 
 
-def test_a_larger_budget_buys_a_larger_design():
-    def sized(budget):
-        return size_to_budget([AGENT], [TaskSpec(name="hex")], budget)
-
-    tiny, small, large = map(sized, (0.01, 10, 10_000))
-    assert (tiny.rounds, tiny.tasks[0].games) == (3, Games(train=4, id=4, ood=0))
-    assert small == sized(10) and small.budget_usd == 10
-    assert 7 < plan(small, suggest=False).billed_usd.typical <= 8.5
-    assert (large.rounds, large.lineages) == (20, 5)
-    assert large.tasks[0].games == Games(train=40, id=40, ood=32)
+def adaptive(task, budget):
+    study = Study(agent=[AGENT], task=[task], budget_usd=budget, schedule="adaptive")
+    return plan(study, simulate=False)
 
 
-def rows(folder, count):
-    path = folder / f"{count}.csv"
+def test_a_larger_budget_buys_more_rounds_of_the_same_size():
+    task = TaskSpec(name="hex", games=Games(train=8))
+    tiny, small, large = (adaptive(task, budget) for budget in (0.1, 10, 10_000))
+    assert tiny.rounds == 0 and "cannot buy a curve" in tiny.warnings[0]
+    assert 2 < small.rounds < large.rounds == 20
+    assert 8 < small.billed_usd.typical < small.billed_usd.high == 10
+    assert [one.tasks[0].lineage_games["train"] / one.rounds for one in (small, large)] == [8, 8]
+    assert large.tasks[0].lineage_games["ood"] == 2 * 32
+    cheap, typical, dear = (purchase.games for purchase in small.agents[0].buys)
+    assert cheap > typical == small.games > dear
+
+
+@pytest.mark.parametrize(("count", "rounds", "short"), [(10, 3, 2), (60, 7, 0), (2000, 20, 0)])
+def test_a_budget_buys_no_game_that_a_data_file_has_no_rows_for(tmp_path, count, rounds, short):
+    path = tmp_path / "rows.csv"
     path.write_text("input,target\n" + "".join(f"question {n},{n}\n" for n in range(count)))
-    return TaskSpec(name=str(path))
+    found = adaptive(TaskSpec(name=str(path)), 10_000)
+    assert found.rounds == rounds
+    assert found.tasks[0].lineage_games["id"] <= max(8, count / 2)
+    assert sum("run out" in warning for warning in found.warnings) == short
 
 
-@pytest.mark.parametrize(("count", "rounds", "short"), [(10, 3, 2), (60, 6, 0), (2000, 20, 0)])
-def test_a_budget_buys_no_round_that_a_data_file_has_no_rows_for(tmp_path, count, rounds, short):
-    study = size_to_budget([AGENT], [rows(tmp_path, count)], 10_000)
-    assert study.rounds == rounds
-    assert sum("run out" in warning for warning in describe(study).warnings) == short
+def test_a_learner_that_makes_no_call_adds_no_cost_and_practice_games_do():
+    def lineage_cost(learner):
+        agent = AgentSpec(**dict(AGENT) | {"learner": learner})
+        return plan(hex_study(agent), simulate=False).agents[0].learning_cost_usd
 
-
-def test_a_suggestion_adds_no_id_games_beyond_the_rows(tmp_path):
-    task = rows(tmp_path, 40).model_copy(update={"games": Games(train=4, id=4, ood=0)})
-    better = plan(Study(agent=[AGENT], task=[task], rounds=1, budget_usd=10_000)).suggestion
-    assert better.tasks[0].lineage_games["id"] == 20
+    assert lineage_cost("examples") == approx(4 * 12 * (5_000 * 2 + 250 * 10) / 1e6)
+    assert lineage_cost("examples") < lineage_cost("playbook") < lineage_cost("gepa") / 4

@@ -9,7 +9,7 @@ import typer
 from plasticity.cli.results import Json
 
 if TYPE_CHECKING:
-    from plasticity.analysis.planning.plan import Outline, Plan
+    from plasticity.analysis.planning.plan import Outline, Plan, Purchase
     from plasticity.metrics import Precision
     from plasticity.study import Study
 
@@ -32,13 +32,16 @@ def plan(
 def show(study: "Study") -> None:
     from plasticity.analysis.planning import plan as analysis
 
-    _print_plan(analysis.plan(study, suggest=False))
+    _print_plan(analysis.plan(study, suggest=False, simulate=False))
 
 
 def _print_plan(found: "Plan") -> None:
     from plasticity.cli.terminal import print_table, say
     from plasticity.report.numbers import dollars
 
+    for task, preview in found.previews.items():
+        if preview:
+            say(f"{task}: {preview}\n")
     _print_outline("Design", found)
     print_table(
         "Likely cost",
@@ -53,6 +56,15 @@ def _print_plan(found: "Plan") -> None:
             for one in found.agents
         ),
     )
+    print_table(
+        "The most that the budget buys, if calls cost",
+        ["", "less than assumed", "as assumed", "more"],
+        (
+            [f"{one.agent} / {one.task}", *map(_purchase, one.buys)]
+            for one in found.agents
+            if one.buys
+        ),
+    )
     bases = [f"A game of {one.task}: {one.game_basis}." for one in found.agents]
     bases += [f"A reflection: {one.reflection_basis}." for one in found.agents]
     say("\n".join(dict.fromkeys(bases)))
@@ -62,30 +74,41 @@ def _print_plan(found: "Plan") -> None:
         say(f"warning: {warning}", "yellow")
     if found.suggestion:
         say("")
-        _print_outline("A better use of the money", found.suggestion)
+        _print_outline("What the budget would buy", found.suggestion)
 
 
 def _print_outline(title: str, outline: "Outline") -> None:
     from plasticity.cli.terminal import say
     from plasticity.report.numbers import dollars
 
-    say(
-        f"{title}: rounds = {outline.rounds}, lineages = {outline.lineages}, "
-        f'schedule = "{outline.schedule}"',
-        "bold",
-    )
+    adaptive = outline.schedule == "adaptive"
+    size = f"rounds = {outline.rounds}, lineages = {outline.lineages}"
+    if adaptive:
+        size = f"up to {outline.rounds} rounds at the likely cost"
+    say(f'{title}: schedule = "{outline.schedule}", {size}', "bold")
     for task in outline.tasks:
         games = ", ".join(f"{split} = {count}" for split, count in task.games.items())
-        say(f"  {task.name}: games = {{ {games} }}")
-        if len(set(task.id_games)) > 1:
+        if adaptive:
+            games, played = f"{task.games['train']} training games a round", task.lineage_games
+            say(f"  {task.name}: {games}; {played['id']:,} ID and {played['ood']:,} OOD games")
+        else:
+            say(f"  {task.name}: games = {{ {games} }}")
+        if len(set(task.id_games)) > 1 and not adaptive:
             say(f"    ID games by checkpoint: {' '.join(map(str, task.id_games))}")
         if task.precision:
             say(f"    {_precision(task.precision)}")
     say(f"  {outline.games:,} games in all, billed about {dollars(outline.billed_usd.typical)}")
 
 
+def _purchase(purchase: "Purchase") -> str:
+    bought = (
+        f"{purchase.rounds} rounds, {purchase.games:,} games" if purchase.rounds else "no curve"
+    )
+    return bought if purchase.times == 1 else f"{bought} (x{purchase.times:.2g})"
+
+
 def _precision(precision: "Precision") -> str:
-    found = f"finds {precision.detected:.0%} of simulated rises"
+    found = f"finds about {precision.detected:.0%} of simulated rises"
     if math.isinf(precision.factor):
         return f"{found}: too few games for a P_sat"
-    return f"{found}; half of P_sats within a factor of {precision.factor:.2f}"
+    return f"{found}; half of P_sats within a factor of {precision.factor:.1f}"

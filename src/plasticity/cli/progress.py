@@ -16,6 +16,7 @@ from rich.text import Text
 from plasticity.cli.output import errors, plain
 from plasticity.models.meter import Meter
 from plasticity.running.runner import Observer
+from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
@@ -24,7 +25,7 @@ Key = tuple[str, str, int]
 
 
 class Progress(Observer, logging.Handler):
-    """Redraws on a terminal. Elsewhere it prints a line for each scored checkpoint."""
+    """Redraws on a terminal. Elsewhere it prints a line for each score or decision."""
 
     def __init__(self) -> None:
         logging.Handler.__init__(self, logging.WARNING)
@@ -48,12 +49,13 @@ class Progress(Observer, logging.Handler):
 
     def started(self, run: Run, meter: Meter, warnings: list[str]) -> None:
         self.manifest, self.meter, self.began = run.manifest, meter, time.monotonic()
-        self.design = run.design
+        self.design, self.adaptive = run.design, run.study.schedule == "adaptive"
         for warning in warnings:
             errors.print(f"warning: {plain(warning)}", style="yellow")
         for lineage in run.lineages():
             key = (lineage.agent, lineage.task, lineage.number)
-            self.latest[key] = "starting"
+            if not (self.adaptive and lineage.number):
+                self.latest[key] = "starting"
             last_done = run.rounds_done(lineage) - 1
             for t in range(run.design.rounds(*key[:2]) + 1):
                 games = sum(run.design.games(*key[:2], t).values())
@@ -65,7 +67,8 @@ class Progress(Observer, logging.Handler):
                     self._count(key, t, episode)
         self.resumed = self.done
         if self.resumed:
-            errors.print(f"Going on: {self.done:,} of {self.total:,} games are already played.")
+            of = "" if self.adaptive else f" of {self.total:,}"
+            errors.print(f"Going on: {self.done:,}{of} games are already played.")
         if errors.is_terminal:
             self.live = Live(
                 console=errors, refresh_per_second=2, transient=True, get_renderable=self._draw
@@ -79,10 +82,17 @@ class Progress(Observer, logging.Handler):
             if scored and not errors.is_terminal:
                 errors.print(f"{self._title(key)}: {self.latest[key]} | {self._status()}")
 
+    def decided(self, decision: Decision) -> None:
+        key = (decision.agent, decision.task, 0)
+        self.latest[key] = plain("; ".join(filter(None, [decision.reason, decision.forecast])))
+        if decision.stop != "unaffordable" and (decision.stop or not errors.is_terminal):
+            stops = "stops: " if decision.stop else ""
+            errors.print(f"{self._title(key)}: {stops}{self.latest[key]} | {self._status()}")
+
     def _count(self, key: Key, t: int, episode: Episode) -> bool:
         """Whether this game completed a checkpoint's score."""
         self.done += 1
-        if episode.split != self.manifest.tasks[key[1]].scored_split:
+        if self.adaptive or episode.split != self.manifest.tasks[key[1]].scored_split:
             return False
         self.scores[key, t].append(episode.score)
         if len(self.scores[key, t]) < self.design.games(*key[:2], t)[episode.split]:
@@ -92,17 +102,17 @@ class Progress(Observer, logging.Handler):
         return True
 
     def _title(self, key: Key) -> str:
-        number = f" #{key[2]}" if self.manifest.study.lineages > 1 else ""
+        number = f" #{key[2]}" if self.manifest.study.lineages > 1 and not self.adaptive else ""
         return plain(f"{key[0]} on {key[1]}{number}")
 
     def _status(self) -> str:
-        cap = self.manifest.study.budget_usd
-        parts = [f"{self.done:,}/{self.total:,} games"]
+        cap = self.manifest.study.cap_usd
+        parts = [f"{self.done:,}{'' if self.adaptive else f'/{self.total:,}'} games"]
         if cap is not None:
             parts.append(f"${self.meter.billed_usd:,.2f} of ${cap:,.2f}")
         if self.meter.nominal_usd:
             parts.append(f"${self.meter.nominal_usd:,.2f} nominal")
-        if new := self.done - self.resumed:
+        if not self.adaptive and (new := self.done - self.resumed):
             left = (time.monotonic() - self.began) / new * (self.total - self.done)
             parts.append(f"about {left:.0f} s left" if left < 120 else f"{left / 60:,.0f} min left")
         return ", ".join(parts)
@@ -111,4 +121,8 @@ class Progress(Observer, logging.Handler):
         table = Table.grid(padding=(0, 2))
         for key, latest in list(self.latest.items()):
             table.add_row(Text(self._title(key), style="bold"), Text(latest))
-        return Group(table, ProgressBar(self.total, self.done, width=50), Text(self._status()))
+        bar = ProgressBar(self.total, self.done, width=50)
+        if self.adaptive:  # it ends with its money, if not before
+            spent = self.meter.billed_usd or self.meter.nominal_usd
+            bar = ProgressBar(self.manifest.study.cap_usd if spent else None, spent, width=50)
+        return Group(table, bar, Text(self._status()))

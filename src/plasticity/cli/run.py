@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plasticity.cli import short_form
+from plasticity.cli.experiment import BaseUrl, Effort, KeyName, Price, agent_settings
 from plasticity.cli.streams import outlast_terminal
 from plasticity.errors import InputError, StoppedError
 
@@ -19,41 +21,39 @@ def run(
     model: Annotated[str | None, typer.Option(help="In place of a file: provider/name.")] = None,
     task: Annotated[str | None, typer.Option(help="In place of a file: a task.")] = None,
     budget: Annotated[float | None, typer.Option(help="The cap on all spend, in dollars.")] = None,
+    rounds: Annotated[int | None, typer.Option(help="The rounds; if adaptive, the most.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Stop once P_sat is known to within this share, as 0.3.")
+    ] = None,
+    harness: short_form.Harness = None,
+    learner: short_form.Learner = None,
+    base_url: BaseUrl = None,
+    api_key_env: KeyName = None,
+    price: Price = None,
+    effort: Effort = None,
+    options: short_form.TaskOptions = None,
     ray: Annotated[str | None, typer.Option(help="Play on the Ray cluster at HOST:PORT.")] = None,
 ) -> None:
     """Run a study. The same command resumes it."""
     from plasticity.cli import plan
-    from plasticity.study import Study, load_study, parse, slug
+    from plasticity.study import Study, load_study, parse
 
-    if study and not (model or task):
-        design = load_study(study)
-        if budget is not None:
-            design = parse(Study, dict(design) | {"budget_usd": budget}, "--budget")
+    given = {"budget_usd": budget, "rounds": rounds, "precision": precision}
+    top = {key: value for key, value in given.items() if value is not None}
+    access = {"base_url": base_url, "api_key_env": api_key_env, "effort": effort}
+    agent = agent_settings(price, model=model, harness=harness, learner=learner, **access)
+    if study and not (agent or task or options):
+        design = parse(Study, dict(load_study(study)) | top, "")
         execute(design, out or Path("runs", study.stem), ray)
     elif model and task and not study:
-        agents, tasks = [{"model": model}], [{"name": task}]
-        design = parse(Study, {"agent": agents, "task": tasks, "budget_usd": budget}, "")
-        out = out or Path("runs", slug(f"{design.agents[0].name}-{design.tasks[0].title}"))
-        design = _sized(design, out)
+        design, out = short_form.short_study(agent, task, options or [], top, out)
         plan.show(design)
         execute(design, out, ray)
     else:
-        raise InputError("give either a study file, or --model, --task and --budget")
-
-
-def _sized(study: "Study", out: Path) -> "Study":
-    """Fit the short form to its budget. A run that has begun keeps its design."""
-    from plasticity.analysis.planning.plan import size_to_budget
-    from plasticity.store.run import Run
-
-    if study.budget_usd is None:
-        raise InputError("--budget: say how many dollars the run may spend")
-    if not Run(out).exists() or Run(out).blank():
-        return size_to_budget(study.agents, study.tasks, study.budget_usd)
-    begun = Run(out).study
-    tasks = [study.tasks[0].model_copy(update={"games": begun.tasks[0].games})]
-    given = {"agents": study.agents, "tasks": tasks, "budget_usd": study.budget_usd}
-    return begun.model_copy(update=given)
+        raise InputError(
+            "give either a study file, or --model, --task and --budget; "
+            "with a file, the agent's and the task's settings go in the file"
+        )
 
 
 def execute(study: "Study", out: Path, ray: str | None = None) -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import betainc
 
-from plasticity.metrics.allocation import Counts, most_telling
+from plasticity.metrics.allocation import Counts, Doubt
 from plasticity.metrics.best import Best, fit_best
 from plasticity.metrics.curve import Curve, Floats
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
@@ -27,12 +27,13 @@ CEILING = 1 - LEAST_RISE / 90
 """From a higher start, no rise could count."""
 ROOM_SHARE, ROOM_GAMES = 0.17, 64
 """The most of a budget, and of games, that is spent on finding whether there is room to learn."""
-START_SHARE, START_GAMES = 0.08, 64
-END_SHARE, END_GAMES = 0.05, 16
+START_SHARE, START_GAMES = 0.12, 88
+END_SHARE, END_GAMES = 0.05, 24
 """The least held-out play at checkpoint 0, and over the last quarter: whichever is less."""
 ROUNDS_SHARE = 0.8
 """Rounds end when this much of the budget is spent, so that the rest can score them."""
-PLATEAU, SURE = 1.5, 0.8
+PLATEAU, SURE = 1.3, 0.8
+GAMES_FIRST, ROUND_EDGE = 0.6, 1.0
 """A curve has levelled off when it is this sure that the run is so many times its rise."""
 FEWEST_LEVEL_ROUNDS = 4
 IDLE_ROUNDS = 5
@@ -40,6 +41,7 @@ IDLE_ROUNDS = 5
 TIGHT, LOOSE, PLENTY = 1.2, 1.5, 0.5
 """A level curve ends at the first factor, or at the second once this share of money is spent."""
 DECIDED = 0.995
+HORIZON = 32
 BATCH = 0.15
 """Games are added in batches of this share of the spend so far."""
 
@@ -91,6 +93,13 @@ class State:
         done = hills.progress(self.curve.cost[-1:] / PLATEAU)[:, 0]
         return bool((done[hills.rise > 0] >= 0.9).mean() >= SURE)
 
+    @cached_property
+    def doubt(self) -> Doubt:
+        """With the rounds that may still come, each as dear as the last few."""
+        cost = self.curve.cost
+        ahead = np.diff(cost)[-3:].mean() * np.arange(1, self.most_rounds - self.rounds + 1)
+        return Doubt.of(self.curve, self.own.hills, np.append(cost, cost[-1] + ahead[:HORIZON]))
+
     @property
     def idle(self) -> bool:
         return self.rounds >= IDLE_ROUNDS and not self.curve.first_seen.any()
@@ -124,7 +133,14 @@ def decide(state: State, budget: float) -> Step | Ending:
     scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
     keep = max(scoring - scored, END_SHARE * budget * state.spare.any())
     if state.wants_rounds and MARGIN * state.round_price + keep <= left:
-        return another_round
+        if state.rounds < FEWEST_LEVEL_ROUNDS or not state.own.p_sat or not state.spare.any():
+            return another_round
+        rounds, games_price = _best_plan(state, left)
+        if rounds and games_price < GAMES_FIRST * left:
+            return another_round
+        if rounds:
+            games = _narrow(state, budget)
+            return games if isinstance(games, Step) else another_round
     return _fill(state, budget, "end") or _enough(state, budget) or _narrow(state, budget)
 
 
@@ -149,6 +165,22 @@ def factor(fit: Best) -> float:
     """How far the interval of P_sat reaches to either side, as a multiple."""
     low, high = fit.interval
     return float(np.sqrt(high / low)) if low > 0 else np.inf
+
+
+def _best_plan(state: State, money: float) -> tuple[int, float]:
+    """The further rounds that all the money would best buy, and what is left for today's games."""
+    most = min(len(state.doubt.noise) - len(state.curve), int(money / MARGIN / state.round_price))
+    games = state.curve.counted.games[-2] - state.curve.games[-2]
+    games = games / state.lineages + FIRST_GAMES
+    doubt, plans = state.doubt, []
+    for rounds in range(most + 1):
+        if rounds:
+            doubt = doubt.after(state.rounds + rounds, games * ROUND_EDGE)
+        if rounds in (0, 1, 3, 7, 15, most):
+            price, spare = (np.pad(x, (0, rounds), "edge") for x in (state.game_price, state.spare))
+            added, left = doubt.spend(money - rounds * state.round_price, price, spare, state.fresh)
+            plans.append((left.error, rounds, float(added[: state.rounds] @ price[: state.rounds])))
+    return min(plans)[1:]
 
 
 def _room(state: State, budget: float) -> Step | Literal["no_room"] | None:
@@ -216,9 +248,7 @@ def _narrow(state: State, budget: float) -> Step | Ending:
         return repeat
     left = (budget - state.spent) / MARGIN
     money = min(left, max(BATCH * state.spent, 8 * state.game_price.max()))
-    games = most_telling(
-        state.curve, state.own, state.game_price, money, state.spare, state.fresh, state.lineages
-    )
+    games, _ = state.doubt.spend(money, state.game_price, state.spare, state.fresh)
     if games.any() and money > 0.01 * budget * (money == left):
         return _step("narrow", state, games)
     return "budget" if state.spare.max() >= 2 or state.wants_rounds else "cases"

@@ -33,8 +33,11 @@ class Description:
             return {name: t.preview(self.manifest.study.seed) for name, t in self.tasks.items()}
 
 
-def describe(study: Study) -> Description:
-    """Load the tasks, and refuse a study that could not finish. Needs no key."""
+def describe(study: Study, *, quick: bool = False) -> Description:
+    """Load the tasks, and refuse a study that could not finish. Needs no key.
+
+    `quick` skips the search for openings of a board game that keeps its own options.
+    """
     _check_imports(study)
     tasks = {spec.title: load_task(spec, study.folder) for spec in study.tasks}
     for agent in study.agents:
@@ -64,7 +67,11 @@ def describe(study: Study) -> Description:
             for a in study.agents
         },
     )
-    warnings = [line for name, task in tasks.items() for line in _prepare(manifest, name, task)]
+    usual = [s.title for s in study.tasks if tasks[s.title].picture and not s.model_extra]
+    checked = [name for name in tasks if not (quick and name in usual)]
+    warnings = [line for name in checked for line in _prepare(manifest, name, tasks[name])]
+    for name in tasks if study.schedule == "adaptive" else ():
+        _require_games(name, manifest.tasks[name])
     return Description(manifest, tasks, inventories, learners, warnings)
 
 
@@ -151,9 +158,6 @@ def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
 def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:
     """It stops where cases run out, so only the shortest curve has to fit."""
     info = manifest.tasks[name]
-    for split in SPLITS:
-        if split in ("train", info.scored_split) and not info.limits.games.get(split):
-            raise InputError(f'task {name}: games.{split} is 0, and schedule = "adaptive" needs it')
     needed: dict[Split, int] = {
         "train": 3 * info.limits.games["train"],
         "id": 8 if info.scored_split == "id" else 0,
@@ -161,3 +165,9 @@ def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:
     }
     with task_code():
         return [f"{name}: {warning}" for warning in task.prepare(manifest.study.seed, needed)]
+
+
+def _require_games(name: str, info: TaskInfo) -> None:
+    for split in SPLITS:
+        if split in ("train", info.scored_split) and not info.limits.games.get(split):
+            raise InputError(f'task {name}: games.{split} is 0, and schedule = "adaptive" needs it')

@@ -1,36 +1,49 @@
 """Games, cost and precision, before paying."""
 
-import math
-from dataclasses import replace
 from functools import cache
 
 from plasticity import metrics
+from plasticity.analysis.planning import forecast
+from plasticity.analysis.planning.forecast import Work
 from plasticity.analysis.planning.pilot import Pilot, measured, read_pilots
-from plasticity.analysis.planning.rates import REFLECTION, Range, typical_game
-from plasticity.analysis.planning.sizing import HEADROOM, Rates, Size, Stock, afford, billed, work
+from plasticity.analysis.planning.rates import Range, Rates, assumed
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe
-from plasticity.store import design
+from plasticity.running.schedules.stock import Stock
+from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
-from plasticity.study import SPLITS, AgentSpec, Split, Study, TaskSpec
-from plasticity.tasks.pool import Pooled
+from plasticity.study import SPLITS, Split, Study
 
-MORE_ID = 4
+HEADROOM = 0.85
+"""The share of a budget that a fixed design should be likely to cost."""
+SIMULATED, FEWEST_SIMULATED = 120, 20
+"""Learners that are simulated for all the designs of a plan together, and for each."""
 
 
 class TaskPlan(Record):
+    """Where agents differ, for the one that plays the fewest games."""
+
     name: str
     id_games: list[int]
-    """At each checkpoint."""
+    """At each checkpoint. An adaptive run will place them by its results."""
     games: dict[Split, int]
     """A checkpoint, as the study file sets them."""
     lineage_games: dict[Split, int]
     """In a whole lineage."""
     precision: metrics.Precision | None
     """None where no curve can be fitted, or games are not scored from 0 to 100."""
+
+
+class Purchase(Record):
+    """The most that an adaptive run would play, if calls cost so many times the typical."""
+
+    times: float
+    rounds: int
+    """0 if the money cannot buy a curve."""
+    games: int
 
 
 class AgentPlan(Record):
@@ -43,6 +56,8 @@ class AgentPlan(Record):
     """Of one lineage, at list prices."""
     game_basis: str
     reflection_basis: str
+    buys: list[Purchase] = []
+    """What its part of the budget buys, at the low, typical and high cost."""
 
 
 class Outline(Record):
@@ -50,7 +65,7 @@ class Outline(Record):
     lineages: int
     schedule: str
     games: int
-    """Of all agents, tasks and lineages, with those of gates."""
+    """Of all agents, tasks and lineages, with trial games."""
     billed_usd: Range
     tasks: list[TaskPlan]
 
@@ -59,56 +74,58 @@ class Plan(Outline):
     budget_usd: float | None
     agents: list[AgentPlan]
     warnings: list[str]
+    previews: dict[str, str] = {}
+    """By task: what was understood of its data."""
     suggestion: Outline | None = None
-    """A better use of the budget, if there is one."""
+    """For a fixed schedule: what the adaptive one would buy with the same budget."""
 
 
-def plan(study: Study, pilot: Runs | None = None, *, suggest: bool = True) -> Plan:
+def plan(
+    study: Study, pilot: Runs | None = None, *, suggest: bool = True, simulate: bool = True
+) -> Plan:
     """Makes no model call. A pilot's tokens stand in for the assumed ones where it has them."""
-    described = describe(study)
-    manifest, rates = described.manifest, _rates(described.manifest, pilot)
-    outline = _outline(manifest, rates)
+    described = describe(study, quick=True)
+    manifest, rates = described.manifest, _rates(described, pilot)
+    design, shares = Design(manifest), forecast.shares(study, rates)
+    stock = Stock(design, described.tasks, checked=False)
+    adaptive = design.adaptive or (suggest and _could_adapt(manifest) and any(shares))
+    bought = [forecast.bought(stock, *one) for one in zip(rates, shares, strict=True) if adaptive]
+    works = bought if design.adaptive else [forecast.settled(design, one) for one in rates]
+    suggested = not design.adaptive and bought and all(work.rounds for work in bought)
+    learners = max(FEWEST_SIMULATED, SIMULATED // len(study.tasks) // (1 + bool(suggested)))
+    outline = _outline(manifest, study.schedule, works, learners * simulate)
     return Plan(
         **dict(outline),
-        budget_usd=study.budget_usd,
-        agents=[_agent_plan(manifest, rate) for rate in rates],
-        warnings=described.warnings + _warnings(study, outline),
-        suggestion=_suggestion(manifest, rates, _stock(described)) if suggest else None,
+        budget_usd=study.cap_usd,
+        agents=[
+            _agent_plan(work, stock, share if design.adaptive else None)
+            for work, share in zip(works, shares, strict=True)
+        ],
+        warnings=described.warnings + _warnings(study, outline, works),
+        previews=described.previews,
+        suggestion=_outline(manifest, "adaptive", bought, learners * simulate)
+        if suggested
+        else None,
     )
 
 
-def size_to_budget(agents: list[AgentSpec], tasks: list[TaskSpec], budget_usd: float) -> Study:
-    """The paper's design, cut down or repeated to suit a budget."""
-    # With no rounds, no task refuses for lack of cases that a smaller design would not need.
-    idle = describe(Study(agent=agents, task=tasks, budget_usd=budget_usd, rounds=0))
-    stock, rounds = _stock(idle), Study.model_fields["rounds"].default
-    full = replace(Size.of(idle.manifest), rounds=rounds).lasting(stock).applied(idle.manifest)
-    return afford(full, _rates(full, None), budget_usd, 1, stock).study
+def _could_adapt(manifest: Manifest) -> bool:
+    counts = [(info.limits.games, info.scored_split) for info in manifest.tasks.values()]
+    scored = all(games.get("train") and games.get(split) for games, split in counts)
+    return scored and not manifest.study.carry_rounds
 
 
-def _stock(described: Description) -> Stock:
-    seed = described.manifest.study.seed
-    return {
-        title: {split: len(cases) for split, cases in task.pool.splits(seed).items()}
-        for title, task in described.tasks.items()
-        if isinstance(task, Pooled)
-    }
-
-
-def _rates(manifest: Manifest, pilot: Runs | None) -> list[Rates]:
+def _rates(described: Description, pilot: Runs | None) -> list[Rates]:
     runs = [source.run for source in open_sources(pilot)] if pilot else []
     rates, piloted = [], False
-    for agent in manifest.study.agents:
-        listed = tariff(agent)
-        pilots = read_pilots(runs, agent, listed.price)
-        for task, info in manifest.tasks.items():
-            own = pilots.get(task, Pilot())
+    for agent in described.manifest.study.agents:
+        pilots = read_pilots(runs, agent, tariff(agent).price)
+        for task in described.tasks:
+            own, guess = pilots.get(task, Pilot()), assumed(described, agent, task)
             piloted |= bool(own.games)
-            playing = typical_game(info.picture).within(info.limits.max_calls, agent)
-            reflecting = REFLECTION.within(info.limits.reflection_calls, agent)
-            game = measured(own.games, "games") or playing.rate(listed.price)
-            reflection = measured(own.reflections, "reflections") or reflecting.rate(listed.price)
-            rates.append(Rates(agent, task, game, reflection, listed.nominal))
+            guess.game = measured(own.games, "games") or guess.game
+            guess.reflection = measured(own.reflections, "reflections") or guess.reflection
+            rates.append(guess)
     if runs and not piloted:
         raise InputError(
             "pilot: it has no finished game of any of this study's models on its tasks"
@@ -116,74 +133,83 @@ def _rates(manifest: Manifest, pilot: Runs | None) -> list[Rates]:
     return rates
 
 
-def _outline(manifest: Manifest, rates: list[Rates]) -> Outline:
-    study = manifest.study
-    works = [work(manifest, rate) for rate in rates]
+def _outline(manifest: Manifest, schedule: str, works: list[Work], learners: int) -> Outline:
+    billed = Range()
+    for work in works:
+        billed = billed.plus(work.billed, not work.rates.nominal)
+    if schedule == "adaptive":  # dearer calls buy fewer games, not a larger bill
+        billed.high = max(billed.typical, manifest.study.cap_usd or 0) * bool(billed.typical)
+    fewest = [
+        min((work for work in works if work.rates.task == task), key=lambda work: work.all_games)
+        for task in manifest.tasks
+    ]
     return Outline(
-        rounds=study.rounds,
-        lineages=study.lineages,
-        schedule=study.schedule,
-        games=study.lineages * sum(sum(one.games.values()) + one.gate_games for one in works),
-        billed_usd=billed(manifest, [rate for rate in rates if not rate.nominal]),
-        tasks=[_task_plan(manifest, task) for task in manifest.tasks],
+        rounds=max(work.rounds for work in works),
+        lineages=manifest.study.lineages,
+        schedule=schedule,
+        games=sum(work.all_games for work in works),
+        billed_usd=billed,
+        tasks=[_task_plan(manifest, work, learners) for work in fewest],
     )
 
 
-def _task_plan(manifest: Manifest, task: str) -> TaskPlan:
-    study, info = manifest.study, manifest.tasks[task]
-    counts = [design.planned_games(manifest, task, t) for t in range(study.rounds + 1)]
-    scored = tuple(count[info.scored_split] for count in counts)
-    train = min(count["train"] for count in counts) if info.scored_split == "id" else 0
-    fitted = info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS
+def _task_plan(manifest: Manifest, work: Work, learners: int) -> TaskPlan:
+    info = manifest.tasks[work.rates.task]
+    scored = tuple(work.games[info.scored_split])
+    train = min(work.games["train"][:-1], default=0) if info.scored_split == "id" else 0
+    fitted = learners and info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS
+    shape = metrics.Design(scored, train, work.lineages)
     return TaskPlan(
-        name=task,
-        id_games=[count["id"] for count in counts],
-        games=Size.of(manifest).games[task],
-        lineage_games={split: sum(count[split] for count in counts) for split in SPLITS},
-        precision=_precision(metrics.Design(scored, train, study.lineages)) if fitted else None,
+        name=work.rates.task,
+        id_games=work.games["id"],
+        games={split: info.limits.games.get(split, 0) for split in SPLITS},
+        lineage_games={split: sum(counts) for split, counts in work.games.items()},
+        precision=_precision(shape, learners) if fitted else None,
     )
 
 
 @cache
-def _precision(shape: metrics.Design) -> metrics.Precision:
-    return metrics.expected_precision(shape)
+def _precision(shape: metrics.Design, learners: int) -> metrics.Precision:
+    return metrics.expected_precision(shape, learners)
 
 
-def _agent_plan(manifest: Manifest, rates: Rates) -> AgentPlan:
+def _agent_plan(work: Work, stock: Stock, share: float | None) -> AgentPlan:
+    rates, billed, buys = work.rates, work.billed, []
+    if share is not None:
+        for times in (billed.low / billed.typical, 1, billed.high / billed.typical):
+            bought = forecast.bought(stock, rates, share, max(times, 1e-3))
+            buys.append(Purchase(times=times, rounds=bought.rounds, games=bought.all_games))
+        billed.high = max(billed.typical, share)
     return AgentPlan(
         agent=rates.agent.name,
         task=rates.task,
         nominal=rates.nominal,
-        billed_usd=billed(manifest, [rates]),
-        learning_cost_usd=work(manifest, rates).learning_usd(rates),
+        billed_usd=billed,
+        learning_cost_usd=work.learning_usd,
         game_basis=rates.game.basis,
         reflection_basis=rates.reflection.basis,
+        buys=buys,
     )
 
 
-def _warnings(study: Study, outline: Outline) -> list[str]:
+def _warnings(study: Study, outline: Outline, works: list[Work]) -> list[str]:
     warnings, likely = [], outline.billed_usd.typical
-    if study.budget_usd is None and likely:
+    if study.cap_usd is None and likely:
         warnings.append("budget_usd is not set, and a run that costs money needs it")
-    elif study.budget_usd is not None and likely > study.budget_usd:
+    elif study.schedule == "adaptive":
+        warnings += [
+            f"at these costs, the budget cannot buy a curve of {work.rates.agent.name} on "
+            f"{work.rates.task}; the run will tell from its first games, and name a sum that can"
+            for work in works
+            if not work.rounds and study.rounds_of(work.rates.agent)
+        ]
+    elif study.cap_usd is not None and likely > study.cap_usd:
         warnings.append(
-            f"the budget is likely to run out: allow ${likely / HEADROOM:,.2f}, with a margin; "
-            "a run that meets its cap goes on when the cap is raised"
+            f"the budget is likely to run out: allow ${likely / HEADROOM:,.2f}, with a margin, or "
+            'set schedule = "adaptive"; a run that meets its cap goes on when the cap is raised'
         )
-    if study.rounds + 1 < FEWEST_CHECKPOINTS:
+    if min(map(study.rounds_of, study.agents)) + 1 < FEWEST_CHECKPOINTS:
         warnings.append(f"P_sat needs at least {FEWEST_CHECKPOINTS - 1} rounds")
     if study.held_out == "fixed":
         warnings.append("fixed held-out games may be replays, so expect less precision than shown")
     return warnings
-
-
-def _suggestion(manifest: Manifest, rates: list[Rates], stock: Stock) -> Outline | None:
-    study = manifest.study
-    if study.budget_usd is None or all(rate.nominal for rate in rates):
-        better = Size.of(manifest).applied(manifest)
-    else:
-        better = afford(manifest, rates, study.budget_usd, MORE_ID, stock)
-    same = Size.of(better) == Size.of(manifest) and study.schedule == better.study.schedule
-    outline = None if same else _outline(better, rates)
-    affordable = outline and outline.billed_usd.typical <= (study.budget_usd or math.inf)
-    return outline if affordable else None

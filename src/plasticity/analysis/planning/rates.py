@@ -1,11 +1,14 @@
 """What a game and a reflection are likely to cost, before any is paid for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from plasticity.models.prices import billed_usd, list_usd
+from plasticity.learning.gate import TRIAL_GAMES
+from plasticity.learning.gepa import Gepa
+from plasticity.models.prices import billed_usd, list_usd, tariff
+from plasticity.running.description import Description
 from plasticity.store.records import Record, Usage
-from plasticity.study import AgentSpec, Price
+from plasticity.study import AgentSpec, ModelSpec, Price
 
 SPREAD = 3
 """Without a pilot, the range runs from a third of the typical cost to three times it."""
@@ -33,30 +36,42 @@ class Rate:
 
 @dataclass(frozen=True)
 class Typical:
-    """So many calls, each of so many tokens, with 85% of the input read from the cache."""
+    """So many calls, each of so many tokens."""
 
     calls: int
     input: int
     output: int
+    cached: float = 0.85
+    """The share of the input that is read from the cache."""
 
-    def within(self, max_calls: int | None, agent: AgentSpec) -> "Typical":
+    def within(self, max_calls: int | None, agent: ModelSpec) -> "Typical":
         output = min(self.output, agent.max_output_tokens or self.output)
-        return Typical(min(self.calls, max_calls or self.calls), self.input, output)
+        return replace(self, calls=min(self.calls, max_calls or self.calls), output=output)
 
     def rate(self, price: Price) -> Rate:
-        cached = round(0.85 * self.input)
+        cached = round(self.cached * self.input)
         usage = Usage(
-            input=self.input, output=self.output, cache_read=cached, cache_write=self.input - cached
+            input=self.input,
+            output=self.output,
+            cache_read=cached,
+            cache_write=(self.input - cached) * bool(cached),
         )
         usd = self.calls * billed_usd(usage, price)
+        calls = f"{self.calls} call{'s' * (self.calls != 1)}"
         return Rate(
             Range(low=usd / SPREAD, typical=usd, high=usd * SPREAD),
             self.calls * list_usd(usage, price),
-            f"assumed {self.calls} calls of {self.input:,} input and {self.output:,} output tokens",
+            f"assumed {calls} of {self.input:,} input and {self.output:,} output tokens",
         )
 
 
 REFLECTION = Typical(20, 15_000, 500)
+LESSON = Typical(1, 8_000, 1_000, cached=0)
+"""One call of a learner other than `reflect`."""
+EPISODE = Typical(5, 3_000, 300)
+ANSWER = Typical(1, 2_000, 200, cached=0)
+"""A question under the chat harness."""
+GRADING = Typical(1, 1_500, 200, cached=0)
 _GAMES = {
     "hex": Typical(12, 5_000, 250),
     "go": Typical(12, 5_000, 250),
@@ -65,5 +80,44 @@ _GAMES = {
 }
 
 
-def typical_game(picture: str | None) -> Typical:
-    return _GAMES.get(picture or "", Typical(5, 3_000, 300))
+@dataclass
+class Rates:
+    """The likely costs of one agent on one task."""
+
+    agent: AgentSpec
+    task: str
+    game: Rate
+    reflection: Rate
+    trial_games: int
+    """Those that a gate or a learner plays in a round."""
+    nominal: bool
+
+    def round_usd(self, train: int) -> float:
+        games = (train + self.trial_games) * self.game.billed.typical
+        return games + self.reflection.billed.typical
+
+
+def assumed(described: Description, agent: AgentSpec, task: str) -> Rates:
+    info, listed = described.manifest.tasks[task], tariff(agent)
+    other = ANSWER if agent.harness == "chat" else EPISODE
+    game = (
+        _GAMES.get(info.picture or "", other)
+        .within(info.limits.max_calls, agent)
+        .rate(listed.price)
+    )
+    if judge := described.tasks[task].make_scorer().model:
+        grading = GRADING.rate(tariff(judge).price)
+        basis = f"{game.basis}, and for its grading {grading.basis}"
+        game = Rate(game.billed.plus(grading.billed), game.list_usd + grading.list_usd, basis)
+    train, learner = info.limits.games["train"], described.learners[agent.name].learner
+    trials = {"valid": 0, "plays": min(TRIAL_GAMES, train), "improves": 2 * train}[agent.gate]
+    calls = REFLECTION
+    if isinstance(learner, Gepa):
+        calls = replace(LESSON, calls=learner.proposals)
+        validation = learner.validation_games or train
+        trials += validation + learner.proposals * (validation + 2 * learner.minibatch)
+    elif learner:
+        calls = replace(LESSON, calls=int(learner.calls_model))
+    model = agent.learning_model
+    reflection = calls.within(info.limits.reflection_calls, model).rate(tariff(model).price)
+    return Rates(agent, task, game, reflection, trials, listed.nominal)

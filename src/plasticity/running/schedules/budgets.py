@@ -80,7 +80,9 @@ class Budgets:
         spent: Mapping[Key, float],
         most: Mapping[Key, float],
     ) -> dict[Key, float]:
-        budgets = {key: self._free_games(key) for key, one in standings.items() if not one.paid}
+        budgets = {
+            key: free_games(self.design, *key) for key, one in standings.items() if not one.paid
+        }
         manifest, billed = self.design.manifest, self.meter.spent.by_agent
         paid = {agent for (agent, _), one in standings.items() if one.paid}
         payers = {agent.name for agent in manifest.study.agents if billed.get(agent.name)}
@@ -103,14 +105,13 @@ class Budgets:
                 budgets = parts | budgets
         return budgets
 
-    def _free_games(self, key: Key) -> float:
-        """With no money to run out, the games of an even schedule are the budget."""
-        manifest = self.design.manifest
-        games = manifest.tasks[key[1]].limits.games
-        checkpoints = self.design.most_rounds(key[0]) + 1
-        each = games["train"] + max(games.get("id", 0), FIRST_GAMES)
-        total = (checkpoints * each + 2 * games.get("ood", 0)) * manifest.study.lineages
-        return MARGIN * total * (MORE_GAMES if manifest.study.precision else 1)
+
+def free_games(design: Design, agent: str, task: str) -> float:
+    """With no money to run out, the games of an even schedule are the budget."""
+    study, games = design.manifest.study, design.manifest.tasks[task].limits.games
+    each = games["train"] + max(games.get("id", 0), FIRST_GAMES)
+    total = ((design.most_rounds(agent) + 1) * each + 2 * games.get("ood", 0)) * study.lineages
+    return MARGIN * total * (MORE_GAMES if study.precision else 1)
 
 
 def _worst(standings: Mapping[Key, Standing], agent: str) -> float:

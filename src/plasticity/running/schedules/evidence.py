@@ -12,7 +12,7 @@ from plasticity.metrics.curve import Floats
 from plasticity.models import prices
 from plasticity.store import files
 from plasticity.store.ledger import Bookmark, Ledger
-from plasticity.store.records import Attempt, Episode
+from plasticity.store.records import Episode
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS, Split
 
@@ -74,11 +74,12 @@ class Evidence:
     _marks: dict[Ledger, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
     _stages: dict[tuple[object, ...], Stage] = field(default_factory=dict)
 
-    def measure(self, agent: str, task: str) -> Measured:
+    def measure(self, agent: str, task: str, last: int | None = None) -> Measured:
+        """Up to checkpoint `last`: by default, the last that is decided."""
         design = self.run.design
         self._read_ledger(self.run.ledger)
         lineages = [self.run.lineage(agent, task, n) for n in range(design.lineages(agent, task))]
-        last, first = design.rounds(agent, task), design.first_own(agent)
+        first, last = design.first_own(agent), design.rounds(agent, task) if last is None else last
         chains = [[self._stage(one, t, t < last) for t in range(last + 1)] for one in lineages]
         own = [chain[first:] for chain in chains]
         spent = _total(
@@ -112,16 +113,14 @@ class Evidence:
             checkpoint = lineage.checkpoint(t)
             episodes = [e for e in checkpoint.episodes() if e.index < counts[e.split]]
             games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
-            learning: list[Attempt | Episode] = []
-            if reflected:
-                learning = [*checkpoint.attempts(), *checkpoint.gate_games()]
+            learning = checkpoint.learning_accounts().values() if reflected else ()
             costs = {s: _total([self._costs[e.account] for e in games[s]]) for s in SPLITS}
             costs["id"].add(self._costs[lineage.agent, lineage.task, lineage.number, t])
             self._stages[key] = Stage(
                 inventory=files.digest(checkpoint.inventory()),
                 games=games,
                 costs=costs,
-                reflection=_total([self._costs[work.account] for work in learning]),
+                reflection=_total([self._costs[one] for accounts in learning for one in accounts]),
             )
         return self._stages[key]
 

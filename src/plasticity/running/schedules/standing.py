@@ -31,18 +31,14 @@ class Standing:
     def ood_games(self, budget: float) -> list[int]:
         """Those still to add, by checkpoint. Transfer is a gain, so only the two ends need any."""
         task, state, have = self.played.task, self.state, self.played.games["ood"]
-        spec = next(spec for spec in self.design.manifest.study.tasks if spec.title == task)
         ends = [t for t in {0, state.rounds} if t >= self.design.first_own(self.played.agent)]
-        share = OOD_SHARE if spec.games.ood is None else ASKED_OOD_SHARE
-        wanted = self.design.manifest.tasks[task].limits.games.get("ood", 0)
-        if not wanted or state.rounds < min(FEWEST_ROUNDS, state.most_rounds):
+        count = ood_count(self.design, task, budget / state.game_price[ends].sum())
+        if not count or state.rounds < min(FEWEST_ROUNDS, state.most_rounds):
             return [0] * len(have)
-        count = min(wanted, int(share * budget / state.game_price[ends].sum() / 2) * 2)
+        wanted = self.design.manifest.tasks[task].limits.games["ood"]
         # A forecast that moved a little is no reason for another batch.
         worthwhile = [t for t in ends if count > have[t] * (1.25 if count < wanted else 1)]
         spare = self.stock.spare(task, "ood", have)
-        if count < min(wanted, FEWEST_OOD) or not worthwhile:
-            return [0] * len(have)
         sharing = 1 if self.design.repeats("ood") else len(worthwhile)
         return [
             int(min(count - have[t], spare[t] // sharing)) if t in worthwhile else 0
@@ -51,6 +47,15 @@ class Standing:
 
     def ood_price(self, budget: float) -> float:
         return float(self.state.game_price @ self.ood_games(budget))
+
+
+def ood_count(design: Design, task: str, affordable: float) -> int:
+    """The OOD games of each end of a curve, if the whole budget would buy so many."""
+    spec = next(spec for spec in design.manifest.study.tasks if spec.title == task)
+    wanted = design.manifest.tasks[task].limits.games.get("ood", 0)
+    share = OOD_SHARE if spec.games.ood is None else ASKED_OOD_SHARE
+    count = min(wanted, int(share * affordable / 2) * 2)
+    return count if count >= min(wanted, FEWEST_OOD) else 0
 
 
 def standing(design: Design, stock: Stock, played: Decision, measured: Measured) -> Standing:
@@ -64,9 +69,7 @@ def standing(design: Design, stock: Stock, played: Decision, measured: Measured)
         reflection, spent = measured.reflection_usd, measured.spent.usd
     else:
         game, reflection, spent = np.ones(rounds + 1), 0.0, float(measured.games)
-    most, spare, first = design.most_rounds(played.agent), np.zeros(rounds + 1), 0
-    if train:
-        most = min(most, max(FEWEST_ROUNDS + 1, stock.size(task, "train") // train))
+    most, spare, first = stock.most_rounds(played.agent, task), np.zeros(rounds + 1), 0
     if info.scored_split == "id":
         spare, first = np.array(stock.spare(task, "id", played.games["id"]), float), FIRST_GAMES
         if not design.repeats("id"):  # the checkpoints to come need games too

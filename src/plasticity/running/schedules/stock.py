@@ -10,6 +10,7 @@ from plasticity.study import SPLITS, Split, Study
 from plasticity.tasks.contract import Task
 from plasticity.tasks.pool import Pooled
 
+SHORT_CURVE = 3
 MOST_GAMES = 10_000
 """Of one split in one lineage, where a precision is asked for."""
 MORE_GAMES = 4
@@ -20,12 +21,19 @@ MORE_GAMES = 4
 class Stock:
     design: Design
     tasks: dict[str, Task]
+    checked: bool = True
+    """Whether to ask a task that makes its own cases, which can take seconds."""
     _sizes: dict[tuple[str, Split], int] = field(default_factory=dict)
 
     def size(self, task: str, split: Split) -> int:
         if (task, split) not in self._sizes:
             self._sizes[task, split] = self._find(task, split)
         return self._sizes[task, split]
+
+    def most_rounds(self, agent: str, task: str) -> int:
+        """With none that could only train on old cases, beyond those that a short curve needs."""
+        lasting = self.size(task, "train") // self.design.manifest.tasks[task].limits.games["train"]
+        return min(self.design.most_rounds(agent), max(SHORT_CURVE, lasting))
 
     def spare(self, task: str, split: Split, have: list[int]) -> list[int]:
         """For each checkpoint, the games that could be added to it alone."""
@@ -52,7 +60,7 @@ class Stock:
             wanted = max(MORE_GAMES * wanted, MOST_GAMES if study.precision else 0)
         if isinstance(task, Pooled):
             return min(wanted, len(task.pool.splits(study.seed)[split]))
-        while wanted:
+        while wanted and self.checked:
             with suppress(InputError), task_code():
                 task.prepare(study.seed, dict.fromkeys(SPLITS, 0) | {split: wanted})
                 break

@@ -1,0 +1,195 @@
+"""The adaptive schedule beside the front-loaded one, for the same dollars.
+
+    python -m benchmarks.adaptive [--curves 1000] [--seed 2] [TABLE ...]
+
+It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seed 1.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.estimators import (
+    FAMILIES,
+    FLAT,
+    ID,
+    TRAIN,
+    Agents,
+    accuracy,
+    header,
+    rises,
+    row,
+    study,
+)
+from plasticity.metrics import Best, Curve, compare, final_gain, fit
+from plasticity.metrics.best import fit_best
+from plasticity.metrics.paper import fit_papers
+from plasticity.metrics.policy import Step, decide, ranked
+from plasticity.metrics.rehearsal import Rehearsal, Truth
+from plasticity.metrics.simulation import Learner
+
+PAPER = Path(__file__).parents[1] / "examples/paper_curves.csv"
+REFLECTION = 6
+"""It costs as much as so many games."""
+EARLY = {"saturates": (0.7, 7)}
+COLUMNS = ("Error, front-loaded", "Covered", "Error, adaptive", "Covered", "Dollars", "Rounds")
+
+
+def truth_of(learner: Learner) -> Truth:
+    return Truth(learner.cost, learner.score, learner.price / (TRAIN + REFLECTION), learner.price)
+
+
+def budget_of(truth: Truth) -> float:
+    """What an even schedule costs: every round, and the last checkpoint's games."""
+    games = ID * truth.game_price.sum() + TRAIN * truth.game_price[-1]
+    return float(games + truth.round_price[:-1].sum())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    curve: Curve
+    best: Best
+    share: float
+    """Of the even schedule's dollars."""
+    ending: str
+
+
+def adapt(rng, truth: Truth, share: float = 1, precision: float | None = None) -> Outcome:
+    run, budget = Rehearsal(rng, truth, TRAIN, precision), budget_of(truth)
+    ending = run.run(share * budget)
+    return Outcome(run.state.curve, run.state.shown, run.spent / budget, ending)
+
+
+def use(outcomes: list[Outcome]) -> tuple[str, str]:
+    rounds = np.mean([len(one.curve) - 1 for one in outcomes])
+    return f"{np.mean([one.share for one in outcomes]):.0%}", f"{rounds:.0f}"
+
+
+def side_by_side(name: str, agents: Agents, family: dict, share: float = 1) -> list[Outcome]:
+    truths = [learner.p_sat for _, learner in agents(**family)]
+    fixed = [fit_best(study(*agent, ID, TRAIN, True)) for agent in agents(**family)]
+    found = [adapt(rng, truth_of(learner), share) for rng, learner in agents(**family)]
+    fits = [one.best for one in found]
+    row(name, *accuracy(fixed, truths), *accuracy(fits, truths), *use(found))
+    return found
+
+
+def learners(agents: Agents) -> None:
+    header("Learners", *COLUMNS)
+    found = side_by_side("all", agents, {})
+    side_by_side("level by round 7, on 70% of the dollars", agents, EARLY, 0.7)
+    held = []
+    for one, (_, learner) in zip(found, agents(), strict=True):
+        true = learner.score[: len(one.curve)]
+        exact = Curve(one.curve.cost, true, one.curve.counted.games)
+        low, high = final_gain(one.curve).interval
+        held.append(low <= final_gain(exact).value <= high)
+    print(f"\nThe interval of the gain from start to end covers {np.mean(held):.0%}.")
+
+
+def families(agents: Agents) -> None:
+    header("Learners", *COLUMNS)
+    for name, family in FAMILIES.items():
+        side_by_side(name, agents, family)
+
+
+def flat(agents: Agents) -> None:
+    header("Flat agents, on a budget of", "False rises", "Dollars", "Rounds")
+    for share in (0.25, 1, 4):
+        found = [adapt(rng, truth_of(learner), share) for rng, learner in agents(**FLAT)]
+        row(f"{share:.0%}", rises([one.best.p_sat for one in found]), *use(found))
+
+
+def precision(agents: Agents) -> None:
+    """Stopping when the interval is narrow must not make it wrong."""
+    header("Precision asked", "Reached", "Error", "Covered", "Dollars", "Rounds")
+    truths = [learner.p_sat for _, learner in agents()]
+    found = [adapt(rng, truth_of(learner), 4, 0.5) for rng, learner in agents()]
+    reached = np.mean([one.ending == "precise" for one in found])
+    row("0.5", f"{reached:.0%}", *accuracy([one.best for one in found], truths), *use(found))
+
+
+@dataclass(frozen=True)
+class Published:
+    """A real curve as the truth, bumps and all."""
+
+    cost: np.ndarray
+    score: np.ndarray
+    price: np.ndarray
+
+
+def paper(agents: Agents) -> None:
+    points = defaultdict(list)
+    with PAPER.open(encoding="utf-8") as file:
+        for line in csv.DictReader(file):
+            points[line["name"]].append([float(line[key]) for key in ("cost", "score", "games")])
+    header("Curve as the truth", *COLUMNS)
+    everything: list[list] = [[], [], []]
+    for name, values in points.items():
+        cost, score, games = np.array(values).T
+        curve = Published(cost, score, np.diff(cost, append=2 * cost[-1] - cost[-2]))
+        p_sat = fit_papers([Curve(cost, score, games)])[0].p_sat
+        dice = [
+            np.random.default_rng([agents.seed, n, *name.encode()]) for n in range(agents.count)
+        ]
+        fixed = [fit_best(study(rng, curve, ID, TRAIN, True)) for rng in dice]
+        found = [adapt(rng, truth_of(curve)) for rng in dice]
+        sides, truths = (fixed, [one.best for one in found]), [p_sat] * agents.count
+        if not p_sat:
+            cells = [(f"{rises([f.p_sat for f in fits])} rises", "") for fits in sides]
+            row(f"{name} (no rise)", *cells[0], *cells[1], *use(found))
+            continue
+        row(name, *accuracy(sides[0], truths), *accuracy(sides[1], truths), *use(found))
+        for kept, more in zip(everything, (fixed, found, truths), strict=True):
+            kept += more
+    fixed, found, truths = everything
+    fits = [one.best for one in found]
+    row("all that rise", *accuracy(fixed, truths), *accuracy(fits, truths), *use(found))
+
+
+def race(rng, first: Learner, second: Learner) -> tuple[int, bool]:
+    """`compare`'s verdict on two agents that move in step, and whether they stopped for it."""
+    runs = [Rehearsal(rng, truth_of(learner), TRAIN) for learner in (first, second)]
+    budget, going, decided = budget_of(runs[0].truth), runs, False
+    while going and not decided:
+        steps = [(run, decide(run.state, budget)) for run in going]
+        steps = [(run, step) for run, step in steps if isinstance(step, Step)]
+        over = steps and all(step.aim == "narrow" for _, step in steps)
+        if not (decided := bool(over) and ranked([run.state for run in runs])):
+            going = [run for run, step in steps if run.take(step, budget)]
+    return compare(*(fit(run.state.curve, draws=0) for run in runs)).difference.sign, decided
+
+
+def verdicts(agents: Agents) -> None:
+    header("Two agents", "Right verdict", "Wrong verdict", "Stopped as decided")
+    for name, pace in (("are the same", 1), ("differ: one learns four times as fast", 4)):
+        found = []
+        for rng, learner in agents():
+            hill = learner.hill
+            faster = Learner(
+                type(hill)(hill.s0, hill.u, hill.m - np.log10(pace), hill.k), learner.price
+            )
+            sign, decided = race(rng, faster, learner)
+            true = np.sign(faster.p_sat - learner.p_sat)
+            found.append((sign == true != 0, sign not in (0, true), decided))
+        row(name, *map("{:.1%}".format, np.mean(found, axis=0)))
+
+
+def main() -> None:
+    shares = {learners: 1, flat: 1, families: 5, paper: 10, precision: 5, verdicts: 5}
+    tables = {table.__name__: table for table in shares}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
+    parser.add_argument("--curves", type=int, default=1000, help="most tables use a part of this")
+    parser.add_argument("--seed", type=int, default=2)
+    args = parser.parse_args()
+    for table in map(tables.__getitem__, args.tables or tables):
+        table(Agents(args.curves // shares[table], args.seed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The study that `--model`, `--task` and `--budget` stand for."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from plasticity.errors import InputError
+
+if TYPE_CHECKING:
+    from plasticity.study import Study
+
+Harness = Annotated[str | None, typer.Option(help="Who plays: builtin, chat, claude-code, codex.")]
+Learner = Annotated[str | None, typer.Option(help="reflect, examples, playbook, gepa or none.")]
+TaskOptions = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An option of the task.")
+]
+
+ROUND_GAMES = 8
+"""The same for every model and budget, since P_sat depends on it."""
+
+
+def short_study(
+    agent: dict[str, Any], task: str, options: list[str], top: dict[str, Any], out: Path | None
+) -> tuple["Study", Path]:
+    """With its folder. A run that has begun there keeps whatever is not given again."""
+    from plasticity.models.prices import costs_money, tariff
+    from plasticity.store.run import Run
+    from plasticity.study import Study, parse, slug
+    from plasticity.study.task import task_table
+    from plasticity.tasks.registry import load_task
+
+    tables: dict[str, Any] = {"agent": [agent], "task": [task_table(task, options)]}
+    tables["schedule"] = "adaptive"
+    study = parse(Study, tables | top, "")
+    (player,), (spec,) = study.agents, study.tasks
+    if study.budget_usd is None and costs_money(tariff(player)):
+        raise InputError("--budget: say how many dollars the run may spend")
+    ways = [agent[key] for key in ("harness", "learner") if key in agent]
+    out = out or Path("runs", slug("-".join([player.name, spec.title, *ways])))
+    run = Run(out)
+    if run.exists() and not run.blank():
+        games = run.study.tasks[0].games.model_dump()
+        tables = dict(run.study) | {"agents": study.agents, "folder": study.folder}
+    else:
+        own = load_task(spec, study.folder)
+        train = own.limits.games.get("train", 0)
+        games = {"train": min(train, ROUND_GAMES) if own.scored_split == "id" else train}
+        tables = dict(study)
+    games |= spec.games.model_dump(exclude_none=True)
+    return parse(Study, tables | top | {"tasks": [dict(spec) | {"games": games}]}, ""), out
