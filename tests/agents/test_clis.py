@@ -6,6 +6,7 @@ import re
 import pytest
 
 import plasticity
+from plasticity.agents.programs import skills
 from plasticity.errors import CapReachedError, InputError
 from plasticity.models import prices
 from plasticity.running.health import examine
@@ -333,6 +334,16 @@ def test_reflection_is_told_that_a_long_agents_file_would_be_cut(tmp_path):
     assert not attempt.accepted and "would be cut at 32,768" in attempt.problems[0]
 
 
+def described(more):
+    return f"---\n# A comment\nname: a\ndescription: 'Post in #depot, in C#'\n{more}\n---\n"
+
+
+def test_a_skill_may_hold_all_that_the_specification_allows():
+    text = described(f"compatibility: {'x' * 500}\nmetadata:\n  version: 1.0\nlicense: MIT")
+    others = dict.fromkeys(["skills/a/references/skill.md", "skills/a/assets/SKILL.md"], b"Text.")
+    assert not list(skills.problems({"skills/a/SKILL.md": text.encode()} | others))
+
+
 @pytest.mark.parametrize(
     ("path", "text", "problem"),
     [
@@ -342,6 +353,10 @@ def test_reflection_is_told_that_a_long_agents_file_would_be_cut(tmp_path):
         ("skills/a/SKILL.md", "---\nname: a\n---\n", "description"),
         ("skills/a/SKILL.md", "---\nname: a\ndescription: b: c\n---\n", "not valid YAML"),
         ("skills/a/skill.md", skill("a"), "would not be loaded"),
+        ("skills/a/SKILL.md", "---\nname: a\ndescription: Post in #depot\n---\n", "cut at the #"),
+        ("skills/a/SKILL.md", "---\nname: a\ndescription: Post in\n  #depot\n---\n", "cut at"),
+        ("skills/a/SKILL.md", described(f"compatibility: {'x' * 501}"), "1 to 500 characters"),
+        ("skills/a/SKILL.md", described("metadata: [1]"), "`metadata` must map"),
         ("CLAUDE.md", "x" * 40_001, "40,001 characters"),
     ],
     ids=lambda value: value[:20],

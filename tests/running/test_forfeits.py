@@ -68,7 +68,7 @@ def test_forfeits_beside_finished_games_are_scored(tmp_path):
     assert sorted(forfeits(done)) == ["calls"] * 6 + ["refusal"] * 6
 
 
-@pytest.mark.parametrize("first", [26])
+@pytest.mark.parametrize("first", [7, 14, 22])
 def test_a_run_of_refusals_is_quoted_and_never_scored(first, tmp_path):
     tables = {"task": games(3, 3), "rounds": 2, "concurrency": 3}
     with ModelServer(learner) as server:
@@ -107,3 +107,27 @@ win()"""
     assert (won.score, crashed.forfeit, killed.forfeit) == (100, "quit", "quit")
     assert b"ZeroDivisionError" in checkpoint.attachments(crashed)["program-output.txt"]
     assert "ZeroDivisionError" in crashed.cause and "ZeroDivisionError" in caplog.text
+
+
+def test_a_reflection_that_crashes_is_rejected_and_one_that_always_does_stops_the_run(tmp_path):
+    code = """
+if os.environ["PLASTICITY_ROLE"] == "act": win()
+else: ask(); 1 / 0"""
+    tables = {"task": games(1, reflection_attempts=2), "agent": program(code), "rounds": 1}
+    with ModelServer(lambda _: Reply("Hi.")) as server:
+        with pytest.raises(StoppedError, match=r"(?s)reflection failed.*ZeroDivisionError"):
+            run(server, tmp_path, **tables)
+        [attempt] = Run(tmp_path).lineages()[0].checkpoint(0).attempts()
+        assert attempt.accepted is False and "ZeroDivisionError" in attempt.problems[0]
+        assert len(Run(tmp_path).lineages()[0].checkpoints()) == 1
+        plasticity.accept_forfeits(tmp_path)
+        assert len(run(server, tmp_path, **tables).lineages()[0].checkpoints()) == 2
+
+
+def test_a_limit_that_stopped_the_first_games_can_be_raised(tmp_path):
+    with ModelServer(learner) as server:
+        with pytest.raises(StoppedError, match="max_calls"):
+            run(server, tmp_path, task=games(4, max_calls=1))
+        assert not forfeits(run(server, tmp_path, task=games(4, max_calls=2)))
+        with pytest.raises(InputError, match="max_calls was 2"):
+            run(server, tmp_path, task=games(4, max_calls=3))

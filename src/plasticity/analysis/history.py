@@ -1,13 +1,16 @@
 """What each lineage played and paid, read from the store a checkpoint at a time."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from plasticity.analysis.checkpoint_summary import CheckpointSummary, Sample
 from plasticity.analysis.pricing import AccountCost, Prices, Spend, read_account_costs
 from plasticity.analysis.sources import Source, agent_spec
+from plasticity.analysis.troubles import Troubles
 from plasticity.store import design, files
+from plasticity.store.forfeits import withdrawn
+from plasticity.store.integrity import require_whole
 from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS
@@ -26,6 +29,7 @@ class LineageHistory:
     summaries: list[CheckpointSummary]
     others: list[AccountCost]
     """The whole run's accounts that no stored game or reflection names."""
+    troubles: Troubles = field(default_factory=Troubles)
 
     @property
     def task(self) -> str:
@@ -97,6 +101,7 @@ def _recall(source: Source, prices: Prices | None) -> list[LineageHistory]:
 def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
     """With None for `prices`, the ledger is left unread."""
     run = source.run
+    require_whole(run)
     others: list[AccountCost] = []
     histories = [LineageHistory(run, k, source.names[k.agent], [], others) for k in run.lineages()]
     by_inventory = defaultdict(list)
@@ -143,6 +148,14 @@ def _add_checkpoint(
         )
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
     accounts |= checkpoint.learning_accounts()
+    history.troubles.add(checkpoint, episodes, taken_out := withdrawn(checkpoint))
+    if t == 0:
+        history.troubles.add_start(checkpoint.inventory())
+    if read := [
+        game.episode for game in taken_out if game.read
+    ]:  # they cost, and not their replays
+        paid = {e.index: e.account for e in (*games["train"], *read)}
+        accounts["train"] = list(paid.values())
     summary = CheckpointSummary(
         number=t,
         inventory=files.digest(checkpoint.inventory()),

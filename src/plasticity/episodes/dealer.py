@@ -5,6 +5,7 @@ from collections import OrderedDict
 from concurrent.futures import Executor
 
 from plasticity.episodes.executor import on_a_core
+from plasticity.episodes.held_out import HeldOut
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.store.design import Design
@@ -29,12 +30,21 @@ def deals(design: Design, lineage: Lineage, t: int, split: Split) -> list[Deal]:
 class Dealer:
     """Makes a task's cases, once for all agents: finding an opening takes a search."""
 
-    def __init__(self, task: Task, threads: Executor) -> None:
+    def __init__(self, task: Task, threads: Executor, held_out: HeldOut) -> None:
+        self.held_out = held_out
         self.task = task
         self.threads = threads
         self.cases: OrderedDict[Deal, asyncio.Future[Case]] = OrderedDict()
 
     async def case(self, deal: Deal) -> Case:
+        return await self.held_out.case(deal, self._made)
+
+    async def require_cases(self) -> None:
+        """Refuse, before any call, a task that has nothing left to hold out."""
+        for deal in self.held_out.first_deals():
+            await self.case(deal)
+
+    async def _made(self, deal: Deal) -> Case:
         if self.task.is_instant():
             return self._make(deal)
         if deal not in self.cases:

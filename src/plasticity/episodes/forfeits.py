@@ -14,7 +14,7 @@ from plasticity.episodes.causes import EXPLANATIONS, cause, without_tools
 from plasticity.errors import InterruptedEpisodeError, StoppedError
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.forfeits import Doubts, Reason, Suspect, hold, withdrawn_folder
-from plasticity.store.records import Attempt, Episode, Transcript
+from plasticity.store.records import Attempt, Episode, Transcript, Turn
 from plasticity.store.run import Run
 
 IN_A_ROW = 4
@@ -144,6 +144,13 @@ class ForfeitWatch:
         self._stop = self._halt(EXPLANATIONS["reflection"], [reason], said, accept=["reflection"])
         self._decide()
         raise self._stop
+
+    def learner_replied(self, reply: Turn) -> None:
+        """Raises if the model refused, as for a reflection."""
+        if reply.stop == "refusal":
+            self.reflection_problems(Ending(Transcript(turns=[reply])), [], last=False)
+        else:
+            self._refused_reflections = 0
 
     def _finished(self, episode: Episode) -> bool:
         """Where a game keeps its points, meeting a limit is an ordinary way to end."""

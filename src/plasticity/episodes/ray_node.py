@@ -32,7 +32,8 @@ class Node:
                     raise InputError(f"{path} does not exist")
             if spec.name in BUILT_IN:
                 engines = load_task(spec, manifest.study.folder).engines()
-                _require_same(spec.title, engines, manifest.tasks[spec.title].engines)
+                wanted = manifest.tasks[spec.title].engines  # with a digest of any mounts
+                _require_same(spec.title, wanted | engines, wanted)
         for agent in manifest.study.agents:
             for name, here in registry.versions(agent).items():
                 _require_same(agent.harness, here, manifest.agents[agent.name][name])

@@ -10,6 +10,7 @@ from plasticity.experiments.records import Origin
 from plasticity.experiments.user_files import read_user_files
 from plasticity.store.records import Files
 from plasticity.store.run import Run
+from plasticity.store.trained import enclosing_run, keys_behind
 from plasticity.study import nearest
 
 
@@ -42,11 +43,6 @@ class Subject:
         return replace(self, inventory=read_user_files(self.source, harness))
 
 
-def enclosing_run(path: Path) -> Run | None:
-    folder = path.resolve()
-    return next(filter(Run.exists, map(Run, [folder, *folder.parents])), None)
-
-
 def checkpoints(run: Run, choice: Choice) -> list[Subject]:
     histories = read_unpriced(open_sources(run))
     _require(choice.agent, "agent", [agent.name for agent in run.study.agents])
@@ -60,7 +56,7 @@ def checkpoints(run: Run, choice: Choice) -> list[Subject]:
         and choice.task in (None, history.task)
         and choice.lineage in (None, history.lineage.number)
     ]
-    return [_checkpoint(history, choice.checkpoint, histories) for history in chosen]
+    return [_checkpoint(history, choice.checkpoint) for history in chosen]
 
 
 def subject_at(path: Path, choice: Choice, out: Path | None) -> Subject:
@@ -78,7 +74,7 @@ def subject_at(path: Path, choice: Choice, out: Path | None) -> Subject:
     inventory = read_user_files(path, "builtin")
     host = Run(out) if out and Run(out).exists() else run
     # Its author may have read any of the feedback.
-    trained = [_trained(seen) for seen in (run, host) if seen]
+    trained = [keys_behind(seen, seen.path) for seen in (run, host) if seen]
     return Subject(
         inventory,
         str(path) if path.is_file() else folder.name,
@@ -107,7 +103,7 @@ def _require(name: str | None, kind: str, names: list[str]) -> None:
         raise InputError(f"the run has no {kind} {name!r}; {nearest(name, names)}")
 
 
-def _checkpoint(history: LineageHistory, t: int | None, histories: list[LineageHistory]) -> Subject:
+def _checkpoint(history: LineageHistory, t: int | None) -> Subject:
     lineage, run = history.lineage, history.run
     name = f"{lineage.agent} on {lineage.task}" + f" #{lineage.number}" * (run.most_lineages > 1)
     if t is None and not history.reach:
@@ -117,25 +113,5 @@ def _checkpoint(history: LineageHistory, t: int | None, histories: list[LineageH
         raise InputError(f"checkpoint: {name} has checkpoints 0 to {len(history.summaries) - 1}")
     origin = Origin(agent=lineage.agent, task=lineage.task, lineage=lineage.number, checkpoint=t)
     inventory = lineage.checkpoint(t).inventory()
-    trained = _keys(histories, t) | _inherited(run)
+    trained = keys_behind(run, lineage.checkpoint(t).path)
     return Subject(inventory, f"checkpoint {t} of {name}", origin, run, trained)
-
-
-def _trained(run: Run) -> frozenset[str]:
-    return _keys(read_unpriced(open_sources(run)), run.last_checkpoint) | _inherited(run)
-
-
-def _keys(histories: list[LineageHistory], before: int) -> frozenset[str]:
-    keys: set[str] = set()
-    for history in histories:
-        for summary in (summary for summary in history.summaries[:before] if summary.trains):
-            gate = history.lineage.checkpoint(summary.number).gate_games()
-            keys.update(summary.played["train"].keys, (episode.key for episode in gate))
-    return frozenset(keys)
-
-
-def _inherited(run: Run) -> frozenset[str]:
-    """What starting inventories learnt in the earlier runs that they lie in."""
-    sources = (enclosing_run(agent.inventory) for agent in run.study.agents if agent.inventory)
-    earlier = (s for s in sources if s and s.manifest.created < run.manifest.created)
-    return frozenset().union(*(_trained(source) for source in earlier))

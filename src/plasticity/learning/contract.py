@@ -110,7 +110,8 @@ class Round:
     async def ask(self, prompt: str, system: str = "") -> str:
         """One call in a fresh context, to `reflection_model` or else to the agent's own model.
 
-        Returns the reply's text, which is empty if the model refused.
+        Returns the reply's text. A refusal that recurs stops the run or, once the user has
+        accepted such refusals, returns nothing.
         """
         return await self._services().ask(prompt, system)
 

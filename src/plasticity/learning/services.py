@@ -117,6 +117,7 @@ class RoundServices:
         async with self.player.slots.take(hurry=True):
             chat = self.model.chat([], agent.learning_model.effort, account)
             reply = await chat.reply(Transcript(system=system, prompt=prompt))
+        self.player.forfeits.learner_replied(reply)
         call = LearnerCall(key=key, account=account.id, system=system, prompt=prompt, reply=reply)
         await asyncio.shield(asyncio.to_thread(self.checkpoint.save_learner_call, call))
         return call

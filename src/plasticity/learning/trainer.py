@@ -39,7 +39,7 @@ class Trainer:
         attempts = checkpoint.attempts()
         for n in range(1 if self.learner else player.limits.reflection_attempts):
             if n == len(attempts):
-                attempts.append(await retried(partial(self._attempt, design, players, t, attempts)))
+                attempts.append(await self._attempt(design, players, t, attempts))
             attempt = attempts[n]
             if attempt.accepted is None:
                 attempt.problems = await gate.objections(player, t, checkpoint.proposal(attempt))
@@ -56,9 +56,11 @@ class Trainer:
         if self.learner:
             parents = [_trainee(players, n).lineage.checkpoint(n) for n in range(t + 1)]
             training = deals(design, player.lineage, t, "train")
-            return await learner_attempt(self.learner, self.model, player, parents, training)
-        async with player.slots.take(hurry=True):
-            return await reflection_attempt(self.harness or player.harness, player, t, earlier)
+            given = self.learner, self.model, player, parents, training
+            return await retried(partial(learner_attempt, *given))
+        async with player.slots.take(hurry=True):  # an error that leaves this stops the agent
+            harness = self.harness or player.harness
+            return await retried(partial(reflection_attempt, harness, player, t, earlier))
 
 
 @asynccontextmanager

@@ -9,9 +9,13 @@ from plasticity.agents import prompts, registry
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import InputError
 from plasticity.learning.registry import Loaded, load_learner
+from plasticity.learning.syntax import syntax_errors
 from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
+from plasticity.running.mounts import mounts_digest
 from plasticity.store import design, files
+from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
+from plasticity.store.trained import checkpoint_at, enclosing_run
 from plasticity.study import SPLITS, AgentSpec, Split, Study, TaskSpec
 from plasticity.tasks.contract import Task
 from plasticity.tasks.registry import BUILT_IN, load_task
@@ -72,6 +76,8 @@ def describe(study: Study, *, quick: bool = False) -> Description:
     warnings = [line for name in checked for line in _prepare(manifest, name, tasks[name])]
     for name in tasks if study.schedule == "adaptive" else ():
         _require_games(name, manifest.tasks[name])
+    for name, inventory in inventories.items():
+        warnings += (f"{name}: inventory: {error}" for error in syntax_errors(inventory))
     return Description(manifest, tasks, inventories, learners, warnings)
 
 
@@ -94,6 +100,9 @@ def read_inventory(folder: Path) -> Files:
     """Read a folder that a person wrote, under the limits of any inventory."""
     if not folder.is_dir():
         raise InputError(f"inventory: {folder} is not a folder")
+    run = enclosing_run(folder)
+    if run and checkpoint_at(run, folder) and folder.name != "inventory":  # it holds games too
+        return Checkpoint(folder).inventory()
     return files.read_users_folder(folder, INVENTORY_BYTES, INVENTORY_FILES)
 
 
@@ -116,7 +125,7 @@ def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
         name=TaskSpec(name=spec.name).title,
         version=task.version,
         options=task.model_dump(mode="json") | {"imports": spec.imports},
-        engines=engines,
+        engines=engines | mounts_digest(spec.mounts),
         limits=task.limits.model_copy(update=given),
         scale=task.scale,
         scored_split=task.scored_split,
@@ -131,6 +140,7 @@ def _task_info(spec: TaskSpec, task: Task) -> TaskInfo:
 
 def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
     info = {"inventory": files.digest(inventory)} | registry.versions(agent)
+    info |= mounts_digest(agent.mounts)
     for problem in registry.harness_kind(agent).check(inventory):
         raise InputError(f"agent {agent.name}: inventory: {problem}")
     for kind in prompts.VARIABLES:

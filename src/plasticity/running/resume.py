@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from plasticity.errors import InputError
+from plasticity.running.mounts import MOUNTS
+from plasticity.store.integrity import require_whole
 from plasticity.store.records import Manifest
 from plasticity.store.run import Run
 from plasticity.study.model import ACCESS
@@ -29,12 +31,15 @@ def extended(run: Run, new: Manifest) -> Manifest:
         run.clear()
         run.save_manifest(new)
     old = run.manifest
-    begun = {line.agent for line in run.lineages() if line.checkpoint(0).begun()}
-    for key, before, after in _conflicts(old, new, begun):
+    require_whole(run)
+    begun = [line for line in run.lineages() if line.checkpoint(0).begun()]
+    agents, tasks = {line.agent for line in begun}, {line.task for line in begun}
+    for key, before, after in _conflicts(old, new, agents, tasks):
         advice = "Change it back, or give a new folder"
-        if key.endswith(".code_digest") and before and after:
+        edited = {"code_digest": "your Python", MOUNTS: "a mounted file"}.get(key.split(".")[-1])
+        if edited and before and after:
             advice += (
-                ". If the edit to your Python changes no score, add this line to it and go on:\n"
+                f". If the edit to {edited} changes no score, add this line to it and go on:\n"
                 f"# plasticity: {after} scores as {before}"
             )
         raise InputError(
@@ -54,7 +59,9 @@ def note_sandbox(run: Run, back_end: str) -> None:
         run.save_manifest(run.manifest)
 
 
-def _conflicts(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[str, Any, Any]]:
+def _conflicts(
+    old: Manifest, new: Manifest, begun: set[str], begun_tasks: set[str]
+) -> Iterator[tuple[str, Any, Any]]:
     for key in MAY_GROW:
         if getattr(new.study, key) < getattr(old.study, key):
             yield key, getattr(old.study, key), getattr(new.study, key)
@@ -66,7 +73,12 @@ def _conflicts(old: Manifest, new: Manifest, begun: set[str]) -> Iterator[tuple[
         if name in after["agent"]:
             stored = {key: was[key] for key in ("price", "inventory")}
             before["agent"][name] = after["agent"][name] | stored
+    for name in (before["task"].keys() & after["task"].keys()) - begun_tasks:
+        before["task"][name] = after["task"][name] | {"games": before["task"][name]["games"]}
     for key in ("agent", "task"):
+        for name in before[key].keys() & after[key].keys():
+            if old.format == 1:  # it has no digest of mounts
+                after[key][name].get("engines", after[key][name]).pop(MOUNTS, None)
         if before[key].keys() - after[key].keys():
             yield f"{key}.name", list(before[key]), list(after[key])
         after[key] = {name: after[key].get(name) for name in before[key]}  # new ones may join

@@ -13,6 +13,7 @@ from plasticity.agents.registry import load_harness
 from plasticity.episodes.dealer import Dealer
 from plasticity.episodes.executor import Executor, LocalExecutor
 from plasticity.episodes.forfeits import ForfeitWatch
+from plasticity.episodes.held_out import HeldOut
 from plasticity.episodes.jobs import Slots
 from plasticity.episodes.player import Player
 from plasticity.episodes.scoring import Scoring
@@ -28,6 +29,7 @@ from plasticity.running.needs import sandbox_needed
 from plasticity.running.resume import extended, note_sandbox
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.fixed import Fixed
+from plasticity.running.trained import trained_on
 from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode, Manifest
 from plasticity.store.run import Run
@@ -103,7 +105,11 @@ async def open_run(
         # Deals wait for cores, so they must not take the threads that save finished games.
         dealing = ThreadPoolExecutor()
         stack.callback(dealing.shutdown, wait=False, cancel_futures=True)
-        dealers = {name: Dealer(task, dealing) for name, task in description.tasks.items()}
+        trained = trained_on(run, manifest, description.inventories)
+        dealers = {
+            name: Dealer(task, dealing, HeldOut(run, name, task, trained))
+            for name, task in description.tasks.items()
+        }
         scoring = {}
         for name, task in description.tasks.items():
             scoring[name] = Scoring(task, name, run.path, meter, study.concurrency)
@@ -143,6 +149,8 @@ async def open_run(
         if back_end:
             note_sandbox(run, back_end)
         run.design.record()
+        for dealer in dealers.values():
+            await dealer.require_cases()
         observer.started(run, meter, description.warnings)
         yield Runner(run, meter, description, players, trainers, observer)
 

@@ -128,7 +128,7 @@ class Run:
     def clear(self) -> None:
         """Take back the start of a blank run."""
         shutil.rmtree(self.path / "lineages", ignore_errors=True)
-        for name in ("ledger.jsonl", "prices.json", "decisions.jsonl"):
+        for name in ("ledger.jsonl", "prices.json", "decisions.jsonl", "trained.json"):
             (self.path / name).unlink(missing_ok=True)
 
     @contextmanager

@@ -11,8 +11,10 @@ from plasticity.store.records import Files
 FILE = "SKILL.md"
 NAME_CHARACTERS = 64
 DESCRIPTION_CHARACTERS = 1024
+COMPATIBILITY_CHARACTERS = 500
 
 _PATH = re.compile(r"((?:\.claude/|\.agents/)?skills/([^/]+))/SKILL\.md")
+_PROSE = ("description", "compatibility", "when_to_use", "argument-hint")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(\n|\Z)", re.DOTALL)
 
 
@@ -36,7 +38,9 @@ def lay_out(target: Path, skills: dict[str, str], files: Files, workspace: str) 
 def problems(inventory: Files) -> Iterator[str]:
     skills = find(inventory)
     for path in sorted(inventory):
-        if path.rpartition("/")[2].lower() != FILE.lower():
+        folder, _, name = path.rpartition("/")
+        resource = any(folder.startswith(f"{skill}/") for skill in skills.values())
+        if name.lower() != FILE.lower() or resource:  # a skill may hold any other files
             continue
         if not (found := _PATH.fullmatch(path)):
             yield f"{path} would not be loaded: a skill is skills/NAME/{FILE}"
@@ -79,7 +83,28 @@ def _front_matter_problem(folder: str, text: str) -> str | None:
         return f"`name` in its front matter must be its folder's name, {folder!r}"
     if len(folder) > NAME_CHARACTERS or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", folder):
         return f"a name has up to {NAME_CHARACTERS} lowercase letters, digits and single hyphens"
-    about = fields.get("description")
-    if not isinstance(about, str) or not about.strip() or len(about) > DESCRIPTION_CHARACTERS:
-        return f"`description` must be text of 1 to {DESCRIPTION_CHARACTERS:,} characters"
-    return None
+    limits = {"description": DESCRIPTION_CHARACTERS}
+    limits |= {"compatibility": COMPATIBILITY_CHARACTERS} if "compatibility" in fields else {}
+    for key, most in limits.items():
+        if not isinstance(value := fields.get(key), str) or not value.strip() or len(value) > most:
+            return f"`{key}` must be text of 1 to {most:,} characters"
+    metadata = fields.get("metadata") or {}
+    if not isinstance(metadata, dict) or not all(isinstance(v, str) for v in metadata.values()):
+        return "`metadata` must map names to text"
+    return next(_cut_values(text), None)
+
+
+def _cut_values(text: str) -> Iterator[str]:
+    """Outside quotes, YAML takes " #" for the start of a comment."""
+    import yaml
+
+    source = next(_FRONT_MATTER.finditer(text))[1]
+    fields = yaml.compose(source, yaml.BaseLoader)
+    for key, value in fields.value if fields else ():
+        if isinstance(value, yaml.ScalarNode) and not value.style and key.value in _PROSE:
+            rest = source[value.end_mark.index :]
+            if re.match(r"[ \t]*#|\s*\n[ \t]+#", rest):
+                yield (
+                    f"`{key.value}` would be cut at the # after {value.value[-40:]!r}, which YAML "
+                    "reads as a comment; put the whole text in quotes"
+                )

@@ -101,18 +101,21 @@ async def reflection_attempt(
         max_calls=limits.reflection_calls,
         tool_seconds=limits.reflection_tool_seconds,
         seconds=limits.reflection_seconds,
+        has_played=player.forfeits.proven,
     )
     async with player.executor.open(
         ReflectionSession, spec, validator, harness.install, player.agent.harness == "command"
     ) as session:
-        transcript = (await harness.reflect(job, session)).transcript
+        ending = await harness.reflect(job, session)
+        transcript, last = ending.transcript, len(earlier) + 1 == limits.reflection_attempts
+        unfinished = player.forfeits.reflection_problems(ending, earlier, last)
         edit = await session.call(ReflectionSession.finish)
         attempt = Attempt(
             number=len(earlier) + 1,
             account=job.account.id,
             explanation=next((turn.text for turn in transcript.turns[::-1] if turn.text), ""),
-            problems=edit.problems,
-            accepted=False if edit.problems else None,
+            problems=unfinished + edit.problems,
+            accepted=False if unfinished or edit.problems else None,
         )
         saving = asyncio.to_thread(checkpoint.save_attempt, attempt, transcript, edit.files)
         await asyncio.shield(saving)

@@ -1,0 +1,129 @@
+"""Keeps held-out games new: none that a starting inventory has trained on, and none twice."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from plasticity.errors import InputError, StoppedError
+from plasticity.store.records import Case
+from plasticity.store.run import Run
+from plasticity.store.trained import Trained
+from plasticity.study import Split
+from plasticity.tasks.contract import Deal, Task
+from plasticity.tasks.pool import Pooled
+
+DRAWS = 30
+FAR = 1_000_000
+"""No study has so many lineages or checkpoints, so a deal that is this far off is a spare one."""
+
+Make = Callable[[Deal], Awaitable[Case]]
+
+
+@dataclass
+class _Walk:
+    """How far one lineage has come through one split."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    passed: int = 0
+    usable: list[int] = field(default_factory=list)
+    """In a pool: the serials of the cases that no inventory has trained on."""
+    first_dealt: dict[str, int] = field(default_factory=dict)
+    """Elsewhere: the serial at which each key was dealt."""
+    by_chance: bool | None = None
+
+
+class HeldOut:
+    """The case that it picks depends on the run's design alone, and not on the order of asking."""
+
+    def __init__(self, run: Run, name: str, task: Task, trained: Trained) -> None:
+        self._run, self._name, self._task, self._trained = run, name, task, trained
+        self._walks: dict[tuple[int, int, Split, bool], _Walk] = defaultdict(_Walk)
+
+    async def case(self, deal: Deal, make: Make) -> Case:
+        if deal.serial < 0 or (deal.split == "train" and self._task.scored_split != "train"):
+            return await make(deal)
+        walk = self._walks[deal.seed, deal.lineage, deal.split, deal.final]
+        if isinstance(self._task, Pooled):
+            return await make(await self._skip_trained(self._task, deal, walk, make))
+        first = await make(deal)  # before the lock, so that slow deals are made side by side
+        async with walk.lock:
+            if walk.by_chance is None:
+                walk.by_chance = not deal.final and await _draws_by_chance(deal, make)
+            if walk.by_chance:
+                await self._note_earlier(deal, walk, make)
+        return await self._draw(deal, walk, make, first)
+
+    def first_deals(self) -> list[Deal]:
+        """One for each split that a starting inventory could have used up."""
+        games = self._run.manifest.tasks[self._name].limits.games if self._trained else {}
+        return [Deal(self._run.study.seed, 0, 0, split, 0, 0) for split in games if games[split]]
+
+    async def _skip_trained(self, task: Pooled, deal: Deal, walk: _Walk, make: Make) -> Deal:
+        if not self._trained:
+            return deal
+        size = task.final_cases() if deal.final else len(task.pool.splits(deal.seed)[deal.split])
+        async with walk.lock:
+            while len(walk.usable) <= deal.serial and walk.passed < size:
+                if await make(replace(deal, serial=walk.passed)) not in self._trained:
+                    walk.usable.append(walk.passed)
+                walk.passed += 1
+        if not walk.usable:
+            raise self._none_left(deal)
+        return replace(deal, serial=walk.usable[deal.serial % len(walk.usable)])
+
+    async def _note_earlier(self, deal: Deal, walk: _Walk, make: Make) -> None:
+        if walk.passed >= deal.serial:
+            return
+        for earlier, stored in sorted(self._dealt(deal, walk.passed), key=lambda d: d[0].serial):
+            key = stored or (await self._draw(earlier, walk, make, await make(earlier))).key
+            walk.first_dealt.setdefault(key, earlier.serial)
+            walk.passed = earlier.serial + 1
+
+    def _dealt(self, deal: Deal, start: int) -> Iterator[tuple[Deal, str | None]]:
+        """The design's deals from `start` up to this one, with the key of any that is played."""
+        design = self._run.design
+        agent = self._run.study.agents[0].name
+        lineage = self._run.lineage(agent, self._name, deal.lineage)
+        for t in range(1 if design.repeats(deal.split) else self._run.last_checkpoint + 1):
+            serials = design.serials(self._name, t, deal.split)
+            if not serials or serials[-1] < start:
+                continue
+            wanted = [place for place in enumerate(serials) if start <= place[1] < deal.serial]
+            # Reading a journal pays when a resumed run has many deals to make up.
+            played = lineage.checkpoint(t).episodes(deal.split) if len(wanted) > 1 else []
+            keys = {episode.index: episode.key for episode in played}
+            for index, serial in wanted:
+                yield replace(deal, checkpoint=t, index=index, serial=serial), keys.get(index)
+
+    async def _draw(self, deal: Deal, walk: _Walk, make: Make, case: Case) -> Case:
+        """A task with few cases has to repeat some, and results count those as repeats."""
+        repeat = None
+        for draw in range(1, DRAWS):
+            if case not in self._trained:
+                if walk.first_dealt.get(case.key, deal.serial) >= deal.serial:
+                    return case
+                repeat = repeat or case
+            spare = replace(deal, lineage=deal.lineage + draw * FAR)
+            if not repeat and draw > DRAWS // 2:  # for a task whose lineages share their games
+                spare = replace(spare, checkpoint=deal.checkpoint + draw * FAR)
+            case = await make(spare)
+        if repeat is None:
+            raise self._none_left(deal)
+        return repeat
+
+    def _none_left(self, deal: Deal) -> InputError:
+        return InputError(
+            f"task {self._name}: a starting inventory has trained on all of the {deal.split} "
+            "cases, so none is left to hold out; add new cases"
+        )
+
+
+async def _draws_by_chance(deal: Deal, make: Make) -> bool:
+    """If not, the task walks through its cases by their serials, and never deals one twice."""
+    first = replace(deal, checkpoint=0, index=0, serial=0)
+    with suppress(StoppedError):  # a task may have no case for a checkpoint that is not planned
+        keys = [(await make(replace(first, checkpoint=t))).key for t in range(2)]
+        return keys[0] != keys[1]
+    return False

@@ -1,0 +1,63 @@
+"""What a run's starting inventories have trained on, so that none of it is dealt as held-out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from plasticity.errors import InputError
+from plasticity.store import files, tracking
+from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.records import Episode, Files, Manifest
+from plasticity.store.run import Run
+from plasticity.store.trained import (
+    Trained,
+    enclosing_run,
+    inherited_keys,
+    keys_behind,
+    save_inherited_keys,
+    text_of,
+)
+
+
+def trained_on(run: Run, manifest: Manifest, inventories: dict[str, Files]) -> Trained:
+    """For all agents together, since they meet the same games. The run keeps what is found."""
+    stored, total = inherited_keys(run), Trained()
+    for agent in manifest.study.agents:
+        inventory = inventories[agent.name]
+        if not (agent.inventory and inventory):
+            continue
+        digest = files.digest(inventory)
+        keys = frozenset(stored[digest]) if digest in stored else _keys(agent.inventory)
+        copied = not keys and tracking.ARTIFACTS in inventory  # a learner's work, of no known run
+        own = Trained(keys, text_of(inventory) if copied else "")
+        if digest not in stored:
+            _refuse_if_scored(run, agent.name, own)
+            stored[digest] = sorted(keys)
+            save_inherited_keys(run, stored)
+        total |= own
+    return total
+
+
+def _keys(folder: Path) -> frozenset[str]:
+    source = enclosing_run(folder)
+    return keys_behind(source, folder) if source else frozenset()
+
+
+def _refuse_if_scored(run: Run, agent: str, trained: Trained) -> None:
+    """An agent that joins a run has to meet the games that were dealt before it came."""
+    for checkpoint, episode in _held_out(run) if trained else ():
+        if episode.key in trained.keys or (
+            trained.text and checkpoint.play(episode).case in trained
+        ):
+            raise InputError(
+                f"agent {agent}: its inventory has trained on a held-out game of this run, "
+                f"{checkpoint.folder(episode)}; give it a new folder, where no such game is dealt"
+            )
+
+
+def _held_out(run: Run) -> Iterator[tuple[Checkpoint, Episode]]:
+    for lineage in run.lineages():
+        scored = run.manifest.tasks[lineage.task].scored_split
+        for checkpoint in lineage.checkpoints():
+            for episode in checkpoint.episodes():
+                if episode.split != "train" or scored == "train":
+                    yield checkpoint, episode

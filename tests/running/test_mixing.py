@@ -1,0 +1,166 @@
+"""Held-out games stay new, and a run never goes on from edited code or from part of its records."""
+
+import json
+import random
+import re
+import shutil
+
+import pytest
+
+import plasticity
+from plasticity import Case, InputError, Run
+from tests.support.doubling import Doubling, learner, run, study
+from tests.support.server import ModelServer, Reply
+
+
+class FewNumbers(Doubling):
+    """Draws by chance from thirty cases a split. The seed decides which are held out."""
+
+    def deal(self, deal):
+        numbers = random.Random(deal.seed).sample(range(60), 60)
+        number = deal.rng().choice(numbers[:30] if deal.split == "train" else numbers[30:])
+        return Case(key=f"mark-{number}", setup={"number": number, "mark": "mark"})
+
+
+def keys(done, split):
+    checkpoints = [c for lineage in done.lineages() for c in lineage.checkpoints()]
+    return [episode.key for c in checkpoints for episode in c.episodes(split)]
+
+
+def chat_run(server, out, task, inventory=None, **top):
+    agent = {"harness": "chat", "learner": "examples"}
+    agent |= {"inventory": str(inventory)} if inventory else {}
+    return run(server, out, task=task, agent=agent, **top)
+
+
+def few(train, held_out):
+    games = {"train": train, "id": held_out, "ood": 0}
+    return {"name": f"{__name__}:FewNumbers", "games": games}
+
+
+@pytest.fixture(scope="module")
+def server():
+    def script(request):
+        given = re.findall(r"number is (\d+)", request.text)
+        return Reply(str(2 * int(given[-1])) if given else "1")
+
+    with ModelServer(script) as running:
+        yield running
+
+
+def test_a_fresh_held_out_game_is_dealt_once_however_the_run_is_resumed(server, tmp_path):
+    whole = chat_run(server, tmp_path / "whole", few(1, 5), rounds=3)
+    assert len(set(keys(whole, "id"))) == 20
+    for rounds in (1, 3):
+        parts = chat_run(server, tmp_path / "parts", few(1, 5), rounds=rounds)
+    assert keys(parts, "id") == keys(whole, "id")
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    path = tmp_path_factory.mktemp("rows") / "rows.jsonl"
+    lines = (json.dumps({"input": f'Café "{n}"\nis it', "target": n % 2}) for n in range(60))
+    path.write_text("\n".join(lines))
+    return {"name": str(path), "games": {"train": 20, "id": 15, "ood": 0}}
+
+
+@pytest.mark.parametrize("way", ["inventory", "checkpoint", "copy", "drawn"])
+def test_nothing_that_an_inventory_has_trained_on_is_held_out(way, server, rows, tmp_path):
+    task = few(20, 15) if way == "drawn" else rows
+    first = chat_run(server, tmp_path / "first", task, rounds=1)
+    trained = {e.key for e in first.lineages()[0].checkpoint(0).episodes("train")}
+    folder = first.lineages()[0].checkpoint(1).path / ("" if way == "checkpoint" else "inventory")
+    if way == "copy":
+        folder = shutil.copytree(folder, tmp_path / "copy")
+    task = task | {"games": {"train": 0, "id": 15, "ood": 0}}
+    assert trained & set(keys(chat_run(server, tmp_path / "plain", task, seed=1), "id"))
+    second = chat_run(server, tmp_path / "second", task, folder, seed=1)
+    assert len(set(keys(second, "id")) - trained) == 15
+    started = second.lineages()[0].checkpoint(0).inventory()
+    assert started == first.lineages()[0].checkpoint(1).inventory()
+
+
+def test_what_was_trained_on_is_handed_down_and_bars_an_agent_from_joining(server, rows, tmp_path):
+    first = chat_run(server, tmp_path / "first", rows, rounds=1)
+    trained = {e.key for e in first.lineages()[0].checkpoint(0).episodes("train")}
+    task = rows | {"games": {"train": 0, "id": 10, "ood": 0}}
+    folder = first.lineages()[0].checkpoint(1).path / "inventory"
+    second = chat_run(server, tmp_path / "second", task, folder, seed=1)
+    shutil.rmtree(first.path)
+    folder = second.lineages()[0].checkpoint(0).path / "inventory"
+    assert not trained & set(keys(chat_run(server, tmp_path / "third", task, folder, seed=2), "id"))
+
+    tables = study(server, task, {"harness": "chat", "learner": "examples"}, seed=2)
+    plasticity.run(plasticity.Study(**tables), tmp_path / "plain")
+    tables["agent"].append(tables["agent"][0] | {"name": "late", "inventory": str(folder)})
+    with pytest.raises(InputError, match="late: its inventory has trained on a held-out game"):
+        plasticity.run(plasticity.Study(**tables), tmp_path / "plain")
+
+
+@pytest.mark.parametrize("whose", ["agent", "task"])
+def test_an_edit_to_a_mounted_program_is_refused_until_it_is_vouched_for(whose, server, tmp_path):
+    (folder := tmp_path / "program").mkdir()
+    (script := folder / "main.sh").write_text("game submit 1\n")
+    tables = {"agent": {"harness": "command", "command": ["bash", str(script)]}}
+    tables["task"] = {"games": {"train": 1, "id": 0, "ood": 0}}
+    tables[whose]["mounts"] = [str(folder)]
+    run(server, tmp_path / "run", **tables)
+    (folder / "study.toml").write_text("rounds = 1\n[[agent]]\n")
+    (folder / "run.log").write_text("Going on.\n")
+    run(server, tmp_path / "run", **tables)
+    script.write_text("game submit 2\n")
+    with pytest.raises(InputError, match="mounts_digest was") as refusal:
+        run(server, tmp_path / "run", **tables, lineages=2)
+    script.write_text(f"game submit 2\n{str(refusal.value).splitlines()[-1]}\n")
+    assert len(run(server, tmp_path / "run", **tables, lineages=2).lineages()) == 2
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    with ModelServer(learner) as learning:
+        task = {"games": {"train": 2, "id": 1, "ood": 0}}
+        return run(learning, tmp_path_factory.mktemp("whole"), task=task, rounds=2)
+
+
+def cut(lines):
+    return lambda path: path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:lines]))
+
+
+def garble(path):
+    path.write_bytes(path.read_bytes().replace(b'"score"', b"\0\0", 1))
+
+
+def repeat(path):
+    path.write_bytes(path.read_bytes() * 2)
+
+
+@pytest.mark.parametrize(
+    ("place", "damage", "said"),
+    [
+        ("ledger.jsonl", cut(-1), "ledger.jsonl is missing or cut short"),
+        ("ledger.jsonl", cut(10), "ledger.jsonl is missing or cut short"),
+        ("ledger.jsonl", lambda path: path.unlink(), "ledger.jsonl is missing or cut short"),
+        ("**/002/inventory", shutil.rmtree, "002/inventory is missing"),
+        ("**/001/inventory", shutil.rmtree, "001/inventory is missing"),
+        ("**/002/inventory/notes.md", lambda path: path.unlink(), "notes.md is missing"),
+        ("**/0/001", shutil.rmtree, "001 is missing"),
+        ("**/000/episodes.jsonl", cut(0), "episodes.jsonl lacks training games"),
+        ("**/002/episodes.jsonl", garble, "episodes.jsonl: line 1 is damaged"),
+        ("**/002/episodes.jsonl", repeat, "episodes.jsonl: line 4 repeats a game"),
+        ("**/001/reflection/1/attempt.json", cut(2), "attempt.json is damaged"),
+    ],
+)
+def test_a_copy_that_lost_something_is_refused_by_name(place, damage, said, finished, tmp_path):
+    copy = shutil.copytree(finished.path, tmp_path / "copy")
+    [path] = copy.glob(place)
+    damage(path)
+    with pytest.raises(InputError, match=re.escape(said)):
+        plasticity.results(copy, draws=0)
+    with pytest.raises(InputError, match=re.escape(said)):
+        plasticity.run(finished.study.model_copy(update={"rounds": 3}), copy)
+
+
+def test_a_copy_without_its_empty_folders_is_whole(finished, tmp_path):
+    copy = shutil.copytree(finished.path, tmp_path / "copy")
+    Run(copy).lineages()[0].checkpoint(0).path.joinpath("inventory").rmdir()
+    assert plasticity.results(copy, draws=0).finished
