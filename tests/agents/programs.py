@@ -49,5 +49,4 @@ class Played:
             self.checkpoint.attachments(self.episode).get("scratch/seen.json", "0")
         )
         self.charges = list(self.run.ledger.charges())
-        tariffs = self.run.ledger.tariffs()["script"]
-        self.billed = sum(prices.bill(charge, tariffs[charge.model]) for charge in self.charges)
+        self.billed = sum(prices.bill(c, self.run.ledger.tariff_of(c)) for c in self.charges)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 import socket
 import time
 from dataclasses import asdict
@@ -14,8 +15,9 @@ from plasticity.models.clients.hosted import HostedModel
 from plasticity.models.contract import Tool
 from plasticity.models.meter import Meter
 from plasticity.store.ledger import Ledger
-from plasticity.store.records import Account, Transcript
+from plasticity.store.records import Account, Exchange, Transcript
 from plasticity.study import AgentSpec, Price
+from tests.models.routes import in_order
 from tests.support.server import OPENROUTER_PRICE, Call, Fault, ModelServer, Reply, Usage
 
 MODELS = {
@@ -31,23 +33,10 @@ LS = Reply("Looking.", [Call("bash", {"command": "ls"})])
 each_provider = pytest.mark.parametrize("provider", MODELS)
 
 
-@pytest.fixture(autouse=True)
-def environment(monkeypatch):
-    monkeypatch.setenv("TEST_KEY", "test-key\n")
-    monkeypatch.setenv("PLASTICITY_RETRY_SECONDS", "10")
-    monkeypatch.setattr("plasticity.models.throttle.FIRST_WAIT_SECONDS", 0.01)
-
-
 def spec(provider, base_url, name=None, **keys):
     model = f"{provider}/{name or MODELS[provider]}"
     keys = {"price": PRICE, "api_key_env": "TEST_KEY"} | keys
     return AgentSpec(name="a", model=model, base_url=base_url, **keys)
-
-
-def in_order(*replies):
-    """A script that repeats its last reply."""
-    left = list(replies)
-    return lambda _: left.pop(0) if len(left) > 1 else left[0]
 
 
 class Talk:
@@ -123,6 +112,14 @@ def test_effort_is_sent_for_known_and_unknown_models(talk, provider, name):
     name = f"maker/{name}" if provider == "openrouter" and name else name
     talk(provider, in_order(LS), turns=2, name=name, effort="low")
     assert '"low"' in json.dumps(talk.server.requests[-1].body).lower()
+    assert talk.transcript.turns[-1].effort == "low"
+
+
+def test_a_server_that_reasons_past_the_limit_gets_larger_reservations(talk):
+    long = Usage(10, 4_020)
+    talk("openai-chat", lambda _: Reply("Hm.", usage=long), turns=2, max_output_tokens=50)
+    first, second = talk.ledger.charges()
+    assert first.reserved_usd < long.usd(PRICE) < second.reserved_usd
 
 
 def test_only_long_replies_are_streamed(talk):
@@ -133,8 +130,18 @@ def test_only_long_replies_are_streamed(talk):
     assert talk.server.requests[0].stream
 
 
-def test_an_older_claude_gets_a_thinking_budget_that_fits(talk):
-    talk("anthropic", in_order(LS), name="claude-haiku-4-5", effort="high", max_output_tokens=4_000)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "claude-haiku-4-5",
+        "anthropic.claude-haiku-4-5",
+        "us.anthropic.claude-sonnet-4-20250514-v1:0",
+        "claude-opus-4@20250514",
+    ],
+)
+def test_an_older_claude_gets_a_thinking_budget_that_fits(talk, name):
+    (turn,) = talk("anthropic", in_order(LS), name=name, effort="high", max_output_tokens=4_000)
+    assert turn.effort == "3000 tokens"
     body = talk.server.requests[0].body
     assert (body["thinking"]["budget_tokens"], body["max_tokens"]) == (3_000, 4_000)
 
@@ -229,6 +236,44 @@ def test_history_is_cut_to_fit_the_context_window(talk, provider, window):
     assert turns[0].left_out == 0 < turns[-1].left_out
     assert "the end" in talk.server.requests[-1].results[-1]
     assert "left out" in talk.server.requests[-1].text
+
+
+@pytest.mark.parametrize(("size", "fits"), [(10_000, True), (100, False)])
+def test_an_unknown_error_after_a_long_history_gets_one_shorter_try(talk, size, fits):
+    def odd(request):
+        return Fault(400, message="Nope.") if len(request.results) > 2 else LS
+
+    if fits:
+        assert talk("openai-chat", odd, turns=4, result="x" * size)[-1].left_out == 1
+        talk.transcript.turns.clear()
+    with pytest.raises(InputError, match="Nope"):
+        talk("openai-chat", in_order(LS, LS, LS, Fault(400, message="Nope.")), 4, "x" * size)
+    assert len(talk.server.requests) == 4 + fits
+
+
+def test_examples_give_way_before_the_question_does(talk):
+    talk.transcript.examples = [Exchange(prompt=f"q{n}", reply="a") for n in range(8)]
+    (turn,) = talk("openai-chat", lambda r: Fault("overflow") if r.turn > 5 else Reply("b"))
+    assert (turn.left_out, talk.server.requests[-1].prompt) == (4, "q4")
+    assert talk.server.requests[-1].system.strip() == "Play well."
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai-chat", "openrouter"])
+def test_a_tool_call_that_the_server_could_not_read_is_a_tool_error(talk, provider):
+    wrote = '{"name": "bash", "arguments": {"command": "echo credit balance'
+    error = {"code": "tool_use_failed", "message": "Failed.", "failed_generation": wrote}
+    script = in_order(Fault(400, body={"error": error}), LS)
+    with ModelServer(script) as server:
+        talk.run(spec(provider, server.base_url(provider)), turns=2, result="Not JSON.")
+    (call,) = talk.transcript.turns[0].calls
+    assert (call.name, call.arguments, call.error) == ("bash", wrote, True)
+    assert "Not JSON." in server.requests[1].results[0]
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openrouter"])
+def test_a_blank_block_is_never_sent_back(talk, provider):
+    talk(provider, in_order(Reply("\n\n", LS.calls), Reply(" "), LS), turns=3)
+    assert not re.search(r'"(text|content)": "(\\n| )+"', json.dumps(talk.server.requests[-1].body))
 
 
 def test_a_refused_prompt_is_a_refusal_that_costs_nothing(talk):

@@ -27,6 +27,7 @@ STALLS_A_CALL = 3
 PROMPT_ERROR_SECONDS = 60
 """A server error later than this may have come after the model ran."""
 
+_COUNTS = ("usage", "usageMetadata")
 _GARBLED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 log = logging.getLogger(__name__)
@@ -159,10 +160,16 @@ class Exchange:
         event = events.parse(text)
         self.reader.feed(event)
         if error := events.error_in(event):
+            if self._reached_output_limit():
+                return  # OpenRouter may report that as an error too
             self.rest = (
                 hide(text.decode(errors="replace"), self.endpoint.secrets).encode() + b"\n\n"
             )
             raise self._failure(200, to_json({"error": error}))
+
+    def _reached_output_limit(self) -> bool:
+        choices = self.reader.whole.get("choices") or [{}]
+        return bool(choices[0].get("finish_reason") == "length")
 
     def _failure(self, status: int, data: bytes, retry_after: str = "") -> CallError:
         error = failure(status, data, self.endpoint.secrets, retry_after)
@@ -182,7 +189,8 @@ class Exchange:
                 output=usage.output or -(-len(written.encode()) // BYTES_A_TOKEN),
             )
             counted = prices.billed_usd(usage, self.endpoint.prices[request.model])
-            usd = usd or max(call.charge.reserved_usd, counted)
+            if written or turn.stop != "refusal":  # a prompt that was blocked brought no output
+                usd = usd or max(call.charge.reserved_usd, counted)
         if usage.output > max(request.worst.output, self.endpoint.overruns.get(request.model, 0)):
             self.endpoint.overruns[request.model] = usage.output
         await call.settle(turn.usage, served=turn.model, reported_usd=usd)
@@ -194,8 +202,8 @@ class Exchange:
             usage = reader.usage()
         except _GARBLED:
             return
-        counted = reader.finished and (usage.input or reader.whole.get("usage"))
-        if self._unspent or counted or reader.whole.get("usageMetadata"):
+        counted = reader.finished and (usage.input or any(map(reader.whole.get, _COUNTS)))
+        if self._unspent or counted:
             await call.settle(usage, used=False, reported_usd=self._reported_usd())
 
     def _reported_usd(self) -> float | None:

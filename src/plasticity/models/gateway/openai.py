@@ -16,7 +16,8 @@ RESPONSES_FIELDS = """input instructions max_output_tokens include text truncati
 max_tool_calls background"""
 CHAT_FIELDS = """messages max_tokens max_completion_tokens n stop seed reasoning_effort verbosity
 response_format frequency_penalty presence_penalty logit_bias logprobs top_k min_p usage
-repetition_penalty chat_template_kwargs functions function_call modalities"""
+repetition_penalty chat_template_kwargs functions function_call modalities thinking
+enable_thinking clear_thinking reasoning_format include_reasoning"""
 
 
 def _is_reply(item: Body) -> bool:

@@ -29,7 +29,7 @@ _PASSED_HEADERS = re.compile(
     r"anthropic-(version|beta)|user-agent|originator|x-app|(session|thread)-id"
     r"|x-(codex|claude-code|openai-internal-codex)-[a-z-]+"
 )
-_SEARCHES_THE_WEB = re.compile(r"search|sonar|:online", re.IGNORECASE)
+_SEARCHES_THE_WEB = re.compile(r"search|sonar|compound|:online", re.IGNORECASE)
 
 
 log = logging.getLogger(__name__)

@@ -43,8 +43,9 @@ _MODEL = (
 _OVERFLOW = (
     r"context[ _](length|window|size|limit)|(prompt|input)( is)? too long|request[ _]too[ _]large"
     r"|input token count.*exceeds|max(imum)?[ _](model|prompt|input|sequence)[ _](len|token)"
-    r"|reduce the length of the (messages|prompt|input)|too many (input )?tokens|token limit"
-    r"|(input|prompt) (length|tokens?)[^.]{0,40}exceed|exceeds? max length|range of input length"
+    r"|reduce the length of the (messages|prompt|input)|too many (input )?tokens"
+    r"|(input|prompt) (length|tokens?)[^.]{0,40}exceed|exceeds? max length|model token limit"
+    r"|range of input length"
 )
 _REFUSAL = (
     r"content_(policy|filter)|(cyber|bio)_policy|policy_?violation|invalid_prompt"

@@ -50,13 +50,13 @@ class ResponseReader(Reader):
             model=self.whole.get("model") or "",
             usage=self.usage(),
         )
-        status = self.whole.get("status") or "completed"
+        status = self.whole.get("status")
         reason = (self.whole.get("incomplete_details") or {}).get("reason")
         if reason in _FILTERED or any(part.get("refusal") for part in said):
             turn.stop = "refusal"
         elif reason in _OUT_OF_ROOM:
             turn.stop = "length"
-        elif reason or status != "completed":
+        elif reason or status in ("incomplete", "queued", "in_progress", "cancelled"):
             raise CallError("outage", f"the provider broke off the reply ({reason or status})")
         return turn
 
