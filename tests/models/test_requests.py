@@ -8,6 +8,7 @@ from pydantic_ai import Agent
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
+from plasticity import Run
 from plasticity.errors import InputError
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.study import AgentSpec, parse
@@ -74,9 +75,9 @@ def test_a_headers_variable_must_be_set(route):
 def test_no_header_is_stored_and_one_may_change(tmp_path):
     for secret in ("hunter2", "hunter3"):
         with ModelServer(lambda _: HELLO) as server:
-            played = Played(server, tmp_path, "ask(); win()", agent={"headers": {"x-a": secret}})
+            Played(server, tmp_path, "ask(); win()", agent={"headers": {"x-a": secret}})
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and b"hunter" in p.read_bytes()]
-    assert played.run.study.agents[0].headers == {"x-a": "${PLASTICITY_HEADER_X_A}"}
+    assert Run(tmp_path).study.agents[0].headers == {"x-a": "${PLASTICITY_HEADER_X_A}"}
 
 
 def post(tmp_path, provider, path, fields, **keys):
@@ -105,14 +106,10 @@ def test_a_default_pydantic_ai_agent_is_let_through(kind, tmp_path):
     provider = "openai" if kind is OpenAIResponsesModel else "openai-chat"
     with ModelServer(lambda _: HELLO) as server:
         access = OpenAIProvider(base_url=server.base_url(provider), api_key="test-key")
-        agent = Agent(kind("gpt-5.6-sol", provider=access), instructions="Be brief.", tools=[ping])
+        agent = Agent(kind("gpt-5.6-sol", provider=access), instructions="Be brief.")
         asyncio.run(agent.run("Hi."))
     fields, model = server.requests[0].body, f"{provider}/gpt-5.6-sol"
     assert post(tmp_path, provider, PATHS[provider], fields, model=model).relayed.turn.text
-
-
-def ping() -> str:
-    return "pong"
 
 
 @pytest.mark.parametrize(
@@ -133,7 +130,8 @@ def test_embeddings_with_no_price_or_provider_are_refused_with_the_fix(provider,
 
 
 def test_embeddings_may_have_their_own_server_and_use_up_no_calls(tmp_path):
-    embed = "seen.append(post('/v1/embeddings', messages=None, input='a').status)"
+    url, fields = "os.environ['OPENAI_BASE_URL'] + '/embeddings'", b'{"model": "x", "input": "a"}'
+    embed = f"seen.append(urllib.request.urlopen({url}, {fields}).status)"
     with ModelServer(lambda _: HELLO) as server:
         table = spec("openai-chat", server.base_url("openai-chat"), price={"input": 7, "output": 0})
         agent = {"embedding_model": table.model_dump(include={*table.model_fields_set})}

@@ -72,7 +72,7 @@ def versions(agent: AgentSpec) -> dict[str, str]:
         raise InputError(f"agent {agent.name}: {problem}")
     if agent.harness not in binaries.CLIS:
         return {}
-    return {"version": binaries.version(binaries.find(agent.harness, agent.binary))}
+    return {"version": binaries.version(agent.harness, binaries.find(agent.harness, agent.binary))}
 
 
 def _misfit(agent: AgentSpec) -> str | None:

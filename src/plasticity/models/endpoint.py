@@ -11,7 +11,7 @@ from plasticity.models.keys import key_name, provider_of, read_headers, read_key
 from plasticity.models.meter import Meter
 from plasticity.models.replies.reader import Body
 from plasticity.models.requests import drop_blank_blocks, merged
-from plasticity.models.throttle import Throttle
+from plasticity.models.throttle import RETRY_SECONDS, Throttle
 from plasticity.study import ModelSpec, Price
 
 ADDRESSES = {
@@ -49,6 +49,9 @@ class Endpoint:
         self.connection = Connection(self.address)
         self.overruns: dict[str, int] = {}
         """By model, the longest reply that passed its output limit."""
+        self.uncounted = False
+        """Whether a reply has come without its token counts."""
+        self.retry_seconds: float = RETRY_SECONDS
         self._headers = read_headers(agent)
         # The last word of a header is a secret if any is: "Bearer TOKEN".
         words = [value.split()[-1] for value in self._headers.values() if value.strip()]

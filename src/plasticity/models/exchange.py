@@ -44,8 +44,6 @@ class Exchange:
         """What `pass_on` has not been given of the reply or, in a stream, the error's event."""
         self.in_flight = False
         """While this is set, cancelling the call would lose its token counts."""
-        self.estimated = False
-        """Whether the server left its tokens uncounted."""
         self._account = account
 
     async def run(self, backoff: Backoff) -> Turn:
@@ -181,8 +179,9 @@ class Exchange:
         request, usage, usd = self.request, turn.usage, self._reported_usd()
         written = "".join([turn.text, turn.reasoning, *(str(c.arguments) for c in turn.calls)])
         if not usage.input or (written and not usage.output and turn.stop != "refusal"):
-            log.warning("%s reported no usage, so tokens are estimated", request.model)
-            self.estimated = True
+            if not self.endpoint.uncounted:
+                log.warning("%s reported no usage, so tokens are estimated", request.model)
+            self.endpoint.uncounted = True
             turn.usage = replace(
                 usage,
                 input=usage.input or len(request.body) // BYTES_A_TOKEN,

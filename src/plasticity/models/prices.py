@@ -27,7 +27,8 @@ def tariff(agent: ModelSpec, model: str | None = None) -> Tariff:
         return Tariff(price=price)
     raise InputError(
         f"no known price for {model!r}; {_suggestion(model)}give agent {agent.name!r} "
-        "price = { input = ..., output = ... }, in dollars a million tokens, in a study file"
+        "price = { input = ..., output = ... }, in dollars a million tokens, in a study file "
+        "(or --price INPUT,OUTPUT, where the command has it)"
     )
 
 

@@ -89,9 +89,9 @@ class Throttle:
 class Backoff:
     """The retries of one call. The clock starts at its first failure."""
 
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, seconds: float = RETRY_SECONDS) -> None:
         self._spec, self._agent = spec, spec.title
-        self._patience = seconds_from_env("PLASTICITY_RETRY_SECONDS", RETRY_SECONDS)
+        self._patience = seconds_from_env("PLASTICITY_RETRY_SECONDS", seconds)
         self._deadline = math.inf
         self._step = FIRST_WAIT_SECONDS
         self._cuts = 0

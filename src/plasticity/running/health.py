@@ -1,6 +1,7 @@
 """Whether this machine has what runs need."""
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,8 @@ from plasticity import sandbox
 from plasticity.agents import registry
 from plasticity.agents.programs.binaries import CLIS
 from plasticity.errors import InputError, PlasticityError
-from plasticity.models.keys import key_name
+from plasticity.models.keys import key_name, read_headers
+from plasticity.running.needs import runs_code
 from plasticity.study import AgentSpec, Study, TaskSpec
 from plasticity.tasks.registry import BUILT_IN, load_task
 
@@ -33,14 +35,15 @@ def examine(study: Study | None) -> list[Finding]:
     programs = study.agents if study else [_any_agent(harness) for harness in CLIS]
     folder = study.folder if study else Path.cwd()
     needed = study is not None
+    runs_agent_code = any(runs_code(a, study) for a in agents) if study else sys.platform == "linux"
     return [
-        _find("sandbox", _sandbox, needed=True),
+        _find("sandbox", _sandbox, runs_agent_code),
         *(_find(spec.title, partial(_engines, spec, folder), needed) for spec in tasks),
         *(_find(agent.name, partial(_key, agent), needed) for agent in agents),
         *(
             _find(agent.harness, partial(_program, agent), needed)
             for agent in programs
-            if agent.harness != "builtin"
+            if agent.harness not in ("builtin", "chat")
         ),
     ]
 
@@ -77,6 +80,7 @@ def _program(agent: AgentSpec) -> str:
 
 
 def _key(agent: AgentSpec) -> str:
+    read_headers(agent)
     name = key_name(agent)
     if name and not os.environ.get(name):
         raise InputError(f"no key; set one with `export {name}=...`")

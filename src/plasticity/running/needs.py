@@ -2,14 +2,18 @@
 
 from plasticity import sandbox
 from plasticity.errors import InputError
-from plasticity.study import Study
+from plasticity.study import AgentSpec, Study
+
+
+def runs_code(agent: AgentSpec, study: Study) -> bool:
+    reflects = study.rounds_of(agent) > 0 and agent.learner == "reflect"
+    return agent.harness != "chat" or reflects
 
 
 def sandbox_needed(study: Study) -> str | None:
     """The back end that the study will use, if any. Refuses one that this machine cannot run."""
     for agent in study.agents:
-        reflects = study.rounds_of(agent) > 0 and agent.learner == "reflect"
-        if agent.harness != "chat" or reflects:
+        if runs_code(agent, study):
             try:
                 return sandbox.require()
             except InputError as error:

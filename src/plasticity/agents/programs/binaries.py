@@ -1,5 +1,6 @@
 """Finding a coding CLI on this machine, and asking for its version."""
 
+import logging
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,8 @@ from plasticity.sandbox import Spec, open_sandbox
 
 VERSION_SECONDS = 60
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Cli:
@@ -20,11 +23,13 @@ class Cli:
     package: str
     """The maker's Python package, in which the binary lies at `path`."""
     path: str
+    tested: str
+    """The version in that package, as pyproject.toml bounds it."""
 
 
 CLIS = {
-    "claude-code": Cli("anthropic", "CLAUDE.md", "claude_agent_sdk", "_bundled/claude"),
-    "codex": Cli("openai", "AGENTS.md", "codex_cli_bin", "bin/codex"),
+    "claude-code": Cli("anthropic", "CLAUDE.md", "claude_agent_sdk", "_bundled/claude", "2.1.358"),
+    "codex": Cli("openai", "AGENTS.md", "codex_cli_bin", "bin/codex", "0.173.0"),
 }
 
 
@@ -38,7 +43,7 @@ def find(harness: str, given: Path | None) -> Binary:
 
 
 @cache
-def version(binary: Binary) -> str:
+def version(harness: str, binary: Binary) -> str:
     with open_sandbox(Spec(mounts=binary.mounts)) as sandbox:
         result = sandbox.run([binary.path, "--version"], VERSION_SECONDS)
     found = re.search(r"\d+\.\d+\.\d+\S*", result.output.strip().rpartition("\n")[2])
@@ -46,6 +51,12 @@ def version(binary: Binary) -> str:
         raise InputError(
             f"binary: {binary.path} gave no version in the sandbox, where only a native program "
             f"that all users may run will work: {result.output.strip()[-300:]}"
+        )
+    if found[0] != (tested := CLIS[harness].tested):
+        log.warning(
+            "%s is version %s, and only %s is tested. Another may load the inventory differently, "
+            "or send requests that the gateway refuses. The `clis` extra has the tested one.",
+            *(binary.path, found[0], tested),
         )
     return found[0]
 

@@ -110,11 +110,12 @@ class HostedChat:
         finally:
             pending.reset(token)
         assert call.turn
-        return self._keep(call.turn, response, call.estimated)
+        return self._keep(call.turn, response)
 
-    def _keep(self, turn: Turn, response: ModelResponse, estimated: bool) -> Turn:
+    def _keep(self, turn: Turn, response: ModelResponse) -> Turn:
         turns.take_words(turn, response)
-        self._history.add(response, 0 if estimated else turn.usage.input + turn.usage.output)
+        counted = 0 if self._model.uncounted else turn.usage.input + turn.usage.output
+        self._history.add(response, counted)
         turn.left_out = self._history.left_out
         return turn
 

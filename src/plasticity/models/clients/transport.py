@@ -32,7 +32,6 @@ class PendingCall:
     worst: Usage
     stream: bool
     turn: Turn | None = None
-    estimated: bool = False
     error: CallError | PlasticityError | None = None
     """Libraries wrap or replace what a transport raises."""
 
@@ -55,14 +54,13 @@ class _Transport(httpx2.AsyncBaseTransport):
             raise httpx2.RequestError("a call has one reply")
         exchange = Exchange(endpoint, await self._outgoing(request, call), call.account)
         try:
-            call.turn, call.error = await exchange.run(Backoff(endpoint.agent)), None
+            call.turn = await exchange.run(Backoff(endpoint.agent, endpoint.retry_seconds))
         except CallError as error:
             call.error = error  # the library may know a remedy, and send again
             return httpx2.Response(error.status, headers=_JSON, content=error.body)
         except PlasticityError as error:
             call.error = error
             raise
-        call.estimated = exchange.estimated
         return httpx2.Response(200, headers=_JSON, content=to_json(exchange.reader.regular()))
 
     async def _outgoing(self, request: httpx2.Request, call: PendingCall) -> Outgoing:
