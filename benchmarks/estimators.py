@@ -13,7 +13,18 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from plasticity.metrics import Best, Curve, Design, ScoredGame, fit_many, from_games, pool
+from plasticity.metrics import (
+    Best,
+    Curve,
+    Design,
+    Estimate,
+    Hill,
+    ScoredGame,
+    final_gain,
+    fit_many,
+    from_games,
+    pool,
+)
 from plasticity.metrics.best import fit_best
 from plasticity.metrics.hill import Hills, saturation
 from plasticity.metrics.paper import fit_papers
@@ -28,6 +39,27 @@ FAMILIES = {
     "late": {"saturates": (12, 20), "steepness": (10, 20)},
     "step-like": {"saturates": (2, 18), "steepness": (20, 200)},
     "far from saturation": {"saturates": (25, 100), "steepness": (2, 4), "rise": (35, 45)},
+    "gains of 12 to 20": {"rise": (12, 20)},
+    "gains of 45 to 100": {"rise": (45, 100)},
+}
+SHORT_FAMILIES = {
+    "gains of 12 to 20": {"rise": (12, 20)},
+    "gains of 20 to 45": {},
+    "gains of 45 to 70": {"rise": (45, 70)},
+    "gains of 70 to 100": {"rise": (70, 100)},
+    "12 to 45, all in round 1": {"rise": (12, 45), "saturates": (0.3, 1)},
+    "45 to 100, all in round 1": {"rise": (45, 100), "saturates": (0.3, 1)},
+    "still rising, to gain 20 to 100": {
+        "rise": (20, 100),
+        "saturates": (8, 25),
+        "steepness": (2, 6),
+    },
+}
+LEAP = Hill(0.2, 0.8, -1, 20)
+PLAIN_CASES = {
+    "20 to 80 in round 1; 3 rounds of 4 + 4 games": (LEAP, 3, 4),
+    "20 to 80 in round 1; 10 rounds of 8 + 8 games": (LEAP, 10, 8),
+    "20, 26, 34, 41, 46; 8 + 8 games": (Hill(0.2, 0.68, 0.545, 3.6), 4, 8),
 }
 
 
@@ -107,14 +139,60 @@ def levers(agents: Agents) -> None:
             row(name, str(games), *marks, mean_error(found, truths), rises(false))
 
 
+@dataclass(frozen=True, eq=False)
+class Measured:
+    learner: Learner
+    curve: Curve
+
+
+def holds(estimate: Estimate, truth: float) -> bool:
+    return estimate.interval.low <= truth <= estimate.interval.high
+
+
+def coverage(runs: list[Measured]) -> tuple[str, ...]:
+    """Error; how often the intervals of P_sat, the gain and the fitted gain hold the truth."""
+    fits, gains = [fit_best(run.curve) for run in runs], []
+    for run, fit in zip(runs, fits, strict=True):
+        true = run.learner.score
+        exact = final_gain(Curve(run.curve.cost, true, run.curve.games)).value
+        gains.append((holds(final_gain(run.curve), exact), holds(fit.gain, true[-1] - true[0])))
+    saturated = np.mean([fit.status == "saturated" for fit in fits])
+    shares = map("{:.0%}".format, [*np.mean(gains, axis=0), saturated])
+    return *accuracy(fits, [run.learner.p_sat for run in runs]), *shares
+
+
+COVERAGE = ("Error", "P_sat covered", "Gain covered", "Fitted gain covered", "Called saturated")
+
+
 def families(agents: Agents) -> None:
-    header("Family", "Error, even", "Covered", "Error, front-loaded", "Covered")
+    header("Family", "Schedule", *COVERAGE)
     for name, family in FAMILIES.items():
-        truths, cells = [learner.p_sat for _, learner in agents(**family)], []
-        for front in (False, True):
-            fits = [fit_best(study(*agent, ID, TRAIN, front)) for agent in agents(**family)]
-            cells += accuracy(fits, truths)
-        row(name, *cells)
+        for schedule, front in (("even", False), ("front-loaded", True)):
+            runs = [
+                Measured(one, study(rng, one, ID, TRAIN, front)) for rng, one in agents(**family)
+            ]
+            row(name, schedule, *coverage(runs))
+
+
+def short_runs(agents: Agents, **family) -> Iterator[Measured]:
+    """Of 3 to 7 rounds and 4 to 12 ID games. Every other one counts as many training games."""
+    for n, (rng, _) in enumerate(agents(**family)):
+        rounds, games = int(rng.integers(3, 8)), int(rng.integers(4, 13))
+        learner = random_learner(rng, rounds, **family)
+        design = Design([games] * (rounds + 1), games * (n % 2))
+        yield Measured(learner, play(rng, learner.cost, learner.score, design))
+
+
+def short(agents: Agents) -> None:
+    header("Short runs", *COVERAGE)
+    for name, family in SHORT_FAMILIES.items():
+        row(name, *coverage(list(short_runs(agents, **family))))
+    for name, (hill, rounds, games) in PLAIN_CASES.items():
+        one, design = Learner(hill, np.ones(rounds + 1)), Design([games] * (rounds + 1), games)
+        runs = [Measured(one, play(rng, one.cost, one.score, design)) for rng, _ in agents()]
+        row(name, *coverage(runs))
+    flat = short_runs(replace(agents, count=5 * agents.count), **FLAT)
+    print("\nFalse rises in short runs:", rises([fit_best(run.curve).p_sat for run in flat]))
 
 
 def twice(rng, learner: Learner) -> np.ndarray:
@@ -226,14 +304,14 @@ def settings(agents: Agents) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (levers, families, misfits, settings)}
+    tables = {table.__name__: table for table in (levers, families, short, misfits, settings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
-    parser.add_argument("--curves", type=int, default=1000, help="later tables use a fifth of this")
+    parser.add_argument("--curves", type=int, default=1000, help="later tables use two fifths")
     parser.add_argument("--seed", type=int, default=2)
     args = parser.parse_args()
     for name in args.tables or tables:
-        tables[name](Agents(args.curves if name == "levers" else args.curves // 5, args.seed))
+        tables[name](Agents(args.curves if name == "levers" else args.curves * 2 // 5, args.seed))
 
 
 if __name__ == "__main__":

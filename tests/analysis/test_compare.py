@@ -42,8 +42,8 @@ def test_the_spread_of_lineages_counts(tmp_path):
     def split_lineages(game, t):
         game.score = 100 * (game.key.split("/")[2] != "0")
 
-    one = write_run(tmp_path / "a", {"steady": Player(lambda t: 45)}, rounds=5, lineages=2)
-    three = write_run(tmp_path / "b", rounds=5, lineages=3, edit=split_lineages)
+    one = write_run(tmp_path / "a", {"steady": Player(lambda t: 45)}, rounds=19, lineages=2)
+    three = write_run(tmp_path / "b", rounds=19, lineages=3, edit=split_lineages)
     (pair,) = compare([one, three]).pairs
     steady, erratic = results([one, three], draws=0).curves
     assert pair.end.value == approx(steady.end - erratic.end) and pair.end.value < -10

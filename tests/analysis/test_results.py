@@ -268,4 +268,4 @@ def test_a_doubtful_price_table_gets_a_message(two_cachers, tmp_path, rows, mess
 
 def test_a_free_model_has_no_gain_per_dollar(two_cachers):
     curve = read(two_cachers, prices={"plain": Price(input=0, output=0)}).curve("plain")
-    assert (curve.best.p_sat, curve.best.status, curve.gain.value) == (None, "no_cost", 75)
+    assert (curve.best.p_sat, curve.best.status, curve.gain.value) == (None, "no_cost", 100)

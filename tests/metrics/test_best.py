@@ -198,6 +198,11 @@ def test_a_large_gain_in_the_first_round_is_neither_halved_nor_left_out(rounds, 
     assert np.median([one.p_sat for one in fits]) > 0.75 * truth
 
 
+def test_an_interval_reaches_the_whole_gain_from_nothing_to_everything():
+    one = best([0, 1, 2, 3], [0, 100, 100, 100], 8)
+    assert one.gain.interval.high == 100 and one.interval.high >= 100_000
+
+
 def test_a_steady_climb_is_not_called_saturated():
     rises = [one for one in repeats([20, 26, 34, 41, 46], 16) if one.p_sat]
     assert len(rises) > 25

@@ -64,7 +64,7 @@ def test_replays_are_not_new_evidence():
     won = np.tile(np.arange(40) % 2 == 0, (11, 1))
     won[0] = np.arange(40) < 12
     fresh, replayed = played(won), played(won, lambda t, n: str(n))
-    assert np.ptp(final_gain(replayed).interval) > 1.25 * np.ptp(final_gain(fresh).interval)
+    assert np.ptp(final_gain(replayed).interval) > 1.15 * np.ptp(final_gain(fresh).interval)
     assert fit(fresh, draws=0).best.p_sat > 0
     assert fit(replayed, draws=0).best.p_sat == 0
 

@@ -87,7 +87,7 @@ def test_secondary_measures():
     assert fit(curve, draws=0, threshold=0.95).paper.p_sat == measures.p_sat_95
     assert (measures.cost_50, measures.cost_90) == pytest.approx((20, 20 * 9**0.25), rel=1e-3)
     assert result.paper.parameters.slope_at(20) == pytest.approx(2000, rel=1e-3)
-    assert (measures.before, measures.after) == pytest.approx((20, score[-5:].mean()))
+    assert (measures.before, measures.after) == pytest.approx((20, score[-2:].mean()))
     assert measures.by_checkpoint[:3] == (None, pytest.approx(4000 / 17), pytest.approx(1000))
     assert measures.peak == pytest.approx(1000 * (score[3] - 20) / 30)
     assert measures.average == pytest.approx(10 * (score[-1] - 20))

@@ -1,5 +1,6 @@
 """What a run's tokens cost: at its own list prices, as billed, or under another price table."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -99,21 +100,24 @@ class AccountCost:
     billed_usd: float = 0
     """The bill at the run's own prices, with calls whose reply was lost."""
     unsettled_usd: float = 0
+    squares: Spend = field(default_factory=Spend)
+    """The sum of each account's squared dollars in `used`, which gives the spread of games."""
 
-    def add(self, charge: Charge, tariff: Tariff, other: Price | None) -> None:
+    def add(self, charge: Charge, tariff: Tariff, other: Price | None) -> Spend:
+        """Count a call, and return what it added to `used`."""
         if (usage := charge.usage) is None:
             self.unsettled_usd += charge.reserved_usd
-            return
+            return Spend()
         billed = bill(charge, tariff)
         self.billed_usd += billed
-        if charge.used:
-            own = list_usd(usage, tariff.price)
-            self.used.recorded_usd += own
-            self.used.list_usd += list_usd(usage, other) if other else own
-            if other or tariff.nominal:
-                billed = billed_usd(usage, other or tariff.price)
-            self.used.billed_usd += billed
-            self.used.tokens += usage.input + usage.output
+        if not charge.used:
+            return Spend()
+        own = list_usd(usage, tariff.price)
+        if other or tariff.nominal:
+            billed = billed_usd(usage, other or tariff.price)
+        listed = list_usd(usage, other) if other else own
+        self.used += (spend := Spend(own, listed, billed, usage.input + usage.output))
+        return spend
 
 
 def read_account_costs(
@@ -122,11 +126,16 @@ def read_account_costs(
     """Add each call to its account's cost. Return the accounts that were not in `known`."""
     other = cache(partial(price_for, prices))
     account_costs: dict[str, AccountCost] = {}
+    totals: dict[str, Spend] = defaultdict(Spend)
     for charge in run.ledger.charges():
         account = charge.account
         if not (cost := known.get(account.id) or account_costs.get(account.id)):
             cost = account_costs[account.id] = AccountCost(
                 account.agent, account.task, account.purpose
             )
-        cost.add(charge, run.ledger.tariff_of(charge), other(account.agent, charge.model))
+        tariff = run.ledger.tariff_of(charge)
+        totals[account.id] += cost.add(charge, tariff, other(account.agent, charge.model))
+    for name, total in totals.items():
+        cost = known.get(name) or account_costs[name]
+        cost.squares += Spend(total.recorded_usd**2, total.list_usd**2, total.billed_usd**2)
     return account_costs

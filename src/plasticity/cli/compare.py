@@ -30,22 +30,25 @@ def compare(
         return
     say(f"Differences with 90% intervals. P_sat is in {UNITS[by]}.")
     for pair in found.pairs:
-        _show(pair)
+        _show(pair, by)
 
 
-def _show(pair: "Pair") -> None:
+def _show(pair: "Pair", by: By) -> None:
+    from plasticity.cli.summary import cost_writer
     from plasticity.cli.terminal import say
-    from plasticity.report.numbers import number, span
+    from plasticity.report.numbers import as_precise_as, span
 
     def answer(difference: "Difference") -> str:
         verdict = {"a": pair.a, "b": pair.b, "cannot_tell": "cannot tell"}[difference.verdict]
         if difference.value is None:
             return verdict
-        return f"{verdict}; {number(difference.value)} ({span(difference.interval, number)})"
+        write = as_precise_as(difference.interval)
+        return f"{verdict}; {write(difference.value)} ({span(difference.interval, write)})"
 
     say(f"\n{pair.a} less {pair.b}, on {pair.task or 'all their tasks'}", "bold")
     say(f"  More plastic: {answer(pair.p_sat)}")
-    say(f"  Ends higher:  {answer(pair.end)}")
+    higher = f"Higher after {cost_writer(by)(pair.spend)}:" if pair.spend else "Ends higher: "
+    say(f"  {higher} {answer(pair.end)}")
     say(f"  Paired on {pair.shared_games:,} shared games." if pair.shared_games else "  Unpaired.")
     for note in pair.notes:
         say(f"  Note: {note}.", "yellow")

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from plasticity.analysis.results.curves import CurveResult
-from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
+from plasticity.analysis.results.fits import FitResult
 from plasticity.analysis.results.lineages import LineageResult, SplitResult
 from plasticity.analysis.results.overview import Results
 from plasticity.cli.terminal import print_chart, print_table, say
+from plasticity.report import headline
 from plasticity.report.charts.task_charts import SPENDING, spending
-from plasticity.report.numbers import Write, dollars, number, points, score, signed, span
+from plasticity.report.numbers import Write, dollars, number, points, score, signed
 from plasticity.study import SPLITS
 
 UNITS = {
@@ -18,11 +19,12 @@ UNITS = {
     "tokens": "points per billion tokens",
 }
 ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
+COMBINED = "Where no task is named, scores and costs are weighted means over the tasks."
 NOMINAL = "A reference agent is a program, not a language model: its dollars are nominal."
 
 
 def print_results(results: Results) -> None:
-    cost = _megatokens if results.by == "tokens" else dollars
+    cost = cost_writer(results.by)
     charts = defaultdict(list)
     for curve in results.curves:
         charts[curve.task or "all tasks combined"].append(curve)
@@ -32,6 +34,8 @@ def print_results(results: Results) -> None:
     print_fits(results.curves, UNITS[results.by] + ", repriced" * bool(results.repriced), cost)
     if any(curve.lineages == 1 and curve.best.interval for curve in results.curves):
         say(ONE_LINEAGE)
+    if any(curve.task is None for curve in results.curves):
+        say(COMBINED)
     _print_transfer(results.curves)
     _print_money(results)
     _print_rankings(results)
@@ -43,15 +47,21 @@ def print_fits(curves: Sequence[FitResult], unit: str, cost: Write) -> None:
         ["", "estimate", "P_sat", "90% interval", "status", "P(rise)"],
         (row for curve in curves for row in _estimates(curve)),
     )
+    if any(map(headline.has_lower_bound, curves)):
+        say(headline.LOWER_BOUND)
+    flagged = defaultdict(list)
     for curve in curves:
         for flag in curve.flags:
-            say(f"{curve.name}: {flag.message}", "yellow")
+            flagged[flag.message].append(curve.name)
+    for message, names in flagged.items():
+        say(f"{', '.join(names)}: {message}", "yellow")
     print_table(
         "Scores",
         ["", "start", "end", "gain", "learning cost", "gain at spend"],
         (
             [
-                *(_label(curve), score(curve.start), score(curve.end), points(curve.gain)),
+                *(_label(curve), score(curve.start), score(curve.end)),
+                points(headline.gain(curve)),
                 *(cost(curve.learning_cost), points(curve.gain_at_spend)),
             ]
             for curve in curves
@@ -60,15 +70,17 @@ def print_fits(curves: Sequence[FitResult], unit: str, cost: Write) -> None:
 
 
 def _estimates(curve: FitResult) -> list[list[str]]:
-    def cells(fit: BestFit | PaperFit) -> list[str]:
-        return [number(fit.p_sat), span(fit.interval, number), fit.status.replace("_", " ")]
-
+    best, paper = ([headline.p_sat(f), headline.p_sat_range(f)] for f in (curve.best, curve.paper))
     if curve.best.p_rise is None:
-        return [[_label(curve), "-", *cells(curve.best), "-"]]
+        return [[_label(curve), "-", *best, headline.status(curve), "-"]]
     return [
-        [_label(curve), "best", *cells(curve.best), f"{curve.best.p_rise:.0%}"],
-        ["", "paper's", *cells(curve.paper), ""],
+        [_label(curve), "best", *best, headline.status(curve), headline.chance(curve.best.p_rise)],
+        ["", "paper's", *paper, headline.paper_status(curve), ""],
     ]
+
+
+def cost_writer(by: str) -> Write:
+    return _megatokens if by == "tokens" else dollars
 
 
 def _megatokens(millions: float | None) -> str:
@@ -104,7 +116,7 @@ def _print_transfer(curves: list[CurveResult]) -> None:
         ["", "ID gain", "OOD gain", "train - ID", "gain from fewer forfeits"],
         (
             [
-                *(_label(c), points(c.transfer.id_gain), points(c.transfer.ood_gain)),
+                *(_label(c), points(headline.id_gain(c)), points(c.transfer.ood_gain)),
                 *(signed(c.transfer.train_minus_id), signed(c.forfeit_gain or None)),
             ]
             for c in curves
@@ -112,13 +124,13 @@ def _print_transfer(curves: list[CurveResult]) -> None:
     )
     print_table(
         "Cost of an episode, by checkpoint",
-        ["", "first", "last", "episodes to pay back"],
+        ["", "first", "last", "pays back after"],
         (
             [
                 _label(curve),
                 dollars(curve.deployment[0].usd_per_episode),
                 dollars(curve.deployment[-1].usd_per_episode),
-                f"{n:,}" if (n := curve.deployment[-1].payback_episodes) else "never",
+                headline.payback(curve),
             ]
             for curve in curves
             if len(curve.deployment) > 1

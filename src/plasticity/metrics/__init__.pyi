@@ -10,9 +10,13 @@ from .fitting import Fit as Fit
 from .fitting import Measures as Measures
 from .fitting import fit as fit
 from .fitting import fit_many as fit_many
+from .gains import difference_at as difference_at
+from .gains import end_difference as end_difference
+from .gains import end_score as end_score
 from .gains import final_gain as final_gain
 from .gains import forfeit_gain as forfeit_gain
 from .gains import gain_at as gain_at
+from .gains import start_score as start_score
 from .game_curves import ScoredGame as ScoredGame
 from .game_curves import combine as combine
 from .game_curves import from_games as from_games

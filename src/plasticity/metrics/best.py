@@ -1,5 +1,6 @@
 """Our estimator of the same P_sat: the posterior median, from all games that count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -12,7 +13,7 @@ from plasticity.metrics.curve import Curve, Floats, numbers
 from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, student_doubt, summarise
 from plasticity.metrics.hill import STATUSES, Hills, Saturation, saturation
 from plasticity.metrics.likelihood import Likelihood, freedom, likelihood, mean_score
-from plasticity.metrics.posterior import DRAWS, posterior
+from plasticity.metrics.posterior import DRAWS, Posterior, posterior
 from plasticity.metrics.rise_test import p_value
 
 BestStatus = Literal["no_rise", "saturated", "still_rising"]
@@ -22,6 +23,8 @@ POOR_FIT = 0.01
 PLATEAU = 0.8
 """How probable a plateau must be before a curve is called saturated."""
 CEILING = 90
+ROUNDING = 1e-6
+"""More than costs lose in single precision."""
 TYPICAL_SPREAD = 0.25
 """Of lineages' P_sat and gain, relative to their mean, before any are seen."""
 
@@ -43,6 +46,8 @@ class Best:
     interval: Interval
     p_rise: float
     """The probability that the agent rose at all, from even odds."""
+    p_plateau: float
+    """The probability that the score has levelled off, where there is a rise; otherwise 0."""
     gain: Estimate
     """Fitted points gained by the last checkpoint."""
     saturation_cost: Estimate | None
@@ -93,16 +98,18 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
     values, risen = stop.p_sat / final, stop.status > 0
     chance = p_value(learnt_at, data)
     rose = chance <= FALSE_RISES and found.p_rise > 0.5 and risen.mean() > 0.5
-    saturated = rose and _levelled_off(hills, stop, curve.bounded)[risen].mean() >= PLATEAU
+    plateau = float(_levelled_off(hills, stop, curve.bounded)[risen].mean()) if rose else 0.0
+    saturated = plateau >= PLATEAU
     p_sat = float(np.median(values[risen])) if rose else 0.0
-    draws = found.cautious(values)
-    gains = found.cautious(hills.rise * hills.progress(cost[-1:])[:, 0])
+    draws = _cautious(found, curve, lambda some: saturation(some, cost, threshold).p_sat / final)
+    gains = _cautious(found, curve, lambda some: some.rise * some.progress(cost[-1:])[:, 0])
     best = Best(
         p_sat=p_sat,
         status="saturated" if saturated else "still_rising" if rose else "no_rise",
         interval=_interval(draws, p_sat),
         p_rise=found.p_rise,
-        gain=summarise(gains),
+        p_plateau=plateau,
+        gain=summarise(gains.clip(*_range(curve))),
         saturation_cost=summarise(stop.cost[risen] * final) if saturated else None,
         lower_bound=bool(saturated and np.median(stop.cost[risen]) <= cost[cost > 0][0]),
         p_value=chance,
@@ -112,6 +119,23 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
         contrast=contrast,
     )
     return _across_lineages(best, gains, curve, threshold) if curve.lineages else best
+
+
+def _cautious(found: Posterior, curve: Curve, measure: Callable[[Hills], Floats]) -> Floats:
+    """Draws of a measure, for its interval.
+
+    No draw starts at exactly 0 or ends at exactly 100, though an agent may. So where the games
+    did, the highest quarter of the draws are those of curves that do.
+    """
+    hills, draws = found.hills, found.cautious(measure(found.hills))
+    first, last = curve.counted.score[curve.counted.games > 0][[0, -1]]
+    if curve.bounded and (first == 0 or last == 100):
+        start = np.full(DRAWS, -ROUNDING) if first == 0 else hills.s0
+        top = np.ones(DRAWS) if last == 100 else hills.u
+        utmost = np.sort(found.cautious(measure(replace(hills, s0=start, u=top))))
+        highest = np.argsort(draws)[-DRAWS // 4 :]
+        draws[highest] = np.maximum(draws[highest], utmost[-DRAWS // 4 :])
+    return draws
 
 
 def _levelled_off(hills: Hills, stop: Saturation, bounded: bool) -> NDArray[np.bool_]:
@@ -135,6 +159,7 @@ def _unchanged(data: Likelihood) -> Best:
         status="no_rise",
         interval=nothing,
         p_rise=0.0,
+        p_plateau=0.0,
         gain=Estimate(0.0, nothing),
         saturation_cost=None,
         p_value=1.0,

@@ -10,14 +10,18 @@ LEAST_EFFECT = 0.5
 
 
 def design_effect(curve: Curve, contrast: Floats) -> float:
-    """By how much repeated openings multiply the variance of a weighted sum of the scores.
+    """By how much repeated openings multiply the variance of a weighted sum of the scores."""
+    if (games := curve.residuals) is None:
+        return 1.0
+    return replay_effect(games.opening, contrast[games.checkpoint] * games.error)
+
+
+def replay_effect(openings: Openings, errors: Floats) -> float:
+    """The variance of a sum of games' errors, over what it would be with no opening repeated.
 
     An opening on both sides of a difference cancels, and one replayed on one side adds up.
     """
-    if curve.residuals is None:
-        return 1.0
-    errors = contrast[curve.residuals.checkpoint] * curve.residuals.error
-    opening = _numbered(curve.residuals.opening)
+    opening = _numbered(openings)
     repeated = np.bincount(opening) > 1
     if not repeated.any() or not errors.any():
         return 1.0

@@ -25,6 +25,21 @@ class Tally:
     games: Floats
     variance: Floats
     """The sample variance of one game's score, or NaN where it is unknown."""
+    efficiency: Floats | None = None
+    """For a mean of unequal parts, what a game is worth: the thinnest part limits the whole."""
+
+    @property
+    def effective(self) -> "Tally":
+        """The same evidence, as games of equal worth."""
+        if self.efficiency is None:
+            return self
+        return Tally(self.score, self.games * self.efficiency, self.variance * self.efficiency)
+
+    def __getitem__(self, checkpoints: slice) -> "Tally":
+        efficiency = None if self.efficiency is None else self.efficiency[checkpoints]
+        columns = self.score, self.games, self.variance
+        score, games, variance = (column[checkpoints] for column in columns)
+        return Tally(score, games, variance, efficiency)
 
     @property
     def total(self) -> Floats:
@@ -49,6 +64,8 @@ class Residuals:
     opening: Openings
     checkpoint: Indices
     error: Floats
+    held_out_error: Floats
+    """The same, where training games are left out."""
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -72,6 +89,8 @@ class Curve:
     """Known for a curve that was built from single games."""
     lineages: tuple["Curve", ...]
     """The independent lineages that this curve is the mean of, if several."""
+    parts: tuple[tuple[float, "Curve"], ...]
+    """The tasks or lineages that this curve is the mean of, each after its weight."""
 
     def __init__(
         self,
@@ -84,6 +103,7 @@ class Curve:
         inventories: Sequence[Hashable] | None = None,
         residuals: Residuals | None = None,
         lineages: Sequence["Curve"] = (),
+        parts: Sequence[tuple[float, "Curve"]] = (),
     ) -> None:
         costs = _costs(cost)
         held_out = _tally(len(costs), score, games, variance, bounded)
@@ -91,13 +111,16 @@ class Curve:
         if len(labels) != len(costs):
             raise ValueError(f"there are {len(labels)} inventories for {len(costs)} checkpoints")
         vars(self).update(
-            vars(held_out),
             cost=costs,
+            score=held_out.score,
+            games=held_out.games,
+            variance=held_out.variance,
             bounded=bounded,
             counted=counted or held_out,
             inventories=labels,
             residuals=residuals,
             lineages=tuple(lineages),
+            parts=tuple(parts),
         )
 
     def __len__(self) -> int:
@@ -106,6 +129,12 @@ class Curve:
     @property
     def held_out(self) -> Tally:
         return Tally(self.score, self.games, self.variance)
+
+    @property
+    def singles(self) -> list[tuple[float, "Curve"]]:
+        """Each lineage of each task, after its weight in this curve."""
+        nested = [(share * own, one) for share, part in self.parts for own, one in part.singles]
+        return nested or [(1.0, self)]
 
     @property
     def first_seen(self) -> Indices:
@@ -123,7 +152,7 @@ class Curve:
     ) -> Self:
         """Count training games too. They must have been new, and drawn like the ID games."""
         training = _tally(len(self), score, games, variance, self.bounded)
-        return replace(self, counted=self.counted + training)
+        return replace(self, counted=self.counted.effective + training, parts=())
 
 
 def divide(top: Floats, bottom: Floats) -> Floats:

@@ -9,13 +9,14 @@ from scipy.special import ndtri
 from plasticity.metrics.best import Best, fit_best
 from plasticity.metrics.clusters import design_effect
 from plasticity.metrics.curve import Curve, divide
-from plasticity.metrics.gains import LAST, after
+from plasticity.metrics.gains import end_score, start_score
 from plasticity.metrics.hill import LEAST_RISE, Hills, saturation
 from plasticity.metrics.likelihood import likelihood
 from plasticity.metrics.paper import Paper, fit_papers
 
 FEWEST_CHECKPOINTS = 3
 FALSE_COLLAPSES = 0.02
+BEFORE_COLLAPSE = 5
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Measures:
 
     before: float
     after: float
-    """The mean of the last five checkpoints."""
+    """The start and the end, as `start_score` and `end_score` give them."""
     average: float
     """Average plasticity at the last scored checkpoint."""
     peak: float
@@ -92,8 +93,8 @@ def _measures(curve: Curve, paper: Paper) -> Measures:
     cost, games = curve.cost[early], curve.games[early]
     apart = cost - np.average(cost, weights=games)
     return Measures(
-        before=float(curve.score[0]),
-        after=float(after(played) @ np.nan_to_num(curve.score)),
+        before=start_score(curve),
+        after=end_score(curve),
         average=float(known[-1]),
         peak=float(known.max()),
         slope=float(1000 * (games * apart) @ curve.score[early] / (games @ apart**2)),
@@ -109,7 +110,7 @@ def _collapsed(curve: Curve) -> bool:
     data = likelihood(curve.counted, curve.bounded)
     rank = (data.weight > 0).cumsum() - 1
     cuts = np.arange(2, rank[-1] + 1)[:, None]
-    earlier = data.weight * ((rank >= np.maximum(1, cuts - LAST)) & (rank < cuts))
+    earlier = data.weight * ((rank >= np.maximum(1, cuts - BEFORE_COLLAPSE)) & (rank < cuts))
     tail = data.weight * (rank >= cuts)
     sizes = earlier.sum(axis=1), tail.sum(axis=1)
     contrasts = earlier / sizes[0][:, None] - tail / sizes[1][:, None]

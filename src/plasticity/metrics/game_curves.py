@@ -2,13 +2,16 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from hashlib import blake2b
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plasticity.metrics.curve import COIN_VARIANCE, Curve, Floats, Residuals, Tally, divide, numbers
+from plasticity.metrics.gains import end_weights
 
 
 class ScoredGame(NamedTuple):
@@ -45,8 +48,13 @@ def pool(lineages: Sequence[Curve]) -> Curve:
     return replace(mean, lineages=tuple(_head(one, len(mean)) for one in lineages))
 
 
-def combine(curves: Sequence[Curve], weights: ArrayLike | None = None) -> Curve:
-    """The weighted mean of tasks' scores and costs, over the checkpoints that all of them have."""
+def combine(
+    curves: Sequence[Curve], weights: ArrayLike | None = None, *, whole: bool = False
+) -> Curve:
+    """The weighted mean of tasks' scores and costs, over the checkpoints that all of them have.
+
+    With `whole`, none is cut short: a task that ended sooner stays at its end, at no more cost.
+    """
     if not curves:
         raise ValueError("there are no curves to combine")
     shares = numbers("weights", 1 if weights is None else weights, len(curves))
@@ -57,22 +65,25 @@ def combine(curves: Sequence[Curve], weights: ArrayLike | None = None) -> Curve:
     if len(curves) == 1:
         return curves[0]
     shares /= shares.sum()
-    length = min(map(len, curves))
-    parts = [_head(curve, length) for curve in curves]
+    length = (max if whole else min)(map(len, curves))
+    curves = [_head(curve, length) for curve in curves]
+    parts = [_continued(curve, length) for curve in curves]
     held_out = _mean([part.held_out for part in parts], shares, parts[0].bounded)
     # Lineage n of the whole is lineage n of each task. A task with fewer lends its own again.
-    members = [part.lineages or (part,) for part in parts]
-    count = max(len(part.lineages) for part in parts)
+    members = [curve.lineages or (curve,) for curve in curves]
+    count = max(len(curve.lineages) for curve in curves)
+    lineages = [[own[n % len(own)] for own in members] for n in range(count)]
     return Curve(
         cost=sum(share * part.cost for share, part in zip(shares, parts, strict=True)),
         score=held_out.score,
         games=held_out.games,
         variance=held_out.variance,
         bounded=parts[0].bounded,
-        counted=_mean([part.counted for part in parts], shares, parts[0].bounded),
+        counted=_mean([_by_inventory(part) for part in parts], shares, parts[0].bounded),
         inventories=list(zip(*(part.inventories for part in parts), strict=True)),
         residuals=_merge([part.residuals for part in parts], shares),
-        lineages=[combine([own[n % len(own)] for own in members], shares) for n in range(count)],
+        lineages=[combine(tasks, shares, whole=whole) for tasks in lineages],
+        parts=list(zip(shares.tolist(), curves, strict=True)),
     )
 
 
@@ -88,9 +99,14 @@ def _lineage(
     held_out = _tally([game for game in games if not game.training], length)
     counted = _tally(games, length)
     checkpoint = np.array([game.checkpoint for game in games], dtype=np.intp)
-    apart = np.array([game.score for game in games]) - counted.score[checkpoint]
+    scores = np.array([game.score for game in games])
     openings = np.array([_digest(game.opening) for game in games], dtype=np.int64)
-    residuals = Residuals(openings, checkpoint, apart / counted.games[checkpoint])
+    error, held_out_error = (
+        divide(scores - tally.score[checkpoint], tally.games[checkpoint])
+        for tally in (counted, held_out)
+    )
+    held_out_error[[game.training for game in games]] = 0
+    residuals = Residuals(openings, checkpoint, error, held_out_error)
     score, count, variance = held_out.score, held_out.games, held_out.variance
     return Curve(cost, score, count, variance, bounded, counted, inventories, residuals)
 
@@ -114,9 +130,9 @@ def _tally(games: list[ScoredGame], length: int) -> Tally:
 
 
 def _head(curve: Curve, length: int) -> Curve:
-    if len(curve) == length:
+    if len(curve) <= length:
         return curve
-    counted, residuals = curve.counted, curve.residuals
+    residuals = curve.residuals
     if residuals is not None:
         kept = residuals.checkpoint < length
         residuals = Residuals(*(column[kept] for column in vars(residuals).values()))
@@ -126,11 +142,46 @@ def _head(curve: Curve, length: int) -> Curve:
         curve.games[:length],
         curve.variance[:length],
         curve.bounded,
-        Tally(counted.score[:length], counted.games[:length], counted.variance[:length]),
+        curve.counted[:length],
         curve.inventories[:length],
         residuals,
         [_head(one, length) for one in curve.lineages],
+        [(share, _head(part, length)) for share, part in curve.parts],
     )
+
+
+def _continued(curve: Curve, length: int) -> Curve:
+    """The curve, and then its end again. The copies share half of the end's games among them."""
+    if not (more := length - len(curve)):
+        return curve
+
+    def longer(tally: Tally) -> Tally:
+        last = (
+            np.flatnonzero(end_weights(tally.games)) if tally.games[1:].any() else [len(curve) - 1]
+        )
+        end = reduce(add, (tally[t : t + 1] for t in last))
+        copy = end.score, np.ceil(end.games / (2 * more)), end.variance
+        columns = zip((tally.score, tally.games, tally.variance), copy, strict=True)
+        return Tally(*(np.append(own, last.repeat(more)) for own, last in columns))
+
+    held_out = longer(curve.held_out)
+    return Curve(
+        np.pad(curve.cost, (0, more), "edge"),
+        held_out.score,
+        held_out.games,
+        held_out.variance,
+        curve.bounded,
+        longer(curve.counted.effective),
+        curve.inventories + curve.inventories[-1:] * more,
+        curve.residuals,
+    )
+
+
+def _by_inventory(curve: Curve) -> Tally:
+    """Checkpoints with one inventory share a score, or their luck would pass for learning."""
+    tally = curve.counted.effective
+    score = curve.pooling(tally.games) @ np.nan_to_num(tally.score)
+    return replace(curve.counted, score=np.where(tally.games > 0, score, np.nan))
 
 
 def _mean(tallies: list[Tally], shares: Floats, bounded: bool) -> Tally:
@@ -140,19 +191,23 @@ def _mean(tallies: list[Tally], shares: Floats, bounded: bool) -> Tally:
     """
     counts = np.array([tally.games for tally in tallies])
     games = np.where(counts.all(axis=0), counts.sum(axis=0), 0)
+    effective = np.array([tally.effective.games for tally in tallies])
+    efficiency = np.nan_to_num(divide(1 / (shares**2 @ divide(np.ones(1), effective)), games))
     variances = np.array([tally.variance for tally in tallies])
     if bounded:
         variances = np.nan_to_num(variances, nan=COIN_VARIANCE)
     score = shares @ np.array([tally.score for tally in tallies])
-    return Tally(score, games, games * (shares**2 @ divide(variances, counts)))
+    return Tally(score, games, games * (shares**2 @ divide(variances, counts)), efficiency)
 
 
 def _merge(parts: list[Residuals | None], shares: Floats) -> Residuals | None:
     known = [part for part in parts if part is not None]
     if len(known) < len(parts):
         return None
+    weighted = list(zip(shares, known, strict=True))
     return Residuals(
         np.concatenate([part.opening for part in known]),
         np.concatenate([part.checkpoint for part in known]),
-        np.concatenate([share * part.error for share, part in zip(shares, known, strict=True)]),
+        np.concatenate([share * part.error for share, part in weighted]),
+        np.concatenate([share * part.held_out_error for share, part in weighted]),
     )

@@ -96,6 +96,7 @@ def mean_score(data: Likelihood) -> Floats:
 
 
 def likelihood(tally: Tally, bounded: bool) -> Likelihood:
+    tally = tally.effective
     score = np.nan_to_num(tally.score) / 100
     if bounded:
         return Binomial(score, tally.games / _dispersion(tally))

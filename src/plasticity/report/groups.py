@@ -6,6 +6,7 @@ from functools import cached_property
 
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.overview import Results
+from plasticity.report import headline
 from plasticity.report.charts.chart import Style
 
 COMBINED = "Tasks combined"
@@ -62,7 +63,8 @@ class Lineup:
         for curve in group.ranked:
             for flag in curve.flags:
                 agents[flag.message].append(curve.agent)
-        return [f"{', '.join(names)}: {message}." for message, names in agents.items()]
+        notes = [f"{', '.join(names)}: {message}." for message, names in agents.items()]
+        return notes + [headline.LOWER_BOUND] * any(map(headline.has_lower_bound, group.curves))
 
     def label(self, agent: str) -> str:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent

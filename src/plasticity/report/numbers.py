@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from plasticity.metrics import Estimate, Interval
 
 Write = Callable[[float | None], str]
 
 
-def number(value: float | None) -> str:
-    """Three digits that matter, or the whole part."""
+def number(value: float | None, digits: int = 3) -> str:
+    """Rounded to so many digits that matter."""
     if value is None:
         return "-"
-    decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0
-    return f"{value:,.{min(decimals, 6)}f}"
+    rounded = float(f"{value:.{digits}g}")
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded)))) if rounded else 0
+    return f"{rounded:,.{min(decimals, 6)}f}"
+
+
+def as_precise_as(interval: Interval | None) -> Write:
+    """Two digits, or three for an interval within about 5% either way."""
+    narrow = interval and interval.high - interval.low < 0.1 * abs(interval.high)
+    return partial(number, digits=3 if narrow else 2)
 
 
 def dollars(value: float | None) -> str:
@@ -23,7 +31,7 @@ def dollars(value: float | None) -> str:
 
 
 def score(value: float | None) -> str:
-    return "-" if value is None else f"{value:.0f}"
+    return "-" if value is None else str(round(value))
 
 
 def signed(value: float | None) -> str:

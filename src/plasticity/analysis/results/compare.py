@@ -6,16 +6,13 @@ from functools import cache, cached_property
 from itertools import combinations
 from typing import Literal
 
-import numpy as np
-
 from plasticity import metrics
-from plasticity.analysis.history import LineageHistory, read_histories
+from plasticity.analysis.history import read_histories
 from plasticity.analysis.pricing import By, check_by
-from plasticity.analysis.results.fits import STILL_RISING
-from plasticity.analysis.results.series import Series, as_games, by_agent, series_of
+from plasticity.analysis.results.flags import still_rising
+from plasticity.analysis.results.series import Series, by_agent, series_of
 from plasticity.analysis.sources import Runs, keep_apart, open_sources
 from plasticity.errors import InputError
-from plasticity.metrics.gains import LAST, difference
 from plasticity.store.records import Record
 from plasticity.study import nearest
 
@@ -24,7 +21,7 @@ class Difference(Record):
     """A less B."""
 
     value: float | None = None
-    """None where there are too few games."""
+    """None where there are too few games, or the two cannot be compared."""
     interval: metrics.Interval | None = None
     verdict: Literal["a", "b", "cannot_tell"] = "cannot_tell"
     """Which is the higher."""
@@ -39,7 +36,9 @@ class Pair(Record):
     p_greater: float | None = None
     """The probability that A's P_sat is the greater."""
     end: Difference = Difference()
-    """In the score of each one's last five checkpoints."""
+    """In the end that `results` gives each, or else in their scores at `spend`."""
+    spend: float | None = None
+    """Where one was cut short: the most learning cost that both reached."""
     shared_games: int = 0
     """The held-out openings that both played."""
     notes: list[str] = []
@@ -86,8 +85,35 @@ class _Side:
     by: By
 
     @cached_property
+    def curve(self) -> metrics.Curve:
+        return self.series.curve(self.by)
+
+    @cached_property
     def fit(self) -> metrics.Fit:
-        return metrics.fit(self.series.curve(self.by, training=True), draws=0)
+        return metrics.fit(self.curve, draws=0)
+
+    @cached_property
+    def best(self) -> metrics.Best | None:
+        """None where there is too little to fit."""
+        try:
+            return self.fit.best
+        except ValueError:
+            return None
+
+    @property
+    def spent(self) -> float:
+        return float(self.curve.cost[-1])
+
+    @property
+    def levelled_off(self) -> bool:
+        return bool(self.best and self.best.status == "saturated")
+
+    def cut_short(self, other: "_Side") -> bool:
+        """Whether it has had fewer rounds than the other, and might have gained from more."""
+        lengths = zip(self.series.lengths, other.series.lengths, strict=True)
+        if not any(ours < theirs for ours, theirs in lengths):
+            return False
+        return not self.series.finished or (self.spent < other.spent and not self.levelled_off)
 
 
 def _pair(first: _Side, second: _Side) -> Pair:
@@ -96,25 +122,56 @@ def _pair(first: _Side, second: _Side) -> Pair:
     pair = Pair(a=a.agent, b=b.agent, task=None if others else task)
     if a.nominal or b.nominal:
         pair.notes.append("a reference agent's dollars are nominal, and so is its P_sat")
-    if not (_last_checkpoints(a) and _last_checkpoints(b)):
+    if not (a.length and b.length):
         pair.notes.append("one of them has no checkpoint with all its games")
         return pair
     pair.shared_games = len(a.openings & b.openings)
-    pair.end = _difference(_end_difference(a, b))
     if a.length != b.length:
         pair.notes.append(f"they end at different checkpoints: {a.length - 1} and {b.length - 1}")
     if any(len(part) == 1 for part in a.begun + b.begun):
         pair.notes.append("with one lineage, this compares these runs; a repeat may differ")
-    try:
-        found = metrics.compare(first.fit, second.fit)
-    except ValueError as error:
-        pair.notes.append(str(error))
-        return pair
-    pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
-    for side in (first, second):
-        if side.fit.best.status == "still_rising":
-            pair.notes.append(f"for {side.series.agent}, {STILL_RISING}")
+    for add in _add_end, _add_p_sat:
+        try:
+            add(pair, first, second)
+        except ValueError as why_not:
+            pair.notes.append(str(why_not))
     return pair
+
+
+def _add_end(pair: Pair, a: _Side, b: _Side) -> None:
+    if a.series.length == b.series.length == 1:
+        pair.end = _difference(metrics.difference_at(a.curve, b.curve, 0))
+    elif a.cut_short(b) or b.cut_short(a):
+        spend = min(a.spent, b.spent)
+        if not all(((side.curve.cost > 0) & (side.curve.cost <= spend)).any() for side in (a, b)):
+            raise ValueError("there is no learning cost at which both have finished a round")
+        pair.end, pair.spend = _difference(metrics.difference_at(a.curve, b.curve, spend)), spend
+        pair.notes.append("scores are compared at the most learning cost that both reached")
+    else:
+        pair.end = _difference(metrics.end_difference(a.curve, b.curve))
+
+
+def _add_p_sat(pair: Pair, a: _Side, b: _Side) -> None:
+    for task, ours in a.series.round_sizes.items():
+        if ours != (theirs := b.series.round_sizes[task]):
+            raise ValueError(
+                f"their rounds on {task} have {ours} and {theirs} training games, and P_sat "
+                "depends on that; to compare it, run both with the same games.train"
+            )
+    found = metrics.compare(a.fit, b.fit)
+    for side, other in (a, b), (b, a):
+        needed = other.fit.best.saturation_cost
+        too_soon = side.spent < (needed.value if needed else other.spent)
+        if side.cut_short(other) and not side.levelled_off and too_soon:
+            name = side.series.agent
+            raise ValueError(f"{name} stopped too soon for its P_sat to be compared")
+    pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
+    for side in a, b:
+        name, best = side.series.agent, side.fit.best
+        if best.status == "still_rising":
+            pair.notes.append(f"for {name}, {still_rising(best)}")
+        if best.lower_bound:
+            pair.notes.append(f"{name} rose wholly in round 1, so its P_sat is a lower bound")
 
 
 def _difference(estimate: metrics.Estimate) -> Difference:
@@ -124,43 +181,3 @@ def _difference(estimate: metrics.Estimate) -> Difference:
         interval=estimate.interval,
         verdict=verdict if estimate.sign else "cannot_tell",
     )
-
-
-def _end_difference(a: Series, b: Series) -> metrics.Estimate:
-    """Measured along a curve whose checkpoints are A's last five and then B's.
-
-    That pairs the openings that they share, and allows for replays and the spread of lineages.
-    """
-    ends = [_last_checkpoints(side) for side in (a, b)]
-    costs = np.arange(len(ends[0]) + len(ends[1]))
-    tasks = []
-    for ours, theirs in zip(a.begun, b.begun, strict=True):
-        curves = []
-        for n in range(max(len(ours), len(theirs))):
-            games = _games(ours[n % len(ours)], ends[0], 0)
-            games += _games(theirs[n % len(theirs)], ends[1], len(ends[0]))
-            curves.append(metrics.from_games(games, {0: costs}, bounded=a.bounded))
-        tasks.append(metrics.pool(curves))
-    contrast = np.array(
-        [sign / len(end) for sign, end in zip((1, -1), ends, strict=True) for _ in end]
-    )
-    found = difference(metrics.combine(tasks, a.weights), contrast)
-    # The side with fewer lineages lent some twice, which must not move the estimate.
-    value = float(a.held_out.score[ends[0]].mean() - b.held_out.score[ends[1]].mean())
-    low, high = (bound + value - found.value for bound in found.interval)
-    return metrics.Estimate(value, metrics.Interval(low, high))
-
-
-def _games(history: LineageHistory, checkpoints: list[int], first: int) -> list[metrics.ScoredGame]:
-    split = history.info.scored_split
-    return [
-        game
-        for place, t in enumerate(checkpoints, first)
-        for game in as_games(history, history.summaries[t].played[split], place)
-    ]
-
-
-def _last_checkpoints(series: Series) -> list[int]:
-    """The last five that have a score. Checkpoint 0 is among them only if it is alone."""
-    scored = np.flatnonzero(series.held_out.games).tolist() if series.length else []
-    return [t for t in scored if t][-LAST:] or scored

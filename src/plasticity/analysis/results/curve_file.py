@@ -51,7 +51,7 @@ def fit_file(
     results = []
     for name, fit in zip(by_name, metrics.fit_many(curves, draws, threshold), strict=True):
         result = FitResult(name=name, band=band_of(fit) if bands else None)
-        describe_curve(result, fit.curve, fit.curve, options)
+        describe_curve(result, fit.curve, options)
         add_fit(result, fit)
         for shown, point in zip(result.points, by_name[name], strict=True):
             shown.checkpoint = point.checkpoint  # the file may skip some

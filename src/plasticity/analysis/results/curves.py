@@ -1,13 +1,10 @@
 """An agent's curve, with what only a run can tell: transfer, forfeits and deployment cost."""
 
-import math
-
 import numpy as np
 
 from plasticity import metrics
-from plasticity.analysis.checkpoint_summary import CheckpointSummary
-from plasticity.analysis.history import LineageHistory
 from plasticity.analysis.pricing import Basis
+from plasticity.analysis.results.deployment import Deployment, deployment
 from plasticity.analysis.results.fits import (
     FitOptions,
     FitResult,
@@ -15,29 +12,21 @@ from plasticity.analysis.results.fits import (
     attempt,
     band_of,
     describe_curve,
-    final_mean,
 )
-from plasticity.analysis.results.lineages import split_result
 from plasticity.analysis.results.series import Series
+from plasticity.metrics.gains import end_weights
 from plasticity.store.records import Record
 
 NOTABLE_FORFEIT_SHARE = 0.25
+
+RoundSizes = frozenset[tuple[str, int]]
 
 
 class Transfer(Record):
     id_gain: metrics.Estimate | None = None
     ood_gain: metrics.Estimate | None = None
     train_minus_id: float | None = None
-    """Over the last five checkpoints."""
-
-
-class Deployment(Record):
-    """What it costs to use a checkpoint, on the scored split."""
-
-    checkpoint: int
-    usd_per_episode: float
-    payback_episodes: int | None
-    """After so many, the saving over checkpoint 0 has paid for learning. None with no saving."""
+    """At the end, over checkpoints that played both."""
 
 
 class CurveResult(FitResult):
@@ -46,6 +35,8 @@ class CurveResult(FitResult):
     """None for the combined curve."""
     weights: dict[str, float]
     """Of each task in the curve."""
+    round_sizes: dict[str, int] = {}
+    """By task, the training games of a round. P_sat compares only where these are equal."""
     scale: str
     lineages: int
     nominal: bool
@@ -57,6 +48,11 @@ class CurveResult(FitResult):
     """That, as a fraction of the gain. None without a clear gain."""
     deployment: list[Deployment] = []
 
+    @property
+    def league(self) -> RoundSizes:
+        """Equal for curves whose P_sat can be compared."""
+        return frozenset(self.round_sizes.items())
+
 
 def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -> CurveResult:
     tasks = list(series.by_task)
@@ -65,15 +61,17 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
         agent=series.agent,
         task=tasks[0] if len(tasks) == 1 else None,
         weights=dict(zip(tasks, series.weights.tolist(), strict=True)),
+        round_sizes=series.round_sizes,
         scale=series.infos[0].scale,
         lineages=max(map(len, series.begun)),
         nominal=series.nominal,
     )
     if not series.length:
         result.flag("not_fitted", _why_unscored(series))
+        _add_schedule(result, series)
         return result
-    curve, held_out = series.curve(basis, training=True), series.curve(basis)
-    describe_curve(result, curve, held_out, options)
+    curve = series.curve(basis)
+    describe_curve(result, curve, options, series.infos[0].name)
     try:
         fit = metrics.fit(curve, options.draws, options.threshold)
     except ValueError as error:
@@ -85,15 +83,36 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
     else:
         add_fit(result, fit)
         result.band = band_of(fit)
-    result.transfer = _transfer(series, basis, held_out, result.gain)
-    result.deployment = _deployment(series, basis)
-    _add_forfeits(result, series, held_out)
-    if any(not history.finished or history.reach > series.length for history in series.histories):
-        message = f"the curve ends at checkpoint {series.length - 1}, the last that all its "
-        result.flag(
-            "unfinished", message + "lineages have scored; partly played splits are left out"
-        )
+    result.transfer = _transfer(series, basis, curve, result.gain)
+    got_worse = bool(result.gain and result.gain.sign < 0)
+    result.deployment = deployment(series, basis, got_worse=got_worse)
+    _add_forfeits(result, series, curve)
+    _add_schedule(result, series)
+    if not series.finished:
+        result.flag("unfinished", _where_it_ends(series))
     return result
+
+
+def _where_it_ends(series: Series) -> str:
+    if len(set(series.lengths)) > 1:
+        ends = f"its tasks end at checkpoints {min(series.lengths) - 1} to {series.length - 1}"
+    else:
+        ends = f"the curve ends at checkpoint {series.length - 1}"
+    return f"{ends}, the last that all its lineages have scored; partly played splits are left out"
+
+
+def _add_schedule(result: CurveResult, series: Series) -> None:
+    """Say why an adaptive run stopped, and what its choices mean for the paper's estimate."""
+    adaptive = [history for history in series.histories if history.run.design.adaptive]
+    decisions = (h.run.design.latest(h.lineage.agent, h.task) for h in adaptive if result.task)
+    for reason in dict.fromkeys(one.reason for one in decisions if one and one.stop):
+        result.flag("schedule", reason)
+    if adaptive and result.paper.p_sat is not None:
+        result.flag(
+            "schedule",
+            "games were placed for the best estimate; the paper's leaves out the training games "
+            "and expects an even design, so it is only a rough guide here",
+        )
 
 
 def _why_unscored(series: Series) -> str:
@@ -104,55 +123,45 @@ def _why_unscored(series: Series) -> str:
 
 
 def _transfer(
-    series: Series, basis: Basis, held_out: metrics.Curve, gain: metrics.Estimate | None
+    series: Series, basis: Basis, curve: metrics.Curve, gain: metrics.Estimate | None
 ) -> Transfer:
     if any(info.scored_split != "id" for info in series.infos):
         return Transfer()
     return Transfer(
         id_gain=gain,
         ood_gain=attempt(lambda: metrics.final_gain(series.curve(basis, "ood"))),
-        train_minus_id=final_mean(series.curve(basis, "train").score - held_out.score),
+        train_minus_id=_end_gap(series.curve(basis, "train"), curve),
     )
 
 
-def _deployment(series: Series, basis: Basis) -> list[Deployment]:
-    def price(history: LineageHistory, summary: CheckpointSummary) -> float | None:
-        split = history.info.scored_split
-        if not summary.scored(split):
+def _end_gap(train: metrics.Curve, held_out: metrics.Curve) -> float | None:
+    gap = 0.0
+    for (share, ours), (_, theirs) in zip(train.singles, held_out.singles, strict=True):
+        games = np.minimum(ours.games, theirs.games)
+        if not games[1:].any():
             return None
-        return split_result(summary, split, basis).usd_per_episode
-
-    prices = series.mean(price)
-    learning = series.mean(lambda _, summary: summary.learning.usd(basis))
-    savings = (prices[0] - prices).round(12)
-    return [
-        Deployment(
-            checkpoint=t,
-            usd_per_episode=prices[t],
-            payback_episodes=(
-                math.ceil(round(learning[t] / savings[t], 6)) if savings[t] > 0 else None
-            ),
-        )
-        for t in np.flatnonzero(np.isfinite(prices)).tolist()
-    ]
+        gap += share * float(end_weights(games) @ np.nan_to_num(ours.score - theirs.score))
+    return gap
 
 
-def _add_forfeits(result: CurveResult, series: Series, held_out: metrics.Curve) -> None:
-    def share(history: LineageHistory, summary: CheckpointSummary) -> float:
-        games = summary.played[history.info.scored_split]
-        return games.forfeits / max(1, len(games))
-
+def _add_forfeits(result: CurveResult, series: Series, curve: metrics.Curve) -> None:
     # Where a cut game keeps its points, finishing more games is no gain in itself.
     if not series.bounded:
         return
-    forfeits = series.mean(share).clip(0, 1) * held_out.games
-    if (lost := forfeits.sum() / held_out.games.sum()) >= NOTABLE_FORFEIT_SHARE:
+    (counts,) = series.columns(lambda h, summary: [summary.played[h.info.scored_split].forfeits])
+    singles = [
+        (share, one, np.where(one.games > 0, own[: len(one)], 0))
+        for (share, one), own in zip(curve.singles, counts, strict=True)
+    ]
+    games = sum(one.games.sum() for _, one, _ in singles)
+    if (lost := sum(own.sum() for *_, own in singles) / max(1, games)) >= NOTABLE_FORFEIT_SHARE:
         result.flag("forfeits", f"{lost:.0%} of the scored games were forfeited, and count as 0")
     if not result.gain:
         return
-    result.forfeit_gain = metrics.forfeit_gain(held_out, forfeits)
+    merely = sum(share * metrics.forfeit_gain(one, own) for share, one, own in singles)
+    result.forfeit_gain = merely
     if result.gain.sign > 0:
-        result.forfeit_share = min(1, max(0, result.forfeit_gain / result.gain.value))
+        result.forfeit_share = min(1, max(0, merely / result.gain.value))
         if result.forfeit_share >= NOTABLE_FORFEIT_SHARE:
             result.flag(
                 "forfeits", f"{result.forfeit_share:.0%} of the gain is merely fewer forfeits"

@@ -8,24 +8,16 @@ from typing import Literal
 import numpy as np
 
 from plasticity import metrics
+from plasticity.analysis.results.flags import Flag, FlagKind, fit_flags, room_flags
 from plasticity.errors import InputError
 from plasticity.metrics.best import BestStatus
-from plasticity.metrics.curve import Floats
-from plasticity.metrics.gains import after
 from plasticity.metrics.hill import Status
 from plasticity.store.records import Record
 
 MAX_DRAWS = 100_000
 BAND_POINTS = 60
-STILL_RISING = (
-    "saturation probably lies beyond the run, so P_sat is uncertain and its 90% interval may "
-    "cover only 80%; more rounds would settle it"
-)
 
 Unfitted = Literal["too_few_points", "no_cost"]
-FlagKind = Literal[
-    "not_fitted", "still_rising", "late_collapse", "poor_fit", "forfeits", "unfinished", "spend"
-]
 
 
 @dataclass(frozen=True)
@@ -46,19 +38,14 @@ class FitOptions:
             raise InputError(f"spend: give a cost above 0, not {self.spend:g}")
 
 
-class Flag(Record):
-    """A reason to read a number with care."""
-
-    kind: FlagKind
-    message: str
-
-
 class PaperFit(Record):
     p_sat: float | None = None
     status: Status | Unfitted = "too_few_points"
     interval: metrics.Interval | None = None
     saturation_cost: float | None = None
     parameters: metrics.Hill | None = None
+    lower_bound: bool = False
+    """The clock stopped at the first checkpoint, so a smaller round might show more."""
 
 
 class BestFit(Record):
@@ -66,6 +53,8 @@ class BestFit(Record):
     status: BestStatus | Unfitted = "too_few_points"
     interval: metrics.Interval | None = None
     p_rise: float | None = None
+    p_plateau: float | None = None
+    lower_bound: bool = False
     saturation_cost: metrics.Estimate | None = None
     gain: metrics.Estimate | None = None
     """Of the fitted curve, by the last checkpoint."""
@@ -97,9 +86,9 @@ class FitResult(Record):
     paper: PaperFit = PaperFit()
     start: float | None = None
     end: float | None = None
-    """The mean of the last five scored checkpoints."""
+    """Over the last quarter of the checkpoints, from one to five of them."""
     gain: metrics.Estimate | None = None
-    """From start to end. Checkpoints that share an inventory are averaged first."""
+    """The end less the start."""
     learning_cost: float | None = None
     """At the last scored checkpoint."""
     gain_at_spend: metrics.Estimate | None = None
@@ -111,6 +100,9 @@ class FitResult(Record):
     def flag(self, kind: FlagKind, message: str) -> None:
         self.flags.append(Flag(kind=kind, message=message))
 
+    def flagged(self, kind: FlagKind) -> bool:
+        return any(flag.kind == kind for flag in self.flags)
+
 
 def attempt(measure: Callable[[], metrics.Estimate]) -> metrics.Estimate | None:
     """None where the games so far are not enough for a measure."""
@@ -121,27 +113,21 @@ def attempt(measure: Callable[[], metrics.Estimate]) -> metrics.Estimate | None:
 
 
 def describe_curve(
-    result: FitResult, curve: metrics.Curve, held_out: metrics.Curve, options: FitOptions
+    result: FitResult, curve: metrics.Curve, options: FitOptions, task: str = ""
 ) -> None:
-    """Fill in all that needs no fit. `held_out` is the same curve with no training games."""
+    """Fill in all that needs no fit."""
     result.points = _points(curve)
     if result.points:
         result.learning_cost = result.points[-1].cost
     if curve.games[0]:
-        result.start = float(curve.score[0])
-    if gain := attempt(lambda: metrics.final_gain(held_out)):
-        result.gain, result.end = gain, final_mean(curve.score)
+        result.start = metrics.start_score(curve)
+    if gain := attempt(lambda: metrics.final_gain(curve)):
+        result.gain, result.end = gain, metrics.end_score(curve)
+    result.flags += room_flags(curve, task)
     if spend := options.spend:
         result.gain_at_spend = attempt(lambda: metrics.gain_at(curve, spend))
         if not result.gain_at_spend:
             result.flag("spend", f"the curve does not reach a learning cost of {spend:g}")
-
-
-def final_mean(values: Floats) -> float | None:
-    """Over the last five checkpoints that have a value, leaving checkpoint 0 out."""
-    known = np.isfinite(values)
-    known[0] = True  # `after` skips the first one that is known
-    return float(after(known) @ np.nan_to_num(values)) if known[1:].any() else None
 
 
 def _points(curve: metrics.Curve) -> list[Point]:
@@ -168,12 +154,7 @@ def band_of(fit: metrics.Fit) -> Band:
 def add_fit(result: FitResult, fit: metrics.Fit) -> None:
     result.best = BestFit.model_validate(fit.best, from_attributes=True)
     result.paper = PaperFit.model_validate(fit.paper, from_attributes=True)
+    first_paid = fit.curve.cost[fit.curve.cost > 0][0]
+    result.paper.lower_bound = bool(fit.paper.saturation_cost == first_paid)
     result.measures = fit.measures
-    if fit.best.status == "still_rising":
-        result.flag("still_rising", STILL_RISING)
-    elif (reached := fit.best.saturation_cost) and reached.value > fit.curve.cost[-2]:
-        result.flag("still_rising", "it saturates only in the last round; more may show more rise")
-    if fit.late_collapse:
-        result.flag("late_collapse", "the score fell late in the run, which P_sat does not show")
-    if fit.best.poor_fit:
-        result.flag("poor_fit", "the fitted curve describes these scores badly")
+    result.flags += fit_flags(fit, result.gain)

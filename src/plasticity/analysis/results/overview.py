@@ -7,7 +7,7 @@ from pathlib import Path
 from plasticity.analysis.history import LineageHistory, read_histories
 from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
 from plasticity.analysis.results.costs import Costs, Restarts, costs
-from plasticity.analysis.results.curves import CurveResult, curve_result
+from plasticity.analysis.results.curves import CurveResult, RoundSizes, curve_result
 from plasticity.analysis.results.fits import FitOptions
 from plasticity.analysis.results.lineages import LineageResult, lineage_result
 from plasticity.analysis.results.series import by_agent, series_of
@@ -17,7 +17,7 @@ from plasticity.store.records import Record
 
 
 class Ranking(Record):
-    """Agents from the highest P_sat to the lowest."""
+    """Agents with rounds of one size, from the highest P_sat to the lowest."""
 
     task: str | None
     """None for the combined curve."""
@@ -113,22 +113,34 @@ def _curves(
             task, *others = series.by_task
             name = agent if one_task or others else f"{agent} / {task}"
             curves.append(curve_result(series, name, basis, options))
+    _flag_round_sizes(curves)
     return curves
 
 
+def _flag_round_sizes(curves: list[CurveResult]) -> None:
+    sizes = defaultdict(set)
+    for curve in (fitted := [curve for curve in curves if curve.best.p_sat is not None]):
+        sizes[frozenset(curve.weights)].add(curve.league)
+    for curve in fitted:
+        if len(sizes[frozenset(curve.weights)]) > 1:
+            games = " and ".join(map(str, curve.round_sizes.values()))
+            message = f"its rounds have {games} training games and another agent's do not"
+            curve.flag("round_size", f"{message}, so their P_sat cannot be compared")
+
+
 def _rankings(before: list[CurveResult], after: list[CurveResult]) -> list[Ranking]:
-    old: dict[frozenset[str], dict[str, float]] = defaultdict(dict)
-    new: dict[frozenset[str], dict[str, float]] = defaultdict(dict)
+    old: dict[RoundSizes, dict[str, float]] = defaultdict(dict)
+    new: dict[RoundSizes, dict[str, float]] = defaultdict(dict)
     for was, now in zip(before, after, strict=True):
         if was.best.p_sat is not None and now.best.p_sat is not None:
-            old[frozenset(now.weights)][now.agent] = was.best.p_sat
-            new[frozenset(now.weights)][now.agent] = now.best.p_sat
+            old[now.league][now.agent] = was.best.p_sat
+            new[now.league][now.agent] = now.best.p_sat
     return [_ranking(tasks, old[tasks], new[tasks]) for tasks in new if len(new[tasks]) > 1]
 
 
-def _ranking(tasks: frozenset[str], old: dict[str, float], new: dict[str, float]) -> Ranking:
+def _ranking(tasks: RoundSizes, old: dict[str, float], new: dict[str, float]) -> Ranking:
     return Ranking(
-        task=min(tasks) if len(tasks) == 1 else None,
+        task=min(tasks)[0] if len(tasks) == 1 else None,
         before=sorted(old, key=lambda agent: -old[agent]),
         after=sorted(new, key=lambda agent: -new[agent]),
         changed=any(old[a] > old[b] and new[a] < new[b] for a, b in permutations(old, 2)),

@@ -1,7 +1,7 @@
 """The lineages behind one curve: an agent on a task, or on several tasks combined."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,20 +49,52 @@ class Series:
         """By task, the lineages that have a score."""
         return [[h for h in histories if h.reach] for histories in self.by_task.values()]
 
-    @cached_property
-    def length(self) -> int:
-        """How many checkpoints the curve has: a mean needs all its parts."""
-        return min(min((history.reach for history in part), default=0) for part in self.begun)
+    @property
+    def round_sizes(self) -> dict[str, int]:
+        """By task, the training games of a round."""
+        sizes = (info.limits.games.get("train", 0) for info in self.infos)
+        return dict(zip(self.by_task, sizes, strict=True))
 
-    def curve(
-        self, basis: Basis, split: Split | None = None, *, training: bool = False
-    ) -> metrics.Curve:
-        """Of the scored split unless told. It needs a `length` above 0."""
+    @cached_property
+    def lengths(self) -> list[int]:
+        """By task, how many checkpoints its curve has: a mean of lineages needs them all."""
+        own = [min((history.reach for history in part), default=0) for part in self.begun]
+        return own if min(own) > 1 else [min(own)] * len(own)
+
+    @property
+    def length(self) -> int:
+        """How many checkpoints the curve has. A task with fewer stays at its end."""
+        return max(self.lengths)
+
+    @cached_property
+    def singles(self) -> list[tuple[LineageHistory, list[CheckpointSummary]]]:
+        """Each lineage and its checkpoints in the curve, in the order of `Curve.singles`."""
+        parts = zip(self.begun, self.lengths, strict=True)
+        return [(history, history.summaries[:length]) for part, length in parts for history in part]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The weight of each of `singles`."""
+        counts = [len(part) for part in self.begun]
+        return np.repeat(self.weights / counts, counts)
+
+    @cached_property
+    def finished(self) -> bool:
+        """Whether all games are played, and the curve holds them."""
+        return all(history.finished for history in self.histories) and all(
+            history.reach == len(summaries) for history, summaries in self.singles
+        )
+
+    def curve(self, basis: Basis, only: Split | None = None) -> metrics.Curve:
+        """Of the scored split with the training games that count, or of `only` one split.
+
+        It needs a `length` above 0.
+        """
         tasks = [
-            metrics.pool([self._lineage(history, basis, split, training) for history in part])
-            for part in self.begun
+            metrics.pool([self._lineage(h, h.summaries[:length], basis, only) for h in part])
+            for part, length in zip(self.begun, self.lengths, strict=True)
         ]
-        return metrics.combine(tasks, self.weights)
+        return metrics.combine(tasks, self.weights, whole=True)
 
     @cached_property
     def held_out(self) -> metrics.Curve:
@@ -71,39 +103,42 @@ class Series:
 
     @cached_property
     def openings(self) -> set[tuple[str, str]]:
-        """The task and key of each game in `held_out`."""
+        """The task and key of each held-out game of the curve."""
         return {
             (history.task, key)
-            for history in self.histories
-            for summary in history.summaries[: self.length]
+            for history, summaries in self.singles
+            for summary in summaries
             if summary.scored(split := history.info.scored_split)
             for key in summary.played[split].keys
         }
 
-    def mean(self, value: Callable[[LineageHistory, CheckpointSummary], float | None]) -> Floats:
-        """A weighted mean by checkpoint. NaN where some part has no value."""
-        tasks = [
-            np.array([[value(h, s) for s in h.summaries[: self.length]] for h in part], dtype=float)
-            for part in self.begun
-        ]
-        return np.asarray(self.weights @ np.array([task.mean(axis=0) for task in tasks]))
+    def columns(
+        self, values: Callable[[LineageHistory, CheckpointSummary], Sequence[float]]
+    ) -> Floats:
+        """Some values of every checkpoint: by value, then one of `singles`, then checkpoint."""
+        rows = [[values(history, s) for s in summaries] for history, summaries in self.singles]
+        padded = [row + row[-1:] * (self.length - len(row)) for row in rows]
+        return np.array(padded, dtype=float).transpose(2, 0, 1)
 
     def _lineage(
-        self, history: LineageHistory, basis: Basis, split: Split | None, training: bool
+        self,
+        history: LineageHistory,
+        summaries: list[CheckpointSummary],
+        basis: Basis,
+        only: Split | None = None,
     ) -> metrics.Curve:
-        summaries, split = history.summaries[: self.length], split or history.info.scored_split
-        games = []
+        split, games = only or history.info.scored_split, []
         for summary in summaries:
             if summary.complete(split):
-                games += as_games(history, summary.played[split], summary.number)
-            if training:
-                games += as_games(history, summary.evidence, summary.number, training=True)
+                games += _games(history, summary.played[split], summary.number)
+            if not only:
+                games += _games(history, summary.evidence, summary.number, training=True)
         costs = [summary.learning.cost(basis) for summary in summaries]
         inventories = [summary.inventory for summary in summaries]
         return metrics.from_games(games, {0: costs}, {0: inventories}, self.bounded)
 
 
-def as_games(
+def _games(
     history: LineageHistory, games: Sample, checkpoint: int, *, training: bool = False
 ) -> list[metrics.ScoredGame]:
     return [

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from plasticity.analysis.results.fits import FitResult
+from plasticity.report import headline
 from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
 from plasticity.report.groups import Group, Lineup, link
-from plasticity.report.numbers import dollars, number, score, span
+from plasticity.report.numbers import dollars, score, span
 
 P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50
@@ -117,8 +118,8 @@ def _bars(curves: Sequence[Drawn]) -> Chart:
         best, paper = curve.fit.best, curve.fit.paper
         low, high = x.places(best.interval or (0, 0))
         tip = (
-            f"{curve.label}: {number(best.p_sat)} ({span(best.interval, number)})\n"
-            f"The paper's estimate: {number(paper.p_sat)}"
+            f"{curve.label}: {headline.p_sat(best)} ({headline.p_sat_range(best)})\n"
+            f"The paper's estimate: {headline.p_sat(paper)}"
         )
         place = [x.place(best.p_sat or 0)]
         marks.append(Mark("bars", curve.style, place, [row], [low], [high], [0], [tip]))
@@ -142,7 +143,7 @@ def _endpoints(curves: Sequence[Drawn]) -> Chart:
             c.style,
             [x.place(c.fit.best.p_sat or 0)],
             [c.fit.end or 0],
-            tips=[f"{c.label}\nends at {score(c.fit.end)}, P_sat {number(c.fit.best.p_sat)}"],
+            tips=[f"{c.label}\nends at {score(c.fit.end)}, P_sat {headline.p_sat(c.fit.best)}"],
         )
         for c in ended
     ]

@@ -69,6 +69,9 @@ def _fit(curve: CurveResult) -> dict[str, Any]:
         **_bounds("paper_p_sat", paper.p_sat, paper.interval),
         "paper_status": paper.status,
         "flags": "; ".join(flag.message for flag in curve.flags),
+        "lower_bound": best.lower_bound,
+        "paper_lower_bound": paper.lower_bound,
+        "round_size": curve.round_sizes[curve.task] if curve.task else None,
     }
 
 

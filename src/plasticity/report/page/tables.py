@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from plasticity.analysis.results.compare import Difference, Pair
 from plasticity.analysis.results.curves import CurveResult
-from plasticity.analysis.results.fits import PaperFit
 from plasticity.metrics import Estimate
+from plasticity.report import headline as words
 from plasticity.report.charts.task_charts import SPLIT_NAMES, spending
 from plasticity.report.groups import Group, Lineup
-from plasticity.report.numbers import Write, dollars, number, score, signed, span
+from plasticity.report.numbers import Write, as_precise_as, dollars, score, signed, span
 from plasticity.study import SPLITS
 
 
@@ -56,26 +56,21 @@ def _row(lineup: Lineup, agent: str, cells: dict[str, Cell]) -> Row:
 
 def _headline(curve: CurveResult) -> dict[str, Cell]:
     best, paper = curve.best, curve.paper
-    rise = "" if best.p_rise is None else f"P(rise) {_chance(best.p_rise)}"
+    rise = "" if best.p_rise is None else f"P(rise) {words.chance(best.p_rise)}"
     return {
         "Start": Cell(score(curve.start)),
         "End": Cell(score(curve.end)),
-        "Gain": estimated(curve.gain),
+        "Gain": estimated(words.gain(curve)),
         "Learning cost": Cell(dollars(curve.learning_cost), "nominal" * curve.nominal),
-        "P_sat": Cell(number(best.p_sat), span(best.interval, number) if rise else "", True),
-        "Status": Cell(best.status.replace("_", " "), rise),
-        "Paper's estimate": Cell(number(paper.p_sat), _paper_detail(paper) if rise else ""),
+        "P_sat": Cell(words.p_sat(best), words.p_sat_range(best) if rise else "", True),
+        "Status": Cell(words.status(curve), rise),
+        "Paper's estimate": Cell(words.p_sat(paper), _paper_detail(curve) if rise else ""),
     }
 
 
-def _paper_detail(paper: PaperFit) -> str:
-    status = paper.status.replace("_", " ")
-    return f"{span(paper.interval, number)}, {status}" if paper.interval else status
-
-
-def _chance(p: float) -> str:
-    """Rounding never makes a certainty."""
-    return "> 99%" if p > 0.99 else "< 1%" if p < 0.01 else f"{p:.0%}"
+def _paper_detail(curve: CurveResult) -> str:
+    status = words.paper_status(curve)
+    return f"{words.p_sat_range(curve.paper)}, {status}" if curve.paper.interval else status
 
 
 def progress(lineup: Lineup) -> Table:
@@ -97,7 +92,7 @@ def progress(lineup: Lineup) -> Table:
 def transfer(lineup: Lineup, group: Group) -> Table:
     def cells(curve: CurveResult) -> dict[str, Cell]:
         return {
-            "ID gain": estimated(curve.transfer.id_gain),
+            "ID gain": estimated(words.id_gain(curve)),
             "OOD gain": estimated(curve.transfer.ood_gain),
             "Train less ID": Cell(signed(curve.transfer.train_minus_id)),
             "Gain from fewer forfeits": Cell(signed(curve.forfeit_gain or None)),
@@ -113,30 +108,24 @@ def money(lineup: Lineup, group: Group) -> Table:
         cost = costs[curve.agent, group.tasks[0]]
         cells = {k.capitalize(): Cell(dollars(v or None)) for k, v in spending(cost).items()}
         cells["Billed"] = Cell(dollars(cost.billed_usd), "nominal" * cost.nominal)
-        cells["Pays back after"] = Cell(_payback(curve))
+        cells["Pays back after"] = Cell(words.payback(curve))
         rows.append(_row(lineup, curve.agent, cells))
     return Table("Spend at list prices, and the bill", rows)
 
 
-def _payback(curve: CurveResult) -> str:
-    if len(curve.deployment) < 2:
-        return "-"
-    episodes = curve.deployment[-1].payback_episodes
-    return f"{episodes:,} episodes" if episodes else "never"
-
-
 def comparison(pairs: list[Pair]) -> Table:
-    def answer(pair: Pair, difference: Difference, write: Write) -> Cell:
+    def answer(pair: Pair, difference: Difference, write: Write, where: str = "") -> Cell:
         verdict = {"a": pair.a, "b": pair.b, "cannot_tell": "cannot tell"}[difference.verdict]
         if difference.value is None:
             return Cell(verdict)
-        detail = f"{write(difference.value)} ({span(difference.interval, write)})"
+        detail = f"{write(difference.value)} ({span(difference.interval, write)}){where}"
         return Cell(verdict, detail, difference.verdict != "cannot_tell")
 
     def cells(pair: Pair) -> dict[str, Cell]:
+        where = f", after {dollars(pair.spend)} each" if pair.spend else ""
         return {
-            "More plastic": answer(pair, pair.p_sat, number),
-            "Ends higher": answer(pair, pair.end, signed),
+            "More plastic": answer(pair, pair.p_sat, as_precise_as(pair.p_sat.interval)),
+            "Ends higher": answer(pair, pair.end, signed, where),
             "Shared games": Cell(f"{pair.shared_games:,}"),
         }
 

@@ -1,0 +1,65 @@
+"""A curve's headline figures in words, the same in the terminal and on the page."""
+
+from plasticity.analysis.results.curves import CurveResult
+from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
+from plasticity.metrics import Estimate, Interval
+from plasticity.report.numbers import as_precise_as, number, span
+
+LOWER_BOUND = (
+    '"At least" means that the whole rise fell in the first round. '
+    "With fewer training games a round, it might have come for less."
+)
+
+
+def p_sat(fit: BestFit | PaperFit) -> str:
+    # The paper gives its values to three digits, whatever their intervals.
+    write = number if isinstance(fit, PaperFit) else as_precise_as(fit.interval)
+    return "at least " * fit.lower_bound + write(fit.p_sat)
+
+
+def p_sat_range(fit: BestFit | PaperFit) -> str:
+    write = number if isinstance(fit, PaperFit) else as_precise_as(fit.interval)
+    return span(fit.interval, write)
+
+
+def has_lower_bound(curve: FitResult) -> bool:
+    return curve.best.lower_bound or curve.paper.lower_bound
+
+
+def status(curve: FitResult) -> str:
+    best = curve.best
+    if best.status in ("no_rise", "too_few_points") and curve.flagged("no_room"):
+        return "no room to learn"
+    if best.status == "still_rising" and (best.p_plateau or 0) >= 0.5:
+        return "may still be rising"
+    return best.status.replace("_", " ")
+
+
+def paper_status(curve: FitResult) -> str:
+    if curve.paper.status == "no_rise" and curve.flagged("no_room"):
+        return "no room to learn"
+    return curve.paper.status.replace("_", " ")
+
+
+def chance(p: float) -> str:
+    """Rounding never makes a certainty."""
+    return "> 99%" if p > 0.99 else "< 1%" if p < 0.01 else f"{p:.0%}"
+
+
+def gain(curve: FitResult) -> Estimate | None:
+    """In whole points, so that it is the end less the start as they are shown."""
+    if curve.gain is None or curve.start is None or curve.end is None:
+        return None
+    value, (low, high) = round(curve.end) - round(curve.start), curve.gain.interval
+    return Estimate(value, Interval(min(low, value), max(high, value)))
+
+
+def id_gain(curve: CurveResult) -> Estimate | None:
+    return curve.transfer.id_gain and gain(curve)
+
+
+def payback(curve: CurveResult) -> str:
+    if len(curve.deployment) < 2:
+        return "-"
+    episodes = curve.deployment[-1].payback_episodes
+    return f"{episodes:,} episodes" if episodes else "no clear saving"
