@@ -49,7 +49,7 @@ SHORT_FAMILIES = {
     "gains of 70 to 100": {"rise": (70, 100)},
     "12 to 45, all in round 1": {"rise": (12, 45), "saturates": (0.3, 1)},
     "45 to 100, all in round 1": {"rise": (45, 100), "saturates": (0.3, 1)},
-    "still rising, to gain 20 to 100": {
+    "still rising": {
         "rise": (20, 100),
         "saturates": (8, 25),
         "steepness": (2, 6),

@@ -1,6 +1,5 @@
 """Adding to a run later, and going on from another run's checkpoint."""
 
-
 import pytest
 
 import plasticity
