@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shutil
 
 import pytest
 
@@ -229,3 +230,15 @@ def test_bad_input_is_named_before_any_call(run, calls, experiment, message):
     with pytest.raises(InputError, match=message):
         experiment(run)
     assert calls() == 0
+
+
+def test_a_judges_price_can_be_put_right_until_it_has_been_used(server, run, tmp_path):
+    copy, free = shutil.copytree(run.path, tmp_path / "copy"), {"input": 0, "output": 0}
+    with ModelServer(script, models=[]) as wrong, pytest.raises(InputError, match="not found"):
+        label(copy, judge(wrong, "new", free))
+    before = results(copy, draws=0).billed_usd
+    with ModelServer(lambda _: Reply(json.dumps(CLAIMS), usage=A_DOLLAR)) as right:
+        label(copy, judge(right, "new", JUDGE_PRICE), budget_usd=100, sample=2)
+        with pytest.raises(InputError, match="cannot change now"):
+            label(copy, judge(right, "new", free))
+    assert results(copy, draws=0).billed_usd == pytest.approx(before + 2)

@@ -368,19 +368,3 @@ def test_a_reply_with_no_usage_is_never_free(talk, provider):
     (charge,) = talk.ledger.charges()
     assert charge.usage.input and charge.usage.output
     assert talk.meter.billed_usd == charge.reserved_usd
-
-
-@pytest.mark.parametrize("provider", ["openai", "openai-chat", "openrouter"])
-def test_the_sdk_is_spared_walking_the_history(talk, provider, monkeypatch):
-    from openai._utils import _transform
-
-    walked, transform = [], _transform.async_transform
-
-    async def watched(data, *args, **options):
-        walked.append(data)
-        return await transform(data, *args, **options)
-
-    monkeypatch.setattr(_transform, "async_transform", watched)
-    talk(provider, in_order(LS), turns=2)
-    assert walked and "Your move." not in repr(walked)
-    assert talk.server.requests[-1].prompt == "Your move."

@@ -148,11 +148,9 @@ class Meter:
         except CallError as error:
             error.held_usd = usd if call.charge.usage is None else 0
             if wasted := error.held_usd or prices.bill(call.charge, tariff):
-                waste.usd, waste.calls, waste.cause = (
-                    waste.usd + wasted,
-                    waste.calls + 1,
-                    str(error),
-                )
+                waste.usd += wasted
+                waste.calls += 1
+                waste.cause = str(error)
             raise
         else:
             if call.charge.usage is not None:
