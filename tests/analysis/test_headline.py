@@ -190,6 +190,13 @@ def test_a_clear_saving_pays_back_unless_the_score_fell(tmp_path):
     assert thrifty.deployment[-1].payback_episodes and not quitter.deployment[-1].payback_episodes
 
 
+def test_scores_that_a_model_graded_say_so(tmp_path, show):
+    shown = show(write_run(tmp_path, tasks=[held_out_only(graded_by="a/b")], rounds=0, full=True))
+    assert (shown.curve["graded_by"], shown.row["graded_by"]) == ({"hex": "a/b"}, "a/b")
+    for text in shown.terminal, shown.page:
+        assert "Scores on hex are model-graded, by a/b." in text
+
+
 def starved(path, reached):
     """Two equal agents, of which one was stopped at a checkpoint."""
     edit = scoring(0, 25, 50, 75, 100, 100)

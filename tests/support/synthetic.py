@@ -156,6 +156,7 @@ class Writer:
         forfeit = self.rng.random() < self.player.forfeits(t)
         chance = self.player.score(t) * (0.7 if split == "ood" else 1)
         won = not forfeit and self.rng.uniform(0, 100) < chance
+        calls = self.player.calls(t)
         return Episode(
             split=split,
             index=index,
@@ -165,9 +166,9 @@ class Writer:
             summary="won" if won else "lost",
             forfeit="calls" if forfeit else None,
             moves=4,
-            calls=self.player.calls(t),
+            calls=calls,
             seconds=1,
-            account=self.charge(t, split, self.player.calls(t)),
+            account=self.charge(t, split, calls),
         )
 
     def save(self, checkpoint, episode, t):

@@ -36,6 +36,8 @@ def print_results(results: Results) -> None:
         say(ONE_LINEAGE)
     if any(curve.task is None for curve in results.curves):
         say(COMBINED)
+    for line in headline.graders(results.curves):
+        say(line)
     _print_transfer(results.curves)
     _print_money(results)
     _print_rankings(results)

@@ -64,6 +64,7 @@ class Lineup:
             for flag in curve.flags:
                 agents[flag.message].append(curve.agent)
         notes = [f"{', '.join(names)}: {message}." for message, names in agents.items()]
+        notes += headline.graders(group.curves)
         return notes + [headline.LOWER_BOUND] * any(map(headline.has_lower_bound, group.curves))
 
     def label(self, agent: str) -> str:

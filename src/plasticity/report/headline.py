@@ -1,5 +1,7 @@
 """A curve's headline figures in words, the same in the terminal and on the page."""
 
+from collections.abc import Iterable
+
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
 from plasticity.metrics import Estimate, Interval
@@ -39,6 +41,11 @@ def paper_status(curve: FitResult) -> str:
     if curve.paper.status == "no_rise" and curve.flagged("no_room"):
         return "no room to learn"
     return curve.paper.status.replace("_", " ")
+
+
+def graders(curves: Iterable[CurveResult]) -> list[str]:
+    graded = {task: model for curve in curves for task, model in curve.graded_by.items()}
+    return [f"Scores on {task} are model-graded, by {model}." for task, model in graded.items()]
 
 
 def chance(p: float) -> str:

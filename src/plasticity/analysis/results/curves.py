@@ -38,6 +38,8 @@ class CurveResult(FitResult):
     round_sizes: dict[str, int] = {}
     """By task, the training games of a round. P_sat compares only where these are equal."""
     scale: str
+    graded_by: dict[str, str] = {}
+    """By task, the model that graded its games, where one did."""
     lineages: int
     nominal: bool
     """The agent is a reference program, whose dollars nobody paid."""
@@ -63,6 +65,11 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
         weights=dict(zip(tasks, series.weights.tolist(), strict=True)),
         round_sizes=series.round_sizes,
         scale=series.infos[0].scale,
+        graded_by={
+            task: info.graded_by
+            for task, info in zip(tasks, series.infos, strict=True)
+            if info.graded_by
+        },
         lineages=max(map(len, series.begun)),
         nominal=series.nominal,
     )

@@ -71,6 +71,7 @@ def _fit(curve: CurveResult) -> dict[str, Any]:
         "flags": "; ".join(flag.message for flag in curve.flags),
         "lower_bound": best.lower_bound,
         "paper_lower_bound": paper.lower_bound,
+        "graded_by": "; ".join(dict.fromkeys(curve.graded_by.values())),
         "round_size": curve.round_sizes[curve.task] if curve.task else None,
     }
 
