@@ -1,9 +1,12 @@
 """Adding to a run later, and going on from another run's checkpoint."""
 
+import shutil
+
 import pytest
+from pytest import approx
 
 import plasticity
-from plasticity import StoppedError, Study
+from plasticity import InputError, StoppedError, Study
 from tests.support import doubling
 from tests.support.server import ModelServer, Reply, Usage
 
@@ -86,3 +89,51 @@ def test_a_free_model_needs_no_budget(server, tmp_path):
     done = run(server, tmp_path, free, schedule="adaptive", rounds=4, budget_usd=None)
     assert done.last_checkpoint == 4 and done.design.finished("script", "Numbered")
     assert len(games(done)) <= 1.15 * 5 * (2 + 4)
+
+
+@pytest.mark.parametrize("schedule", ["even", "adaptive"])
+def test_a_child_has_its_parents_curve_and_cost_and_pays_only_for_its_own(
+    server, tmp_path, schedule
+):
+    parent = run(server, tmp_path / "parent", rounds=3)
+    (before,) = plasticity.results(parent, draws=0).curves
+    fork = {"parent": parent.lineages()[0].checkpoint(2).path}
+    agents, calls = [fork, fork | {"name": "twin"}], len(server.requests)
+    child = run(server, tmp_path / "child", agents, schedule=schedule, budget_usd=0.7)
+    billed = (len(server.requests) - calls) / 100
+    run(server, tmp_path / "child", agents, schedule=schedule, budget_usd=0.7)
+    grandchild = run(
+        server, tmp_path / "next", [{"parent": child.lineages()[0].checkpoint(3).path}]
+    )
+    shutil.rmtree(parent.path)
+
+    found = plasticity.results(child, draws=0)
+    assert found.billed_usd == approx(billed) and all(one.finished for one in found.lineages)
+    for curve in found.curves:
+        assert curve.points[:2] == before.points[:2]
+        assert [point.cost for point in curve.points] == approx([0, 0.02, 0.04, 0.06, 0.08])
+    assert len(set(games(child).values())) == len(games(child))
+    assert plasticity.results(grandchild, draws=0).curves[0].learning_cost == approx(0.1)
+
+
+def test_a_parent_must_be_a_checkpoint_of_the_same_task(server, tmp_path):
+    parent = run(server, tmp_path / "parent", rounds=1)
+    with pytest.raises(InputError, match=r"games\.train = 2"):
+        run(server, tmp_path / "child", [{"parent": parent.path}], {"train": 3})
+    with pytest.raises(InputError, match=r"give one such as .*001"):
+        run(server, tmp_path / "child", [{"parent": parent.lineages()[0].checkpoint(7).path}])
+
+
+def test_a_child_with_another_seed_is_not_scored_on_what_its_parent_trained_on(tmp_path):
+    rows = tmp_path / "rows.csv"
+    rows.write_text("input,target\n" + "".join(f"question {n},{n % 3}\n" for n in range(40)))
+
+    def keys(out, split, agent=(), **top):
+        task = {"name": str(rows), "games": {"train": 6, "id": 4}}
+        done = doubling.run(server, tmp_path / out, task=task, agent=AGENT | dict(agent), **top)
+        return [{e.key for e in c.episodes(split)} for c in done.lineages()[0].checkpoints()]
+
+    with ModelServer(lambda _: Reply("1")) as server:
+        trained = keys("parent", "train", rounds=2)
+        held_out = keys("child", "id", {"parent": tmp_path / "parent"}, rounds=1, seed=1)
+    assert len(held_out) == 4 and not (trained[0] | trained[1]) & (held_out[2] | held_out[3])

@@ -29,6 +29,8 @@ class LineageHistory:
     summaries: list[CheckpointSummary]
     others: list[AccountCost]
     """The whole run's accounts that no stored game or reflection names."""
+    inherited: dict[str, AccountCost] = field(default_factory=dict, kw_only=True)
+    """The accounts of the checkpoints that it took over from a parent, which paid for them."""
     troubles: Troubles = field(default_factory=Troubles)
 
     @property
@@ -114,6 +116,9 @@ def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
     if prices is not None:
         # The ledger is read last, so that in a live run every game above has all its charges.
         others += read_account_costs(run, prices, stored).values()
+        for history in histories:
+            for ancestor in run.ancestors(history.lineage.agent):
+                read_account_costs(ancestor, prices, history.inherited)
         for sharing in by_inventory.values():
             _add_up_learning(sharing)
     return histories
@@ -166,6 +171,8 @@ def _add_checkpoint(
             p: AccountCost(lineage.agent, lineage.task, p) for p in accounts if accounts[p]
         },
     )
+    if t < run.design.first_own(lineage.agent):
+        stored = history.inherited
     for purpose, account_cost in summary.account_costs.items():
         stored.update(dict.fromkeys(accounts[purpose], account_cost))
     if summary.complete("train") and run.counts_training(lineage.agent, lineage.task):

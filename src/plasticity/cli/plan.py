@@ -32,7 +32,8 @@ def plan(
 def show(study: "Study") -> None:
     from plasticity.analysis.planning import plan as analysis
 
-    _print_plan(analysis.plan(study, suggest=False, simulate=False))
+    found = analysis.plan(study, suggest=False, simulate=False)
+    _print_plan(found.model_copy(update={"previews": {}}))  # the run shows them
 
 
 def _print_plan(found: "Plan") -> None:

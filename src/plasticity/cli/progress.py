@@ -47,6 +47,11 @@ class Progress(Observer, logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         errors.print(plain(record.getMessage()), style="yellow")
 
+    def understood(self, previews: dict[str, str]) -> None:
+        for task, preview in previews.items():
+            if preview:
+                errors.print(plain(f"{task}: {preview}"))
+
     def started(self, run: Run, meter: Meter, warnings: list[str]) -> None:
         self.manifest, self.meter, self.began = run.manifest, meter, time.monotonic()
         self.design, self.adaptive = run.design, run.study.schedule == "adaptive"

@@ -41,6 +41,7 @@ IDLE_ROUNDS = 5
 TIGHT, LOOSE, PLENTY = 1.2, 1.5, 0.5
 """A level curve ends at the first factor, or at the second once this share of money is spent."""
 DECIDED = 0.995
+RISING = 0.55
 HORIZON = 32
 BATCH = 0.15
 """Games are added in batches of this share of the spend so far."""
@@ -85,13 +86,17 @@ class State:
         """The fit that results will show."""
         return fit_best(self.curve)
 
+    def saturated_by(self, share: float) -> float:
+        """The probability that the rise was over at this share of the cost so far."""
+        if self.rounds < FEWEST_LEVEL_ROUNDS or not self.own.p_sat:
+            return 0.0
+        hills = self.own.hills
+        done = hills.progress(share * self.curve.cost[-1:])[:, 0]
+        return float((done[hills.rise > 0] >= 0.9).mean())
+
     @cached_property
     def level(self) -> bool:
-        if self.rounds < FEWEST_LEVEL_ROUNDS or not self.own.p_sat:
-            return False
-        hills = self.own.hills
-        done = hills.progress(self.curve.cost[-1:] / PLATEAU)[:, 0]
-        return bool((done[hills.rise > 0] >= 0.9).mean() >= SURE)
+        return self.saturated_by(1 / PLATEAU) >= SURE
 
     @cached_property
     def doubt(self) -> Doubt:
@@ -133,7 +138,7 @@ def decide(state: State, budget: float) -> Step | Ending:
     scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
     keep = max(scoring - scored, END_SHARE * budget * state.spare.any())
     if state.wants_rounds and MARGIN * state.round_price + keep <= left:
-        if state.rounds < FEWEST_LEVEL_ROUNDS or not state.own.p_sat or not state.spare.any():
+        if state.saturated_by(1) < RISING or not state.spare.any():
             return another_round
         rounds, games_price = _best_plan(state, left)
         if rounds and games_price < GAMES_FIRST * left:

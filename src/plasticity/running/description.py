@@ -12,6 +12,7 @@ from plasticity.learning.registry import Loaded, load_learner
 from plasticity.learning.syntax import syntax_errors
 from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
 from plasticity.running.mounts import mounts_digest
+from plasticity.running.parent import Parent, find_parent, require_same_task
 from plasticity.store import design, files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
@@ -26,8 +27,9 @@ class Description:
     manifest: Manifest
     tasks: dict[str, Task]
     inventories: dict[str, Files]
-    """Each agent's checkpoint 0."""
+    """Each agent's first own checkpoint."""
     learners: dict[str, Loaded]
+    parents: dict[str, Parent]
     warnings: list[str]
 
     @property
@@ -58,6 +60,10 @@ def describe(study: Study, *, quick: bool = False) -> Description:
         for file in [*(code.files if code else ()), *tasks[spec.title].private_paths()]:
             keep_hidden(file, study)
     inventories = {a.name: read_inventory(a.inventory) if a.inventory else {} for a in study.agents}
+    parents = {a.name: find_parent(a, a.parent) for a in study.agents if a.parent}
+    for name, parent in parents.items():
+        keep_hidden(parent.run.path, study)
+        inventories[name] = parent.inventory
     learners = {agent.name: load_learner(agent, study.folder) for agent in study.agents}
     manifest = Manifest(
         format=FORMAT,
@@ -71,6 +77,10 @@ def describe(study: Study, *, quick: bool = False) -> Description:
             for a in study.agents
         },
     )
+    for name, parent in parents.items():
+        require_same_task(manifest, name, parent)
+        manifest.agents[name] |= parent.identity()
+        manifest.inherited[name] = parent.games()
     usual = [s.title for s in study.tasks if tasks[s.title].picture and not s.model_extra]
     checked = [name for name in tasks if not (quick and name in usual)]
     warnings = [line for name in checked for line in _prepare(manifest, name, tasks[name])]
@@ -78,7 +88,7 @@ def describe(study: Study, *, quick: bool = False) -> Description:
         _require_games(name, manifest.tasks[name])
     for name, inventory in inventories.items():
         warnings += (f"{name}: inventory: {error}" for error in syntax_errors(inventory))
-    return Description(manifest, tasks, inventories, learners, warnings)
+    return Description(manifest, tasks, inventories, learners, parents, warnings)
 
 
 def keep_hidden(secret: Path, study: Study) -> None:

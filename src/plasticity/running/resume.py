@@ -32,7 +32,7 @@ def extended(run: Run, new: Manifest) -> Manifest:
         run.save_manifest(new)
     old = run.manifest
     require_whole(run)
-    begun = [line for line in run.lineages() if line.checkpoint(0).begun()]
+    begun = [line for line in run.lineages() if run.begun(line)]
     agents, tasks = {line.agent for line in begun}, {line.task for line in begun}
     for key, before, after in _conflicts(old, new, agents, tasks):
         advice = "Change it back, or give a new folder"
@@ -68,10 +68,10 @@ def _conflicts(
     yield from _shrunk(old, new, begun)
     before, after = _identity(old), _identity(new)
     for name in before["agent"].keys() - begun:
-        # It has finished nothing, so a mistake may be put right. Only these two are stored.
+        # It has finished nothing, so a mistake may be put right. Only these are stored.
         was = before["agent"].pop(name)
         if name in after["agent"]:
-            stored = {key: was[key] for key in ("price", "inventory")}
+            stored = {key: was.get(key) for key in ("price", "inventory", "parent")}
             before["agent"][name] = after["agent"][name] | stored
     for name in (before["task"].keys() & after["task"].keys()) - begun_tasks:
         before["task"][name] = after["task"][name] | {"games": before["task"][name]["games"]}

@@ -26,6 +26,7 @@ from plasticity.running.description import Description, describe, keep_hidden
 from plasticity.running.driver import follow
 from plasticity.running.loop import Chain
 from plasticity.running.needs import sandbox_needed
+from plasticity.running.parent import adopt
 from plasticity.running.resume import extended, note_sandbox
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.fixed import Fixed
@@ -38,6 +39,9 @@ from plasticity.study import Study
 
 class Observer:
     """Hears how a run goes. Override what you need; it is called in the run's own thread."""
+
+    def understood(self, previews: dict[str, str]) -> None:
+        """By task: how its data was read, in words. Empty for a task that reads none."""
 
     def started(self, run: Run, meter: Meter, warnings: list[str]) -> None: ...
 
@@ -105,7 +109,7 @@ async def open_run(
         # Deals wait for cores, so they must not take the threads that save finished games.
         dealing = ThreadPoolExecutor()
         stack.callback(dealing.shutdown, wait=False, cancel_futures=True)
-        trained = trained_on(run, manifest, description.inventories)
+        trained = trained_on(run, description)
         dealers = {
             name: Dealer(task, dealing, HeldOut(run, name, task, trained))
             for name, task in description.tasks.items()
@@ -149,8 +153,11 @@ async def open_run(
         if back_end:
             note_sandbox(run, back_end)
         run.design.record()
+        for name, parent in description.parents.items():
+            adopt(run, name, parent)
         for dealer in dealers.values():
             await dealer.require_cases()
+        observer.understood(description.previews)
         observer.started(run, meter, description.warnings)
         yield Runner(run, meter, description, players, trainers, observer)
 

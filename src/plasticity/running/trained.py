@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from plasticity.errors import InputError
+from plasticity.running.description import Description
 from plasticity.store import files, tracking
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Files, Manifest
+from plasticity.store.records import Episode
 from plasticity.store.run import Run
 from plasticity.store.trained import (
     Trained,
@@ -18,15 +19,18 @@ from plasticity.store.trained import (
 )
 
 
-def trained_on(run: Run, manifest: Manifest, inventories: dict[str, Files]) -> Trained:
+def trained_on(run: Run, description: Description) -> Trained:
     """For all agents together, since they meet the same games. The run keeps what is found."""
     stored, total = inherited_keys(run), Trained()
-    for agent in manifest.study.agents:
-        inventory = inventories[agent.name]
-        if not (agent.inventory and inventory):
+    agents = description.manifest.study.agents
+    sources = {agent.name: agent.inventory for agent in agents}
+    sources |= {name: parent.checkpoint.path for name, parent in description.parents.items()}
+    for agent in agents:
+        inventory = description.inventories[agent.name]
+        if not (inventory and (folder := sources.get(agent.name))):
             continue
         digest = files.digest(inventory)
-        keys = frozenset(stored[digest]) if digest in stored else _keys(agent.inventory)
+        keys = frozenset(stored[digest]) if digest in stored else _keys(folder)
         copied = not keys and tracking.ARTIFACTS in inventory  # a learner's work, of no known run
         own = Trained(keys, text_of(inventory) if copied else "")
         if digest not in stored:

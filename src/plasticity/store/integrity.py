@@ -23,7 +23,7 @@ def require_whole(run: Run) -> None:
             for problem in _missing(run, lineage, t, last):
                 raise InputError(f"{problem}. {ADVICE}")
         # A ledger loses its end, so the latest work shows it.
-        for t in range(max(last - 1, 0), last + 1):
+        for t in range(max(last - 1, run.design.first_own(lineage.agent)), last + 1):
             checkpoint = lineage.checkpoint(t)
             calls |= {account: (count, checkpoint) for account, count in _calls(checkpoint)}
     settled = _settled(run, {account.encode() for account in calls})

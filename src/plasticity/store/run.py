@@ -104,7 +104,27 @@ class Run:
         A starting inventory may have been trained on the very same games in another run.
         """
         starts_empty = all(a.inventory is None for a in self.study.agents if a.name == agent)
+        if agent in self.manifest.inherited:
+            starts_empty = self.manifest.agents[agent]["inventory"] == files.digest({})
         return starts_empty and self.manifest.tasks[task].scored_split == "id"
+
+    def begun(self, lineage: Lineage) -> bool:
+        """Whether it has finished any work of its own."""
+        return lineage.checkpoint(self.design.first_own(lineage.agent)).begun()
+
+    def parent_folder(self, agent: str) -> Path:
+        return self.path / "parents" / slug(agent)
+
+    def ancestors(self, agent: str) -> list["Run"]:
+        """What is kept of the runs that an agent's first checkpoints come from: their ledgers."""
+        found = [Run(path.parent) for path in self.parent_folder(agent).glob("*/ledger.jsonl")]
+        if (
+            not found
+            and self.design.first_own(agent)
+            and self.lineage(agent, self.study.tasks[0].title).checkpoints()
+        ):
+            raise InputError(f"{self.parent_folder(agent)} is missing; copy the whole run folder")
+        return sorted(found, key=lambda run: run.path)
 
     def rounds_done(self, lineage: Lineage) -> int:
         """The rounds that lack nothing, found without reading their games.
@@ -123,11 +143,12 @@ class Run:
     def blank(self) -> bool:
         """Whether nothing has been played, and no call may have cost anything."""
         spent = any(c.usage is None or c.usage.input for c in self.ledger.charges())
-        return not spent and not any(line.checkpoint(0).begun() for line in self.lineages())
+        return not spent and not any(self.begun(line) for line in self.lineages())
 
     def clear(self) -> None:
         """Take back the start of a blank run."""
-        shutil.rmtree(self.path / "lineages", ignore_errors=True)
+        for name in ("lineages", "parents"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
         for name in ("ledger.jsonl", "prices.json", "decisions.jsonl", "trained.json"):
             (self.path / name).unlink(missing_ok=True)
 

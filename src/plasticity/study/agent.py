@@ -44,6 +44,8 @@ class AgentSpec(ModelSpec):
     gate: Literal["valid", "plays", "improves"] = "valid"
     inventory: UserPath | None = None
     """A folder that checkpoint 0 starts from."""
+    parent: UserPath | None = None
+    """A checkpoint of another run to go on from, with the curve and the cost that led to it."""
     rounds: Rounds | None = None
     """Its own, in place of the study's."""
     budget_usd: Dollars | None = None

@@ -52,9 +52,8 @@ def costs(histories: list[LineageHistory]) -> list[Costs]:
 
     for history in histories:
         own = of(history.agent, history.task, history.nominal)
-        for cost in (
-            cost for summary in history.summaries for cost in summary.account_costs.values()
-        ):
+        paid_here = history.summaries[history.run.design.first_own(history.lineage.agent) :]
+        for cost in (cost for summary in paid_here for cost in summary.account_costs.values()):
             own.add(cost, stored=True)
     names = {(history.run, history.lineage.agent): history.agent for history in histories}
     for run, others in {history.run: history.others for history in histories}.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -11,7 +12,7 @@ from plasticity import metrics
 from plasticity.metrics.curve import Floats
 from plasticity.models import prices
 from plasticity.store import files
-from plasticity.store.ledger import Bookmark, Ledger
+from plasticity.store.ledger import Bookmark
 from plasticity.store.records import Episode
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS, Split
@@ -70,14 +71,18 @@ class Evidence:
 
     run: Run
     _costs: dict[Hashable, Cost] = field(default_factory=lambda: defaultdict(Cost))
-    """By account. The grading of held-out games is by checkpoint, since no record names it."""
-    _marks: dict[Ledger, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
+    """By run and account. No record names the grading of held-out games: it is by checkpoint."""
+    _ancestors: dict[str, list[Run]] = field(default_factory=dict)
+    _marks: dict[Path, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
     _stages: dict[tuple[object, ...], Stage] = field(default_factory=dict)
 
     def measure(self, agent: str, task: str, last: int | None = None) -> Measured:
         """Up to checkpoint `last`: by default, the last that is decided."""
         design = self.run.design
-        self._read_ledger(self.run.ledger)
+        if agent not in self._ancestors:
+            self._ancestors[agent] = self.run.ancestors(agent)
+        for run in (self.run, *self._ancestors[agent]):
+            self._read_ledger(run)
         lineages = [self.run.lineage(agent, task, n) for n in range(design.lineages(agent, task))]
         first, last = design.first_own(agent), design.rounds(agent, task) if last is None else last
         chains = [[self._stage(one, t, t < last) for t in range(last + 1)] for one in lineages]
@@ -95,16 +100,21 @@ class Evidence:
             games=sum(len(games) for chain in own for s in chain for games in s.games.values()),
         )
 
-    def _read_ledger(self, ledger: Ledger) -> None:
-        for charge in ledger.settled(self._marks[ledger]):
+    def _read_ledger(self, run: Run) -> None:
+        for charge in run.ledger.settled(self._marks[run.path]):
             if charge.used and (usage := charge.usage):
-                tariff = ledger.tariff_of(charge)
+                tariff = run.ledger.tariff_of(charge)
                 usd = prices.bill(charge, tariff) or prices.billed_usd(usage, tariff.price)
                 listed, tokens = prices.list_usd(usage, tariff.price), usage.input + usage.output
                 whose = charge.account
                 place = whose.agent, whose.task, whose.lineage, whose.checkpoint
                 key = place if whose.purpose == "judge" else whose.id
-                self._costs[key].add(Cost(usd, listed, tokens, charge.reserved_usd))
+                self._costs[run.path, key].add(Cost(usd, listed, tokens, charge.reserved_usd))
+
+    def _cost(self, lineage: Lineage, t: int, account: Hashable) -> Cost:
+        if t >= self.run.design.first_own(lineage.agent):
+            return self._costs[self.run.path, account]
+        return _total([self._costs[run.path, account] for run in self._ancestors[lineage.agent]])
 
     def _stage(self, lineage: Lineage, t: int, reflected: bool) -> Stage:
         counts = self.run.design.games(lineage.agent, lineage.task, t)
@@ -114,13 +124,19 @@ class Evidence:
             episodes = [e for e in checkpoint.episodes() if e.index < counts[e.split]]
             games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
             learning = checkpoint.learning_accounts().values() if reflected else ()
-            costs = {s: _total([self._costs[e.account] for e in games[s]]) for s in SPLITS}
-            costs["id"].add(self._costs[lineage.agent, lineage.task, lineage.number, t])
+            costs = {
+                s: _total([self._cost(lineage, t, e.account) for e in games[s]]) for s in SPLITS
+            }
+            costs["id"].add(
+                self._cost(lineage, t, (lineage.agent, lineage.task, lineage.number, t))
+            )
             self._stages[key] = Stage(
                 inventory=files.digest(checkpoint.inventory()),
                 games=games,
                 costs=costs,
-                reflection=_total([self._costs[one] for accounts in learning for one in accounts]),
+                reflection=_total(
+                    [self._cost(lineage, t, one) for accounts in learning for one in accounts]
+                ),
             )
         return self._stages[key]
 
