@@ -150,9 +150,13 @@ class Checkpoint:
         """A learner's candidate inventory with this digest, and its practice games."""
         return Checkpoint(self.path / "reflection" / "practice" / digest)
 
-    def practice_games(self) -> list[Episode]:
+    def practised(self) -> list["Checkpoint"]:
+        """Each inventory with which the learner has played."""
         journals = sorted(self.path.glob("reflection/practice/*/episodes.jsonl"))
-        return [episode for path in journals for episode in Checkpoint(path.parent).episodes()]
+        return [Checkpoint(path.parent) for path in journals]
+
+    def practice_games(self) -> list[Episode]:
+        return [episode for tried in self.practised() for episode in tried.episodes()]
 
     def trial_games(self) -> list[Episode]:
         """The gate's and the practice games. They shape the next inventory, as training does."""
