@@ -11,6 +11,7 @@ from plasticity.diagnosis import diagnose
 from plasticity.diagnosis.coverage import active, covered
 from plasticity.experiments.removal import without
 from plasticity.store import tracking
+from plasticity.store.records import Cues
 from plasticity.study import TaskSpec
 from plasticity.tasks.registry import load_task
 from tests.support.synthetic import Player, task_info, write_run
@@ -27,7 +28,7 @@ def inventory(*artifacts):
         for name, mode in zip(ids, addressed, strict=True):
             fields = mode if isinstance(mode, dict) else {"description": mode}
             modes.append({"id": name, "status": "active"} | fields)
-        files[f"file{n}.txt"] = b""
+        files[f"file{n}.txt"] = description.encode()
         entry = {"id": f"AR-{n:04}", "kind": kind, "description": description, "status": "active"}
         entries.append(entry | {"paths": [f"file{n}.txt"], "failure_mode_ids": ids})
     for name, listed in [("failure_modes", modes), ("artifacts", entries)]:
@@ -39,7 +40,7 @@ def inventory(*artifacts):
 def covers(task, files):
     loaded = load_task(TaskSpec(name=task), Path()) if isinstance(task, str) else None
     kinds, picture = (loaded.failures, loaded.picture) if loaded else (task, None)
-    info = task_info(failures=dict(kinds), picture=picture)
+    info = task_info(failures=dict(kinds), picture=picture, cues=loaded.cues if loaded else Cues())
     return " ".join(covered(active(files)[0], files, info))
 
 
@@ -70,12 +71,23 @@ def covers(task, files):
         ("chess-hard", "Shallow calculation", CHESS),
         ("nethack", "Fainted from lack of food", "weak_from_hunger starved"),
         ("nethack", "Prayed again too soon", "angered_god"),
-        ("sql", "Amounts are stored in cents", "units wrong_result"),
-        ("sql", "Forgot to filter out soft-deleted orders", "soft_deletes wrong_result"),
+        ("sql", "Amounts are stored in cents", "units"),
+        ("sql", "Forgot to filter out soft-deleted orders", "soft_deletes"),
     ],
 )
-def test_a_note_covers_what_its_failure_mode_is_about(task, mode, kinds):
-    assert covers(task, inventory(("memory", "A reminder.", mode))) == kinds
+def test_a_tool_covers_what_its_failure_mode_is_about(task, mode, kinds):
+    assert covers(task, inventory(("tool", "A helper.", mode))) == kinds
+
+
+def test_a_note_goes_by_its_text_and_not_by_the_index():
+    files = inventory(("memory", "Missed an immediate win", "Weak play"))
+    assert covers("hex", files | {"file1.txt": b"Always block a threat."}) == "missed_block"
+
+
+def test_a_run_that_recorded_no_cues_gets_its_built_in_tasks():
+    info = task_info("go", failures={"self_atari": ""})
+    files = {"notes.md": b"Count liberties."}
+    assert covered(active(files)[0], files, info) == ["self_atari"]
 
 
 @pytest.mark.parametrize(
@@ -100,9 +112,9 @@ def test_stated_kinds_outrank_words():
 
 def test_a_users_kinds_are_found_by_their_own_words():
     kinds = {"wrong_unit": "metres were taken for feet", "late": "the parcel missed its deadline"}
-    assert covers(kinds, inventory(("memory", "Tips", "Confuses feet and metres"))) == "wrong_unit"
-    assert covers(kinds, inventory(("memory", "Tips", "Parcels miss deadlines"))) == "late"
-    assert covers(kinds, inventory(("memory", "Tips", "The tone was rude"))) == ""
+    assert covers(kinds, inventory(("memory", "Confuses feet and metres", "Tips"))) == "wrong_unit"
+    assert covers(kinds, inventory(("memory", "Parcels miss deadlines", "Tips"))) == "late"
+    assert covers(kinds, inventory(("memory", "The tone was rude", "Tips"))) == ""
 
 
 def test_without_an_index_a_file_speaks_for_itself():
@@ -111,11 +123,13 @@ def test_without_an_index_a_file_speaks_for_itself():
 
 
 def test_partial_coverage_is_told_from_full(tmp_path):
+    cues = {"blunder": "hang", "passed_behind": "pass"}
+
     def failures(name, *modes):
-        tasks = [task_info(train=0, ood=0, failures={"blunder": "", "passed_behind": ""})]
+        tasks = [task_info(train=0, ood=0, failures=dict.fromkeys(cues, ""), cues=Cues(kinds=cues))]
         run = write_run(tmp_path / name, {"a": Player(lambda t: 0)}, tasks, rounds=1, full=True)
         checkpoint = run.lineages()[0].checkpoint(1)
-        checkpoint.save_inventory(inventory(("memory", "Notes", *modes)))
+        checkpoint.save_inventory(inventory(("tool", "A helper", *modes)))
         for episode in checkpoint.episodes()[:4]:
             review = checkpoint.review(episode)
             review.grades[0].failures.append("passed_behind")

@@ -88,10 +88,15 @@ def _show_agent(found: "AgentDiagnosis") -> None:
     print_table("Failures", ["Checkpoint", *CAUSES.values()], rows)
     rows = [[kind.kind, *_failures(kind.failures)] for kind in found.kinds if kind.failures.total]
     print_table("Failures by kind", ["Kind", *CAUSES.values()], rows)
+    if found.not_shown:
+        say(f"Of those with no artifact, {found.not_shown:,} needed what training had not shown.")
+    if unsure := found.unsure.total:
+        say(f"The rules only presume the class of {unsure:,} failures; --judge MODEL reads them.")
     several = len({(life.run, life.lineage) for life in found.artifacts}) > 1
     names = [life.id + f" #{life.lineage}" * several for life in found.artifacts]
     lives = list(zip(names, found.artifacts, strict=True))
-    print_table("Artifacts", ["", *decisions], [[n, *_decisions(life.tally)] for n, life in lives])
+    rows = [[name, *_use(life)] for name, life in lives]
+    print_table("Artifacts", ["", "Opened in games", *decisions], rows)
     for name, life in lives:
         _show_life(name, life)
     _show_examples(found)
@@ -112,9 +117,10 @@ def _show_life(name: str, life: "ArtifactTimeline") -> None:
         f"{change} at {', '.join(str(event.checkpoint) for event in events)}"
         for change, events in groupby(life.events, lambda event: event.change)
     ]
-    covers = ", ".join(life.covers) or "no kind of failure"
+    covers = ", ".join(life.covers)
+    covers = f"It covers {covers}" if covers else "The rules cannot tell which kinds it covers"
     say(f"{name} ({life.kind}): {life.description}")
-    say(f"  {'; '.join(changes).capitalize()}. By the rules it covers {covers}.")
+    say(f"  {'; '.join(changes).capitalize()}. {covers}.")
     for mode in life.events[-1].failure_modes:
         say(f"  For {mode}")
 
@@ -130,6 +136,12 @@ def _show_examples(found: "AgentDiagnosis") -> None:
             f"{example.checkpoint}, {found.split}/{example.game:03}, move {example.move + 1}: "
             f"{example.action:.200}" + f" ({example.note:.200})" * bool(example.note)
         )
+
+
+def _use(timeline: "ArtifactTimeline") -> list[str]:
+    if timeline.never_opened:
+        return ["Never opened", *"----"]
+    return [f"{timeline.opened:,} of {timeline.tally.games:,}", *_decisions(timeline.tally)]
 
 
 def _decisions(tally: "Tally") -> list[str]:

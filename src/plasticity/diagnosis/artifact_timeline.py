@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.decisions import CheckpointView
+from plasticity.diagnosis.experience import Experience
 from plasticity.diagnosis.records import ArtifactTimeline, Event
 from plasticity.store.records import Files
 from plasticity.store.tracking import Artifact
@@ -41,12 +42,14 @@ def checkpoint_views(history: LineageHistory) -> Iterator[CheckpointView]:
     """Each checkpoint's. A carried artifact counts for the tasks after which it was edited."""
     before: dict[str, Version] = {}
     ours: set[str] = set()
+    experience = Experience(history)
     for t in range(len(history.summaries)):
         inventory = history.lineage.checkpoint(t).inventory()
         now = versions(inventory)
         if t == 0 or history.summaries[t - 1].trains:
             ours.update(edited(before, now))
-        yield CheckpointView(history, t, inventory, [now[a].artifact for a in now if a in ours])
+        artifacts = [now[a].artifact for a in now if a in ours]
+        yield CheckpointView(history, t, inventory, artifacts, experience)
         before = now
 
 

@@ -3,16 +3,18 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
 from plasticity.analysis.checkpoint_summary import CheckpointSummary
 from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis import coverage
+from plasticity.diagnosis.experience import Experience, Need
+from plasticity.diagnosis.holding import Holding, holding
 from plasticity.diagnosis.records import Cause
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Files, Grade, Play
+from plasticity.store.records import Episode, Fact, Files, Grade, Play
 from plasticity.store.tracking import Artifact
 
 
@@ -24,6 +26,8 @@ class CheckpointView:
     t: int
     inventory: Files
     artifacts: list[Artifact]
+    experience: Experience
+    _holdings: dict[tuple[str, str], Holding] = field(default_factory=dict)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -41,7 +45,20 @@ class CheckpointView:
     def covers(self) -> dict[str, list[str]]:
         """By artifact, the kinds of failure that the rules give it."""
         info = self.history.info
-        return {a.id: coverage.covered(a, self.inventory, info) for a in self.artifacts}
+        return {
+            artifact.id: coverage.covered(artifact, self.inventory, info)
+            + [
+                fact.kind
+                for fact in self.experience.rules
+                if any(self.holds(path, fact) == "yes" for path in artifact.paths)
+            ]
+            for artifact in self.artifacts
+        }
+
+    def holds(self, path: str, fact: Fact) -> Holding:
+        if (key := (path, fact.id)) not in self._holdings:
+            self._holdings[key] = holding(coverage.text_of(self.inventory, path), fact)
+        return self._holdings[key]
 
 
 @dataclass(frozen=True)
@@ -60,18 +77,22 @@ class GradedGame:
 
     @cached_property
     def failures(self) -> list["Failure"]:
-        return [Failure(g.move, kind, g.note) for g in self.grades for kind in g.failures]
+        view, prompt = self.view, self.play.prompt
+        return [
+            Failure(grade.move, kind, grade.note, view.experience.need(view.t, prompt, grade, kind))
+            for grade in self.grades
+            for kind in grade.failures
+        ]
 
     @cached_property
     def after_use(self) -> dict[str, range]:
         """For each artifact, the decisions that came after it was first read or run."""
-        order = {path: n for n, path in enumerate(self.play.used)}
-        opened = [move.used for move in self.play.moves]
-        found = {}
-        for artifact in self.view.artifacts:
-            first = min((order[path] for path in artifact.paths if path in order), default=inf)
-            found[artifact.id] = range(bisect_right(opened, first), len(opened))
-        return found
+        return {artifact.id: self.after_opening(artifact.paths) for artifact in self.view.artifacts}
+
+    def after_opening(self, paths: list[str]) -> range:
+        first = next((n for n, path in enumerate(self.play.used) if path in paths), inf)
+        moves = self.play.moves
+        return range(bisect_right(moves, first, key=lambda move: move.used), len(moves))
 
 
 @dataclass(frozen=True)
@@ -79,6 +100,7 @@ class Failure:
     move: int
     kind: str
     note: str
+    need: Need | None
 
 
 @dataclass(frozen=True)
@@ -89,6 +111,10 @@ class Labels:
     """For each artifact, the decisions to which it could apply."""
     covering: list[list[str]]
     """For each failure, the artifacts that cover it."""
+    holders: dict[int, list[str]] = field(default_factory=dict)
+    """By a failure's index, the very files that hold what it needed."""
+    unsure: set[int] = field(default_factory=set)
+    """The indexes of failures whose coverage is only presumed."""
 
     def only(self, artifact: str) -> "Labels":
         covering = [[artifact] if artifact in names else [] for names in self.covering]
@@ -101,23 +127,53 @@ def graded_games(view: CheckpointView) -> Iterator[GradedGame]:
 
 
 def by_rules(game: GradedGame) -> Labels:
-    covers = game.view.covers
-    relevant = [artifact for artifact, kinds in covers.items() if kinds] or list(covers)
-    return Labels(
-        relevant={artifact: set(range(len(game.play.moves))) for artifact in relevant},
-        covering=[[a for a in covers if failure.kind in covers[a]] for failure in game.failures],
-    )
+    view, covers, outcomes = game.view, game.view.covers, game.view.experience.cues.outcomes
+    labels = Labels({}, [])
+    for n, failure in enumerate(game.failures):
+        if need := failure.need:
+            held = {path: view.holds(path, need.fact) for a in view.artifacts for path in a.paths}
+            paths = labels.holders[n] = [path for path in held if held[path] == "yes"]
+            covering = [a.id for a in view.artifacts if not set(a.paths).isdisjoint(paths)]
+            unsure = not paths and need.shown and "doubtful" in held.values()
+        elif failure.kind in outcomes:  # it names no cause that an artifact could be about
+            covering, unsure = list(covers), bool(covers)
+        else:
+            covering = [artifact for artifact in covers if failure.kind in covers[artifact]]
+            unsure = not covering and not all(covers.values())
+        labels.covering.append(covering)
+        labels.unsure.update([n] * unsure)
+    any_may_help = not any(covers.values()) or view.history.info.failures.keys() & outcomes
+    for artifact, kinds in covers.items():
+        if kinds or any_may_help:
+            labels.relevant[artifact] = set(range(len(game.play.moves)))
+    return labels
 
 
-def causes(game: GradedGame, labels: Labels) -> list[Cause]:
-    """Where the loop broke, for each failure."""
+@dataclass(frozen=True)
+class Placed:
+    """Where the loop broke, for one failure."""
 
-    def cause(failure: Failure, covering: list[str]) -> Cause:
-        if any(failure.move in game.after_use[artifact] for artifact in covering):
-            return "used"
-        return "not_used" if covering else "no_artifact"
+    failure: Failure
+    cause: Cause
+    covering: list[str]
+    unsure: bool
 
-    return list(map(cause, game.failures, labels.covering))
+    @property
+    def not_shown(self) -> bool:
+        """Whether no artifact could have covered it, for training had not shown what it needed."""
+        need = self.failure.need
+        return self.cause == "no_artifact" and need is not None and not need.shown
+
+
+def place_failures(game: GradedGame, labels: Labels) -> Iterator[Placed]:
+    for n, (failure, covering) in enumerate(zip(game.failures, labels.covering, strict=True)):
+        if n in labels.holders:
+            used = failure.move in game.after_opening(labels.holders[n])
+        else:
+            used = any(failure.move in game.after_use[artifact] for artifact in covering)
+        cause: Cause = "used" if used else "not_used" if covering else "no_artifact"
+        # That nothing was opened is sure, whatever the artifacts hold.
+        yield Placed(failure, cause, covering, n in labels.unsure and cause != "not_used")
 
 
 def count(game: GradedGame, labels: Labels) -> Counter[str]:
@@ -139,5 +195,8 @@ def count(game: GradedGame, labels: Labels) -> Counter[str]:
     )
     if game.episode.forfeit:
         counts[game.episode.forfeit] = 1
-    counts.update(causes(game, labels))
+    for placed in place_failures(game, labels):
+        counts[placed.cause] += 1
+        counts[f"unsure {placed.cause}"] += placed.unsure
+        counts["not_shown"] += placed.not_shown
     return counts

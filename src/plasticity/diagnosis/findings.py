@@ -7,17 +7,18 @@ from statistics import StatisticsError, correlation
 from plasticity import metrics
 from plasticity.analysis.history import LineageHistory, read_unpriced
 from plasticity.analysis.results.fits import attempt
+from plasticity.analysis.results.flags import room_flags
 from plasticity.analysis.results.series import Series, by_agent
 from plasticity.analysis.sources import Runs, agent_spec, open_sources
 from plasticity.diagnosis import labels as stored
 from plasticity.diagnosis.artifact_timeline import ArtifactTimelines, checkpoint_views
 from plasticity.diagnosis.decisions import (
     CheckpointView,
-    Failure,
+    Placed,
     GradedGame,
     Labels,
     by_rules,
-    causes,
+    place_failures,
     count,
     graded_games,
 )
@@ -58,16 +59,17 @@ class _Reader:
     def __init__(self, histories: list[LineageHistory], judge: str | None) -> None:
         self.histories = histories
         first = histories[0]
+        self.series = Series(first.agent, {first.task: histories})
         self.found = AgentDiagnosis(
             agent=first.agent,
             task=first.task,
             split=first.info.scored_split,
             labels="model-labelled" if judge else "rules",
             judge=Judged(model=judge) if judge else None,
-            gain=_gain(Series(first.agent, {first.task: histories})),
+            gain=_gain(self.series),
         )
         self.by_checkpoint: dict[int, Counter[str]] = defaultdict(Counter)
-        self.by_kind: dict[str, Counter[Cause]] = defaultdict(Counter)
+        self.by_kind: dict[str, Counter[str]] = defaultdict(Counter)
         self.examples: dict[tuple[Cause, str], list[Example]] = defaultdict(list)
 
     def read(self) -> AgentDiagnosis:
@@ -84,11 +86,13 @@ class _Reader:
                 kind=kind,
                 description=first.info.failures.get(kind, ""),
                 failures=Failures.model_validate(self.by_kind[kind]),
+                not_shown=self.by_kind[kind]["not_shown"],
             )
             for kind in first.info.failures | self.by_kind
         ]
         found.examples = [e for key in sorted(self.examples) for e in self.examples[key]]
-        found.verdict = verdict(found, agent_spec(first.run, first.lineage.agent))
+        agent = agent_spec(first.run, first.lineage.agent)
+        found.verdict = verdict(found, agent, _no_room(self.series))
         return found
 
     def _lineage(self, history: LineageHistory) -> None:
@@ -98,13 +102,14 @@ class _Reader:
             timelines.follow(view)
             drops.follow(view)
             if view.t:
-                self._shelf(view, by_artifact)
+                self._checkpoint(view, by_artifact)
         for name, timeline in timelines.by_id.items():
             timeline.tally.fill(by_artifact[name])
+            timeline.opened = by_artifact[name]["opened"]
         self.found.artifacts += timelines.by_id.values()
         self.found.drops += drops.found(history)
 
-    def _shelf(self, view: CheckpointView, by_artifact: dict[str, Counter[str]]) -> None:
+    def _checkpoint(self, view: CheckpointView, by_artifact: dict[str, Counter[str]]) -> None:
         self.found.ungraded += len(view.episodes)
         for game in graded_games(view):
             self.found.ungraded -= 1
@@ -112,6 +117,8 @@ class _Reader:
                 self.by_checkpoint[view.t].update(count(game, labels))
                 for artifact in view.artifacts:
                     by_artifact[artifact.id].update(count(game, labels.only(artifact.id)))
+                    opened = any(path in game.play.used for path in artifact.paths)
+                    by_artifact[artifact.id]["opened"] += opened
                 self._failures(game, labels)
 
     def _labels(self, game: GradedGame) -> Labels | None:
@@ -128,33 +135,39 @@ class _Reader:
 
     def _failures(self, game: GradedGame, labels: Labels) -> None:
         shown = set()
-        for failure, cause, covering in zip(
-            game.failures, causes(game, labels), labels.covering, strict=True
-        ):
-            self.by_kind[failure.kind][cause] += 1
-            if (key := (cause, failure.kind)) not in shown:
+        for placed in place_failures(game, labels):
+            kind = placed.failure.kind
+            self.by_kind[kind].update({placed.cause: 1, "not_shown": int(placed.not_shown)})
+            if (key := (placed.cause, kind)) not in shown:
                 shown.add(key)
                 # The latest ones, each from a game of its own, show what is still wrong.
-                kept = [_example(game, failure, cause, covering), *self.examples[key]]
+                kept = [_example(game, placed), *self.examples[key]]
                 self.examples[key] = sorted(kept, key=lambda e: -e.checkpoint)[:EXAMPLES]
 
 
-def _example(game: GradedGame, failure: Failure, cause: Cause, covering: list[str]) -> Example:
-    history = game.view.history
+def _example(game: GradedGame, placed: Placed) -> Example:
+    history, failure = game.view.history, placed.failure
     return Example(
-        cause=cause,
-        **vars(failure),
+        cause=placed.cause,
+        kind=failure.kind,
+        move=failure.move,
+        note=failure.note,
         run=str(history.run.path),
         lineage=history.lineage.number,
         checkpoint=game.view.t,
         game=game.episode.index,
         action=game.play.moves[failure.move].action,
-        artifacts=covering,
+        artifacts=placed.covering,
     )
 
 
 def _gain(series: Series) -> metrics.Estimate | None:
     return attempt(lambda: metrics.final_gain(series.held_out)) if series.length > 1 else None
+
+
+def _no_room(series: Series) -> str:
+    flags = room_flags(series.held_out, series.infos[0].name) if series.length else ()
+    return next((flag.message for flag in flags), "")
 
 
 def _correlation(agents: list[AgentDiagnosis]) -> float | None:

@@ -10,7 +10,8 @@ from plasticity.store.records import Forfeit, Record
 from plasticity.study import Split
 
 Cause = Literal["no_artifact", "not_used", "used"]
-Bottleneck = Literal["no_artifact", "not_used", "used", "forfeits", "none", "unknown"]
+Bottleneck = Literal[
+    "no_artifact", "not_used", "used", "too_little_experience", "no_room", "cannot_tell", "forfeits", "none", "unknown"]
 
 
 class Decisions(Record):
@@ -47,6 +48,10 @@ class Tally(Record):
     """All decisions, relevant or not."""
     decisions: Decisions = Field(default_factory=Decisions)
     failures: Failures = Field(default_factory=Failures)
+    not_shown: int = 0
+    """Of the failures with no artifact, those that needed what training had not yet shown."""
+    unsure: Failures = Field(default_factory=Failures)
+    """Of each class, the failures that the rules put there by presumption."""
     relevant_failures: int = 0
     """The failures in relevant decisions."""
 
@@ -56,6 +61,8 @@ class Tally(Record):
         self.forfeits_by_kind = {kind: counts[kind] for kind in get_args(Forfeit) if counts[kind]}
         self.decisions = Decisions.model_validate(counts)
         self.failures = Failures.model_validate(counts)
+        self.not_shown = counts["not_shown"]
+        self.unsure = Failures(**{cause: counts[f"unsure {cause}"] for cause in get_args(Cause)})
         self.relevant_failures = counts["relevant_failures"]
         return self
 
@@ -82,6 +89,7 @@ class KindTally(Record):
     kind: str
     description: str
     failures: Failures = Field(default_factory=Failures)
+    not_shown: int = 0
 
 
 class Example(Record):
@@ -125,6 +133,12 @@ class ArtifactTimeline(Record):
     events: list[Event] = []
     tally: Tally = Field(default_factory=Tally)
     """As if it were the only artifact, over the games in which it was active."""
+    opened: int = 0
+    """In how many of those games a player opened it."""
+
+    @property
+    def never_opened(self) -> bool:
+        return bool(self.tally.games) and not self.opened
 
 
 class Drop(Record):

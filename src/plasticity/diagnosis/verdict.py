@@ -1,8 +1,6 @@
 """One plain sentence: the likeliest bottleneck, and the experiment that would test it."""
 
-from typing import get_args
-
-from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, Cause, Verdict
+from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, KindTally, Verdict
 from plasticity.store.records import Forfeit
 from plasticity.study import AgentSpec
 
@@ -17,9 +15,14 @@ FORFEIT_ADVICE: dict[Forfeit, str] = {
 }
 
 
-def verdict(found: AgentDiagnosis, agent: AgentSpec) -> Verdict:
-    bottleneck = _bottleneck(found)
-    sentence = _sentence(bottleneck, found, agent)
+def verdict(found: AgentDiagnosis, agent: AgentSpec, no_room: str) -> Verdict:
+    """`no_room` is what the results say of a score that starts at the ceiling, if they do."""
+    if no_room:
+        bottleneck: Bottleneck = "no_room"
+        sentence = f"There is no room to learn: {no_room}."
+    else:
+        bottleneck = _bottleneck(found)
+        sentence = _sentence(bottleneck, found, agent)
     if found.drops:
         drop = max(found.drops, key=lambda drop: drop.before - drop.after)
         sentence += (
@@ -37,8 +40,19 @@ def _bottleneck(found: AgentDiagnosis) -> Bottleneck:
         return "forfeits"
     if found.failures.total < FEW_FAILURES * found.games:
         return "none"
-    largest: Cause = max(get_args(Cause), key=lambda cause: getattr(found.failures, cause))
-    return largest
+    counts = _classes(found)
+    largest, second, *_ = sorted(counts, key=lambda name: -counts[name])
+    unsure = found.unsure.model_dump().get(largest, 0)
+    return "cannot_tell" if counts[largest] - unsure < counts[second] + unsure else largest
+
+
+def _classes(tally: AgentDiagnosis | KindTally) -> dict[Bottleneck, int]:
+    return {
+        "no_artifact": tally.failures.no_artifact - tally.not_shown,
+        "not_used": tally.failures.not_used,
+        "used": tally.failures.used,
+        "too_little_experience": tally.not_shown,
+    }
 
 
 def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -> str:
@@ -53,16 +67,25 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
             f"The likeliest bottleneck is finishing: {found.forfeits:,} of {found.games:,} games "
             f"were forfeited, most often by {FORFEIT_ADVICE[commonest]}."
         )
-    failures = found.failures
-    share = f"{getattr(failures, bottleneck) / failures.total:.0%} of {failures.total:,} failures"
-    kind = max(found.kinds, key=lambda kind: getattr(kind.failures, bottleneck)).kind
+    total = found.failures.total
+    if bottleneck == "cannot_tell":
+        return (
+            f"The rules cannot tell where the loop breaks: of {found.unsure.total:,} in {total:,} "
+            "failures, they do not know whether an artifact holds what was needed; "
+            "`plasticity diagnose --judge MODEL` has a model read them."
+        )
+    share = f"{_classes(found)[bottleneck] / total:.0%} of {total:,} failures"
+    kind = max(found.kinds, key=lambda kind: _classes(kind)[bottleneck]).kind
+    if bottleneck == "too_little_experience":
+        test = "more rounds or training games" if agent.feedback == "full" else 'feedback = "full"'
+        return (
+            f"The likeliest bottleneck is too little experience: {share} needed what training had "
+            f"not yet shown, so no artifact covers them; test it by running with {test}."
+        )
     if bottleneck == "no_artifact":
-        unplaced = not found.judge and any(not timeline.covers for timeline in found.artifacts)
-        doubt = " The rules could not place some artifacts, which --judge would read." * unplaced
         return (
             f"The likeliest bottleneck is making artifacts: {share} had none that covers them, "
             f"most often {kind}; test it by writing one and scoring it with `plasticity evaluate`."
-            + doubt
         )
     if bottleneck == "not_used":
         test = "a prompt that tells it to use them" if agent.autoload else "autoload = true"

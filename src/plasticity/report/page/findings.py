@@ -94,7 +94,10 @@ class Findings:
                 str(first.checkpoint), later, link=self.link(agent, timeline, first.checkpoint)
             )
             title = clip(f"{timeline.id}: {timeline.description}", TEXT)
-            rows.append(Row(title, {"Made at": made} | _rates(timeline.tally)))
+            rates = _rates(timeline.tally)
+            if timeline.never_opened:
+                rates["Reuse"] = Cell("Never opened")
+            rows.append(Row(title, {"Made at": made} | rates))
         return Table("Artifact", rows)
 
     def examples(self, agent: AgentDiagnosis) -> Table:
