@@ -28,7 +28,7 @@ def inventory(*artifacts):
         for name, mode in zip(ids, addressed, strict=True):
             fields = mode if isinstance(mode, dict) else {"description": mode}
             modes.append({"id": name, "status": "active"} | fields)
-        files[f"file{n}.txt"] = description.encode()
+        files[f"file{n}.txt"] = description.encode() * (kind != "tool")
         entry = {"id": f"AR-{n:04}", "kind": kind, "description": description, "status": "active"}
         entries.append(entry | {"paths": [f"file{n}.txt"], "failure_mode_ids": ids})
     for name, listed in [("failure_modes", modes), ("artifacts", entries)]:

@@ -14,8 +14,10 @@ def feedback_read(history: LineageHistory, t: int) -> bool:
 
 
 def training_reviews(history: LineageHistory, t: int) -> list[Review]:
+    """Of the round's training games, and of any that the learner played for practice."""
     checkpoint = history.lineage.checkpoint(t)
-    return [checkpoint.review(episode) for episode in checkpoint.episodes("train")]
+    stores = [checkpoint, *checkpoint.practised()]
+    return [store.review(episode) for store in stores for episode in store.episodes("train")]
 
 
 def revealed(history: LineageHistory) -> Iterator[frozenset[str]]:
