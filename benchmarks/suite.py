@@ -18,7 +18,9 @@ ROUNDS = 30
 
 def room(name):
     task = load(name)
-    cases = [deal(task, split, n, seed) for seed in SEEDS for split in ("id", "ood") for n in (0, 1)]
+    cases = [
+        deal(task, split, n, seed) for seed in SEEDS for split in ("id", "ood") for n in (0, 1)
+    ]
     for title, known in [("no rule", set()), ("all rules", {rule.id for rule in task.rules})]:
         score = mean(play_knowing(task, case, known)[0].outcome.score for case in cases)
         print(f"{name}, told {title}: {score:.0f} over {len(cases)} games")

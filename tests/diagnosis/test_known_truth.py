@@ -74,7 +74,11 @@ def test_a_note_that_nobody_opened_is_said_to_be(tmp_path):
     [
         ("status_codes", "Open orders: status IN ({open[1]}, {open[0]})", True),
         ("status_codes", "- {open[0]}/{open[1]} = open", True),
-        ("status_codes", "Status codes: completed is {done[0]}, {done[1]}. Open is unknown.", False),
+        (
+            "status_codes",
+            "Status codes: completed is {done[0]}, {done[1]}. Open is unknown.",
+            False,
+        ),
         ("region_codes", "North → zone {north}", True),
         ("region_codes", "Regions: South = {south}; North not seen yet", False),
         ("soft_deletes", "Always add `flag <> {known.soft_deletes}`", True),

@@ -48,7 +48,9 @@ def test_a_retired_artifact_is_not_in_the_players_index(tmp_path):
 
 def test_a_run_of_format_1_keeps_the_digest_of_its_prompt(tmp_path):
     run = plasticity.Run(shutil.copytree(ROOT / "tests/store/format-1", tmp_path / "run"))
-    assert prompts.digest("act", run.study.agents[0]) == run.manifest.agents["script"]["prompts.act"]
+    assert (
+        prompts.digest("act", run.study.agents[0]) == run.manifest.agents["script"]["prompts.act"]
+    )
 
 
 def test_the_game_command_is_silent_when_its_reader_leaves():

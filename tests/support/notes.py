@@ -23,7 +23,9 @@ def _families(claims):
 
 
 def quoted(claims):
-    lines = (f"- (r0{n % 4}-g00{n % 6}) {r.text.format(*v)}" for n, (r, v) in enumerate(claims.items()))
+    lines = (
+        f"- (r0{n % 4}-g00{n % 6}) {r.text.format(*v)}" for n, (r, v) in enumerate(claims.items())
+    )
     return "notes.md", "# Confirmed by feedback\n" + "\n".join(lines)
 
 
@@ -33,7 +35,9 @@ def wrapped(claims):
 
 def numbered(claims):
     items = enumerate(claims.items(), 1)
-    return "RULES.md", "\n".join(f"{n}. **{_words(r).title()}** → {_listed(v)}" for n, (r, v) in items)
+    return "RULES.md", "\n".join(
+        f"{n}. **{_words(r).title()}** → {_listed(v)}" for n, (r, v) in items
+    )
 
 
 def table(claims):

@@ -2,7 +2,6 @@
 
 import random
 
-
 import plasticity
 from plasticity.analysis.history import read_unpriced
 from plasticity.analysis.sources import open_sources
@@ -35,7 +34,11 @@ def store(checkpoint, deal, play, review, opened=()):
         move.used = len(play.used)
     name = f"{checkpoint.path.name}-{deal.split}-{deal.index}"
     episode = Episode(
-        split=deal.split, index=deal.index, key=play.case.key, score=play.outcome.score, account=name
+        split=deal.split,
+        index=deal.index,
+        key=play.case.key,
+        score=play.outcome.score,
+        account=name,
     )
     checkpoint.save_episode(episode, play, Transcript(), {})
     checkpoint.save_review(episode, review)

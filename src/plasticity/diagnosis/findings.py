@@ -14,13 +14,13 @@ from plasticity.diagnosis import labels as stored
 from plasticity.diagnosis.artifact_timeline import ArtifactTimelines, checkpoint_views
 from plasticity.diagnosis.decisions import (
     CheckpointView,
-    Placed,
     GradedGame,
     Labels,
+    Placed,
     by_rules,
-    place_failures,
     count,
     graded_games,
+    place_failures,
 )
 from plasticity.diagnosis.drops import Drops
 from plasticity.diagnosis.records import (

@@ -11,7 +11,16 @@ from plasticity.study import Split
 
 Cause = Literal["no_artifact", "not_used", "used"]
 Bottleneck = Literal[
-    "no_artifact", "not_used", "used", "too_little_experience", "no_room", "cannot_tell", "forfeits", "none", "unknown"]
+    "no_artifact",
+    "not_used",
+    "used",
+    "too_little_experience",
+    "no_room",
+    "cannot_tell",
+    "forfeits",
+    "none",
+    "unknown",
+]
 
 
 class Decisions(Record):

@@ -42,7 +42,10 @@ def ideal_curve(histories: list[LineageHistory]) -> Ideal | None:
     games: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for history in (history for history in histories if history.info.known_truth):
         for summary, known in zip(history.summaries, revealed(history), strict=True):
-            split, checkpoint = history.info.scored_split, history.lineage.checkpoint(summary.number)
+            split, checkpoint = (
+                history.info.scored_split,
+                history.lineage.checkpoint(summary.number),
+            )
             counted = set(summary.played[split].indexes) if summary.scored(split) else ()
             for episode in checkpoint.episodes(split):
                 if episode.index in counted and checkpoint.reviewed(episode):
