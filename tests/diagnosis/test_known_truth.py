@@ -1,4 +1,4 @@
-"""The diagnosis and the ideal curve, where it is known what each note holds and each game needed."""
+"""The diagnosis and the ideal curve, where what each note holds and each game needed is known."""
 
 import json
 

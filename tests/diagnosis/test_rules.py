@@ -37,6 +37,13 @@ def inventory(*artifacts):
     return files
 
 
+def replace_inventory(run, t, files):
+    """As if the reflection before checkpoint `t` had written it."""
+    parent, checkpoint = map(run.lineages()[0].checkpoint, (t - 1, t))
+    for store in (*map(parent.proposal, parent.attempts()), checkpoint):
+        store.save_inventory(files)
+
+
 def covers(task, files):
     loaded = load_task(TaskSpec(name=task), Path()) if isinstance(task, str) else None
     kinds, picture = (loaded.failures, loaded.picture) if loaded else (task, None)
@@ -129,7 +136,7 @@ def test_partial_coverage_is_told_from_full(tmp_path):
         tasks = [task_info(train=0, ood=0, failures=dict.fromkeys(cues, ""), cues=Cues(kinds=cues))]
         run = write_run(tmp_path / name, {"a": Player(lambda t: 0)}, tasks, rounds=1, full=True)
         checkpoint = run.lineages()[0].checkpoint(1)
-        checkpoint.save_inventory(inventory(("tool", "A helper", *modes)))
+        replace_inventory(run, 1, inventory(("tool", "A helper", *modes)))
         for episode in checkpoint.episodes()[:4]:
             review = checkpoint.review(episode)
             review.grades[0].failures.append("passed_behind")
@@ -167,7 +174,7 @@ def test_a_carried_artifact_counts_for_the_task_that_it_was_made_for(tmp_path):
 
 def test_an_artifact_that_goes_is_retired(tmp_path):
     run = write_run(tmp_path, rounds=3)
-    run.lineages()[0].checkpoint(3).save_inventory({})
+    replace_inventory(run, 3, {})
     (life,) = diagnose(run).agents[0].artifacts
     assert [event.change for event in life.events] == ["made", "changed", "retired"]
 

@@ -12,6 +12,7 @@ from plasticity.cli.streams import outlast_terminal
 from plasticity.errors import InputError, StoppedError
 
 if TYPE_CHECKING:
+    from plasticity.analysis.results.overview import Results
     from plasticity.study import Study
 
 
@@ -56,7 +57,7 @@ def run(
         )
 
 
-def execute(study: "Study", out: Path, ray: str | None = None) -> None:
+def execute(study: "Study", out: Path, ray: str | None = None) -> "Results":
     """Run with live progress, and show what there is, even after a stop."""
     from plasticity.cli.progress import Progress
     from plasticity.running import start
@@ -68,10 +69,10 @@ def execute(study: "Study", out: Path, ray: str | None = None) -> None:
         with suppress(InputError, OSError):  # the reason for the stop matters more
             _conclude(out)
         raise
-    _conclude(out)
+    return _conclude(out)
 
 
-def _conclude(out: Path) -> None:
+def _conclude(out: Path) -> "Results":
     outlast_terminal()  # before the imports, which take a second
     from plasticity.analysis.history import Snapshot
     from plasticity.analysis.results.overview import results
@@ -83,3 +84,4 @@ def _conclude(out: Path) -> None:
     found = results(run, draws=0)  # the paper's bootstrap takes half a second a curve
     print_results(found)
     announce(write_report(run, results=found))
+    return found

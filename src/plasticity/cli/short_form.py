@@ -24,20 +24,17 @@ def short_study(
     agent: dict[str, Any], task: str, options: list[str], top: dict[str, Any], out: Path | None
 ) -> tuple["Study", Path]:
     """With its folder. A run that has begun there keeps whatever is not given again."""
-    from plasticity.models.prices import costs_money, tariff
     from plasticity.store.run import Run
-    from plasticity.study import Study, parse, slug
+    from plasticity.study import Study, parse
     from plasticity.study.task import task_table
     from plasticity.tasks.registry import load_task
 
     tables: dict[str, Any] = {"agent": [agent], "task": [task_table(task, options)]}
     tables["schedule"] = "adaptive"
     study = parse(Study, tables | top, "")
-    (player,), (spec,) = study.agents, study.tasks
-    if study.budget_usd is None and costs_money(tariff(player)):
-        raise InputError("--budget: say how many dollars the run may spend")
-    ways = [agent[key] for key in ("harness", "learner") if key in agent]
-    out = out or Path("runs", slug("-".join([player.name, spec.title, *ways])))
+    (spec,) = study.tasks
+    require_budget(study)
+    out = out or folder_for(study, agent, spec.title)
     run = Run(out)
     if run.exists() and not run.blank():
         games = run.study.tasks[0].games.model_dump()
@@ -49,3 +46,17 @@ def short_study(
         tables = dict(study)
     games |= spec.games.model_dump(exclude_none=True)
     return parse(Study, tables | top | {"tasks": [dict(spec) | {"games": games}]}, ""), out
+
+
+def require_budget(study: "Study") -> None:
+    from plasticity.models.prices import costs_money, tariff
+
+    if study.budget_usd is None and costs_money(tariff(study.agents[0])):
+        raise InputError("--budget: say how many dollars the run may spend")
+
+
+def folder_for(study: "Study", agent: dict[str, Any], work: str) -> Path:
+    from plasticity.study import slug
+
+    ways = [agent[key] for key in ("harness", "learner") if key in agent]
+    return Path("runs", slug("-".join([study.agents[0].name, work, *ways])))
