@@ -11,6 +11,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from plasticity import Run
 from plasticity.errors import InputError
 from plasticity.models.gateway.policy import RefusedError
+from plasticity.report.page.recipe import recipe
 from plasticity.study import AgentSpec, parse
 from tests.agents.programs import PATHS, Played
 from tests.models.routes import Client, Gateway, spec, user
@@ -96,9 +97,10 @@ def test_a_programs_blank_blocks_are_not_sent(tmp_path):
 
 
 def test_an_effort_that_a_program_chose_is_recorded_and_shown(tmp_path, caplog):
-    fields = {"model": "m", "input": "a", "reasoning": {"effort": "low"}}
-    assert post(tmp_path, "openai", "/v1/responses", fields).relayed.turn.effort == "low"
-    assert "effort 'low'" in caplog.text
+    with ModelServer(lambda _: HELLO) as server:
+        played = Played(server, tmp_path, "ask(reasoning={'effort': 'low'}); win()", "openai")
+    assert played.turns[0].effort == "low" and "effort 'low'" in caplog.text
+    assert "effort sent low" in recipe(played.run).facts["Agent script"]
 
 
 @pytest.mark.parametrize("kind", [OpenAIResponsesModel, OpenAIChatModel])

@@ -22,7 +22,7 @@ _BILLED_APART = re.compile(
     r"plugins|(web)?search(options|parameters)|enablesearch|mcpservers|container|prediction"
     r"|fallbacks|route|preset|cachecontrol|audio|modalities|contextmanagement"
 )
-_SURCHARGED = re.compile(r"servicetier|speed|inferencegeo")
+_SURCHARGED = re.compile(r"servicetier|speed|inferencegeo|promptcacheoptions")
 _SCHEMAS = ("schema", "properties", "responseschema", "responsejsonschema")
 _FRAMING_HEADERS = ("host", "content-length", "content-type", "transfer-encoding", "connection")
 

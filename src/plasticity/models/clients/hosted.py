@@ -40,6 +40,7 @@ class HostedModel(Endpoint):
         self.client = connect(self)
         self.output_ceiling = math.inf
         """Lowered when the provider says that the default output limit is too high."""
+        self.has_left_out = False
 
     def chat(self, tools: Sequence[Tool], effort: Effort | None, account: Account) -> "HostedChat":
         return HostedChat(self, tools, effort, account)
@@ -117,6 +118,12 @@ class HostedChat:
         counted = 0 if self._model.uncounted else turn.usage.input + turn.usage.output
         self._history.add(response, counted)
         turn.left_out = self._history.left_out
+        if turn.left_out and not self._model.has_left_out:
+            self._model.has_left_out = True
+            log.warning(
+                "%s: its context window is full at about %s tokens, so older turns are left out",
+                *(self._model.agent.title, f"{turn.usage.input:,}"),
+            )
         return turn
 
     def _ask_for_less(self, error: CallError, transcript: Transcript) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from plasticity.analysis.efforts import efforts_sent
 from plasticity.report.page.tables import Cell, Row, Table
 from plasticity.store.run import Run
 
@@ -37,6 +38,8 @@ def recipe(run: Run) -> Recipe:
         facts[f"Task {title}"] = _listed({"version": info.version} | games | info.engines | options)
     for agent in run.study.agents:
         setup = {"model": agent.model, "harness": agent.harness}
+        if efforts := efforts_sent(run, agent.name):
+            setup["effort sent"] = ", ".join(efforts)
         facts[f"Agent {agent.name}"] = _listed(setup | manifest.agents.get(agent.name, {}))
     return Recipe(run.path.resolve().name, facts, _prices(run), _study(run))
 
@@ -64,8 +67,9 @@ def _prices(run: Run) -> Table:
 def _study(run: Run) -> str:
     study = run.study.model_dump(mode="json", exclude_none=True)
     for agent in study["agent"]:
-        if "base_url" in agent:  # a report is passed on, and a URL may hold a key
-            agent["base_url"] = SECRET_IN_URL.sub("", agent["base_url"])
+        for model in (agent, agent.get("reflection_model", {}), agent.get("embedding_model", {})):
+            if "base_url" in model:  # a report is passed on, and a URL may hold a key
+                model["base_url"] = SECRET_IN_URL.sub("", model["base_url"])
     tables = [(f"\n[[{kind}]]\n", table) for kind in ("agent", "task") for table in study.pop(kind)]
     return "".join(
         heading + "".join(f"{_entry(k, v)}\n" for k, v in table.items() if v not in ({}, []))
