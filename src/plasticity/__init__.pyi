@@ -8,6 +8,7 @@ from .errors import StoppedError as StoppedError
 from .experiments.commands import ablate as ablate
 from .experiments.commands import evaluate as evaluate
 from .experiments.subjects import Choice as Choice
+from .improving.command import improve as improve
 from .learning.contract import Inventory as Inventory
 from .learning.contract import Learner as Learner
 from .learning.contract import Round as Round

@@ -5,27 +5,52 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from plasticity.cli.experiment import Checkpoint, Lineage
+from plasticity.errors import InputError
+
 if TYPE_CHECKING:
     from plasticity.store.run import Run
 
-Format = Literal["csv", "atif", "pgn", "sgf", "pdf", "svg", "png"]
+Format = Literal["csv", "atif", "pgn", "sgf", "pdf", "svg", "png", "inventory"]
 
 
 def export(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
     format: Annotated[
-        Format, typer.Option(case_sensitive=False, help="Tables, transcripts, games or figures.")
+        Format,
+        typer.Option(
+            case_sensitive=False, help="Tables, transcripts, games, figures or an inventory."
+        ),
     ] = "csv",
     out: Annotated[Path | None, typer.Option(help="A folder.", show_default="DIR/export")] = None,
+    target: Annotated[
+        Literal["claude", "codex", "prompt"] | None,
+        typer.Option("--as", help="For an inventory: whom it is for.", show_default="its harness"),
+    ] = None,
+    agent: Annotated[str | None, typer.Option(help="For an inventory: whose.")] = None,
+    task: Annotated[str | None, typer.Option(help="For an inventory: the task it learnt.")] = None,
+    lineage: Lineage = None,
+    checkpoint: Checkpoint = None,
 ) -> None:
-    """Write a run's tables, transcripts, games or figures for other programs."""
+    """Write a run's tables, transcripts, games, figures or an inventory for other programs."""
     from plasticity.cli.output import console, plain
     from plasticity.report.write_errors import writing
     from plasticity.store.run import Run
 
     out = out or run / "export"
+    chosen = agent, task, lineage, checkpoint
+    if format != "inventory" and any(option is not None for option in (target, *chosen)):
+        raise InputError(
+            "--as, --agent, --task, --lineage and --checkpoint need --format inventory"
+        )
     with writing(out):
-        count = len(_write(Run(run), format, out))
+        if format == "inventory":
+            from plasticity.experiments.subjects import Choice
+            from plasticity.improving.export import export_inventory
+
+            count = len(export_inventory(Run(run), Choice(*chosen), target, out))
+        else:
+            count = len(_write(Run(run), format, out))
     console.print(plain(f"Wrote {count:,} file{'s' * (count != 1)} to {out}"), soft_wrap=True)
 
 

@@ -23,6 +23,7 @@ from plasticity.running.runner import Observer, Runner
 from plasticity.store import files
 from plasticity.store.run import Run
 from plasticity.study import AgentSpec, Study, TaskSpec, load_study, nearest, parse
+from plasticity.study.agent import NO_LEARNING
 
 MOST_GAMES = 10_000
 DEFAULT_OUT = Path("runs", "evaluations")
@@ -153,7 +154,7 @@ def _study(
 ) -> Study:
     """One with no learning in it."""
     kept = base.model_dump(include={"seed", "lineages", "concurrency", "folder"}) if base else {}
-    unlearnt = {"inventory": None, "gate": "valid", "rounds": None, "budget_usd": None}
+    unlearnt = NO_LEARNING | {"inventory": None, "rounds": None, "budget_usd": None}
     players = [parse(AgentSpec, agent | unlearnt, "agent") for agent in agents]
     setups = {"rounds": 0, "budget_usd": budget, "agent": players, "task": tasks}
     return parse(Study, kept | setups, "")

@@ -25,11 +25,12 @@ from plasticity.store.design import Design
 from plasticity.store.records import Episode, Files
 from plasticity.store.tracking import Artifact
 from plasticity.study import slug
+from plasticity.study.agent import NO_LEARNING
 from plasticity.tasks.contract import Deal
 
 MOST_PASSED_OVER = 200
 """Deals in a row that are no use, after which a task is taken to have no more."""
-BEYOND_PLAY = {*AGENT_MAY_CHANGE, "gate", "price", "headers"}
+BEYOND_PLAY = {*AGENT_MAY_CHANGE, *NO_LEARNING, "price"}
 """The agent's settings that have no bearing on a game."""
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from plasticity.agents.chat.inventory import PROMPT
 from plasticity.agents.programs.binaries import CLIS
 from plasticity.errors import InputError
 from plasticity.learning.validation import INVENTORY_BYTES
@@ -19,9 +20,8 @@ def read_user_files(path: Path, harness: str) -> Files:
     if path.is_file() and path.name != SKILL:
         if path.stat().st_size > INVENTORY_BYTES:
             raise InputError(f"{path} is past the limit of {INVENTORY_BYTES:,} bytes")
-        name = path.name if path.suffix in (".md", ".py", ".jsonl") else f"{path.stem}.md"
-        is_text = name.endswith(".md") and harness in CLIS
-        return {CLIS[harness].instructions if is_text else name: _text(path)}
+        name = CLIS[harness].instructions if harness in CLIS else PROMPT
+        return {path.name if path.suffix in (".py", ".jsonl") else name: _text(path)}
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     folder = (path.parent if path.is_file() else path).resolve()

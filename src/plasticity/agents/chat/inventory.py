@@ -8,13 +8,15 @@ from plasticity.store.records import Exchange, Files
 
 EXAMPLES = "examples.jsonl"
 """A conversation a line, as `{"messages": [{"role": ..., "content": ...}, ...]}`."""
+PROMPT = "prompt.md"
+"""The user's own prompt, which comes before any other note."""
 MOST_BYTES = 1_000_000
 
 
 def notes(inventory: Files) -> dict[str, str]:
     """Every text file but the examples, the indexes and code, which nothing here could run."""
     found = {}
-    for path, data in sorted(inventory.items()):
+    for path, data in sorted(inventory.items(), key=lambda item: (item[0] != PROMPT, item[0])):
         if _is_note(path, data):
             with suppress(UnicodeDecodeError):  # `problems` names it
                 found[path] = data.decode("utf-8-sig").replace("\r\n", "\n").strip()

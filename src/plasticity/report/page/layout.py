@@ -11,11 +11,13 @@ from pydantic_core import to_json
 from plasticity.analysis.results.lineages import CheckpointResult
 from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
+from plasticity.improving import note
+from plasticity.improving.records import latest
 from plasticity.report import numbers
 from plasticity.report.charts import chart, task_charts
 from plasticity.report.charts.curve_charts import group_charts
 from plasticity.report.groups import Lineup
-from plasticity.report.page import assets, findings, tables
+from plasticity.report.page import assets, findings, improvement, tables
 from plasticity.report.page.answer import answer
 from plasticity.report.page.pairs import by_task, compared
 from plasticity.report.page.recipe import recipe
@@ -43,6 +45,7 @@ def render(
         pairs=by_task(pairs),
         diagnosed=findings.by_rules(runs, lineup) | findings.by_judges(runs, lineup),
         experiments=read_experiments(runs),
+        improvements=list(filter(None, map(latest, runs))),
         recipes=[recipe(run) for run in runs],
         lineages=_lineages(lineup),
         selection=selection,
@@ -110,4 +113,5 @@ def _templates() -> Environment:
     templates.filters |= {"code": _code, "sentence": sentence}
     templates.globals |= {"tables": tables, "task_charts": task_charts, "palette": chart}
     templates.globals |= {"group_charts": group_charts, "findings": findings}
+    templates.globals |= {"improvement": improvement, "note": note}
     return templates

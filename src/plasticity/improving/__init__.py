@@ -1,0 +1,1 @@
+"""`improve`: race ways of learning, confirm the winner, and hand it over."""

@@ -1,0 +1,54 @@
+"""Handing over any checkpoint of any run."""
+
+from pathlib import Path
+
+from plasticity.agents import prompts
+from plasticity.agents.chat.inventory import notes
+from plasticity.analysis.sources import agent_spec
+from plasticity.episodes.player import system_prompt
+from plasticity.errors import InputError
+from plasticity.experiments.subjects import Choice, checkpoints
+from plasticity.improving import handover, records
+from plasticity.improving.portable import portable
+from plasticity.store import files
+from plasticity.store.records import Files
+from plasticity.store.run import Run
+from plasticity.study import AgentSpec, Prompts
+from plasticity.tasks.registry import load_task
+
+
+def export_inventory(
+    run: Run, choice: Choice, target: handover.Target | None, out: Path
+) -> list[Path]:
+    """With no choice, what `improve` said to keep, or else the last scored checkpoint."""
+    if choice == Choice() and (verdict := records.latest(run)):
+        name = verdict.agent if verdict.verdict == "better" else run.study.agents[0].name
+        lineage, inventory = run.lineage(name, verdict.task), files.read_folder(verdict.inventory)
+    else:
+        subject, *others = checkpoints(run, choice)
+        if others or not (origin := subject.origin):
+            raise InputError(
+                f"{run.path} has {len(others) + 1} lineages that fit; "
+                "choose one with --agent, --task and --lineage"
+            )
+        lineage = run.lineage(origin.agent, origin.task, origin.lineage)
+        inventory = subject.inventory
+    own, agent = lineage.checkpoint(0).inventory(), agent_spec(run, lineage.agent)
+    inventory = portable(inventory, own)
+    if not inventory:
+        raise InputError(f"{run.path}: that inventory is empty, so there is nothing to hand over")
+    target = target or handover.TARGETS.get(agent.harness, "codex")
+    if target == "prompt":
+        system = _chat_prompt(run, agent, lineage.task, inventory)
+        return handover.write(handover.as_prompt(inventory, system), out)
+    return handover.write(handover.for_cli(inventory, target, own), out)
+
+
+def _chat_prompt(run: Run, agent: AgentSpec, title: str, inventory: Files) -> str:
+    """What the chat harness would send. Only the task itself knows its instructions."""
+    if agent.harness != "chat":
+        agent = agent.model_copy(update={"harness": "chat", "prompts": Prompts()})
+    spec = next(spec for spec in run.study.tasks if spec.title == title)
+    task, limits = load_task(spec, run.study.folder), run.manifest.tasks[title].limits
+    values = {"notes": notes(inventory), "tools": [], "empty": False}
+    return system_prompt("act", prompts.source("act", agent), agent, spec, task, limits, **values)

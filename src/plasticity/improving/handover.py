@@ -1,0 +1,116 @@
+"""An inventory as files that work outside plasticity: for a coding CLI, or as a prompt."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Literal
+
+from plasticity.agents.chat import inventory as prompt_files
+from plasticity.agents.programs import skills
+from plasticity.diagnosis.coverage import active
+from plasticity.episodes.game_setup import game_setup
+from plasticity.episodes.player import Player
+from plasticity.errors import InputError
+from plasticity.experiments.user_files import INSTRUCTIONS
+from plasticity.improving.portable import plain_words
+from plasticity.store import files, tracking
+from plasticity.store.records import Files
+
+Target = Literal["claude", "codex", "prompt"]
+
+TARGETS: dict[str, Target] = {"claude-code": "claude", "codex": "codex", "chat": "prompt"}
+"""By harness. The others get Codex's files, which most coding agents read."""
+LAYOUTS = {"claude": ("CLAUDE.md", ".claude/skills"), "codex": ("AGENTS.md", ".agents/skills")}
+INLINED_BYTES = 30_000
+"""Codex cuts its instructions at 32 KiB."""
+HOW_TO_USE = {
+    "prompt": "Use `handover/prompt.md` as the system prompt. If there is an `examples.jsonl` "
+    "beside it, send the `messages` of each of its lines next, in order. Then send your input as "
+    "the user's message, in the form that those examples or the run's report show.",
+    "claude": "Copy all that is in `handover/`, with `.claude/`, to the root of your repository.",
+    "codex": "Copy all that is in `handover/`, with `.agents/`, to the root of your repository.",
+}
+
+
+def hand_over(player: Player, inventory: Files, own: Files, out: Path) -> str:
+    """Write the files for the player's own harness, and say how to use them."""
+    target = TARGETS.get(player.agent.harness, "codex")
+    if target == "prompt":
+        handed = as_prompt(inventory, game_setup(player, inventory).system)
+    else:
+        handed = for_cli(inventory, target, own)
+    shutil.rmtree(out, ignore_errors=True)
+    write(handed, out)
+    return HOW_TO_USE[target]
+
+
+def as_prompt(inventory: Files, system: str) -> Files:
+    """`system` is the system prompt that the chat harness makes of the inventory."""
+    examples = {name: inventory[name] for name in inventory.keys() & {prompt_files.EXAMPLES}}
+    return {prompt_files.PROMPT: f"{system}\n".encode()} | examples
+
+
+def for_cli(inventory: Files, target: Target, own: Files) -> Files:
+    """Laid out for the root of a repository. The user's `own` files stay where they were."""
+    name, skill_folder = LAYOUTS[target]
+    moves = {folder: f"{skill_folder}/{skill}" for skill, folder in skills.find(inventory).items()}
+    content = {path: data for path, data in inventory.items() if path not in tracking.EMPTY_INDEXES}
+    if name not in content:
+        for other in content.keys() & INSTRUCTIONS:
+            content[name] = content.pop(other)
+    loose = [p for p in content if p not in INSTRUCTIONS and not p.startswith(tuple(moves))]
+    if name not in content:  # nothing would be loaded, so the notes become the instructions
+        notes = [path for path in loose if path.endswith((".md", ".txt"))]
+        fits = sum(len(content[path]) for path in notes) <= INLINED_BYTES
+        content[name] = b"\n".join(content.pop(path).strip() + b"\n" for path in notes if fits)
+    unlisted = [
+        p for p in loose if p in content and p not in own and p.encode() not in content[name]
+    ]
+    content[name] = (content[name] + _listing(inventory, unlisted)).lstrip(b"\n")
+    tops = {path.partition("/")[0] for path in inventory}
+    return {
+        _moved(path, moves): data if own.get(path) == data else _relinked(data, tops, moves)
+        for path, data in content.items()
+        if data or path != name
+    }
+
+
+def write(handed: Files, out: Path) -> list[Path]:
+    """Refuses to replace anything, since `out` may be a folder of the user's."""
+    for name, data in handed.items():
+        if (out / name).exists() and not (
+            (out / name).is_file() and (out / name).read_bytes() == data
+        ):
+            raise InputError(f"{out / name} exists and differs; give another --out, and merge them")
+    for name, data in handed.items():
+        files.write_file(out / name, data)
+        if data.startswith(b"#!"):
+            (out / name).chmod(0o755)
+    return [out / name for name in handed]
+
+
+def _listing(inventory: Files, paths: list[str]) -> bytes:
+    """What the index told a player of the files that the instructions do not name."""
+    about = {path: a.description for a in active(inventory) for path in a.paths if a.id != path}
+    lines = [f"- `{path}`: {plain_words(about.get(path, ''))}".rstrip(": ") for path in paths]
+    return "\n".join(["", "## Files to use", "", *lines, ""]).encode() if lines else b""
+
+
+def _moved(path: str, moves: dict[str, str]) -> str:
+    inside = (folder for folder in moves if path.startswith(f"{folder}/"))
+    return next((moves[folder] + path.removeprefix(folder) for folder in inside), path)
+
+
+def _relinked(data: bytes, tops: set[str], moves: dict[str, str]) -> bytes:
+    """Paths that began in the sandbox's folders now begin at the repository's root."""
+    if b"\0" in data:
+        return data
+    text = data.decode(errors="surrogateescape")
+    names = "|".join(map(re.escape, sorted(tops, key=len, reverse=True)))
+    text = re.sub(rf"(?<![\w/.-])(?:/workspace/|\./)?inventory/(?=(?:{names})\b)", "", text)
+    text = re.sub(r"(?<![\w/.-])(?:/workspace/)?scratch/(?=\w)", "", text)
+    text = re.sub(r"/workspace(?:/inventory|/scratch)?(?![\w-])", ".", text)
+    text = re.sub(r"""(sys\.path\.\w+\([^)\n]*["'])inventory/?(?=["'])""", r"\1.", text)
+    for folder, moved in moves.items():
+        text = re.sub(rf"(?<![\w/.-]){re.escape(folder)}(?![\w-])", moved, text)
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,116 @@
+"""What `improve` stores: the test that it settled on, and then its verdict."""
+
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from plasticity.errors import InputError
+from plasticity.experiments.verdict import Verdict
+from plasticity.metrics import Estimate
+from plasticity.store import files
+from plasticity.store.records import Record
+from plasticity.store.run import Run
+
+R = TypeVar("R", bound=Record)
+
+
+class Standing(Record):
+    """How one way of learning did. Its score is from the games that chose, so it is no proof."""
+
+    agent: str
+    learner: str
+    rounds: int
+    best_checkpoint: int
+    score: Estimate
+    spent_usd: float
+    fate: Literal["won", "dropped", "beaten"]
+
+
+class FinalTest(Record):
+    """The candidate and its games, settled before any of them is played."""
+
+    agent: str
+    checkpoint: int
+    pruned: list[str] = []
+    """Artifacts that were taken out, since no game needed them."""
+    serials: list[int] = []
+    reused: list[int] = []
+    """Those of them that an earlier verdict used."""
+    race: list[Standing]
+    race_usd: float
+
+
+class Change(Record):
+    path: str
+    added: int
+    removed: int
+    """Lines."""
+
+
+class Regression(Record):
+    label: str
+    input: str
+    before: float
+    after: float
+    folder: str
+    """The game's records, within the run."""
+
+
+class Improvement(Record):
+    verdict: Verdict
+    gain: Estimate
+    """The candidate's score less the baseline's, paired, on games that no choice has seen."""
+    inventory: Path
+    """The one to keep: the candidate if it is better, and otherwise the baseline."""
+    candidate: Path
+    handover: Path | None
+    """The candidate as files for use outside plasticity, if it is better."""
+    note: Path
+    number: int
+    """Of this verdict among the run's."""
+    task: str
+    agent: str
+    checkpoint: int
+    games: int
+    """Pairs. There are none if no checkpoint beat the baseline in the race."""
+    reused_games: int
+    score_before: float | None
+    score_after: float | None
+    episode_usd_before: float | None
+    episode_usd_after: float | None
+    race_usd: float
+    spent_usd: float
+    nominal: bool
+    model_graded: bool
+    changes: list[Change]
+    pruned: list[str]
+    regressions: list[Regression]
+    race: list[Standing]
+    limits: str
+    """A digest of the budget, rounds and agents. When they change, the race goes on."""
+
+
+def folder_of(run: Run, number: int) -> Path:
+    return run.path / "verdicts" / str(number)
+
+
+def read(kind: type[R], path: Path) -> R | None:
+    try:
+        return kind.model_validate_json(path.read_bytes()) if path.exists() else None
+    except ValueError:
+        raise InputError(f"{path} is damaged") from None
+
+
+def latest(run: Run) -> Improvement | None:
+    """With its paths starting from where the run lies now."""
+    numbers = [int(path.parent.name) for path in run.path.glob("verdicts/[0-9]*/result.json")]
+    found = read(Improvement, folder_of(run, max(numbers, default=0)) / "result.json")
+    if not found:
+        return None
+    paths = {name: run.path / value for name, value in found if isinstance(value, Path)}
+    return found.model_copy(update=paths)
+
+
+def save(run: Run, improvement: Improvement) -> None:
+    paths = {n: value.relative_to(run.path) for n, value in improvement if isinstance(value, Path)}
+    stored = files.dump(improvement.model_copy(update=paths), indent=1)
+    files.write_file(folder_of(run, improvement.number) / "result.json", stored)

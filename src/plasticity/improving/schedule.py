@@ -1,0 +1,186 @@
+"""The race as a schedule: `metrics.race` chooses, and this turns its choices into decisions."""
+
+from collections.abc import Collection
+
+from plasticity.errors import CapReachedError
+from plasticity.experiments.trial import BEYOND_PLAY
+from plasticity.improving.records import Standing
+from plasticity.metrics.race import BATCH, Candidate, Entrant, Race, RaceStep
+from plasticity.models.meter import Meter
+from plasticity.running.runner import Runner
+from plasticity.running.schedules.contract import Schedule
+from plasticity.running.schedules.evidence import Evidence
+from plasticity.running.schedules.stock import Stock
+from plasticity.store import files
+from plasticity.store.design import Counts, Decision
+from plasticity.study import SPLITS, AgentSpec
+
+RACE_SHARE = 0.7
+"""Of the money. The rest is kept back for pruning and for the final test."""
+STEP_SHARE = 0.6
+"""Of what the race has left, the most that one entrant may spend in one step."""
+MOST_GAMES = 1_000
+"""Held-out games in the whole race, however much money there is."""
+LEARNING_KEYS = {"name", "reflection_effort", "feedback"}
+
+
+def spent(meter: Meter) -> float:
+    """A reference agent's nominal dollars count too, so that it can stand in for a model."""
+    return meter.billed_usd + meter.unsettled_usd + meter.nominal_usd
+
+
+class RaceSchedule(Schedule):
+    def __init__(self, runner: Runner, spent_before: float) -> None:
+        """`spent_before` is what the run had cost by its last verdict."""
+        super().__init__(runner.run, runner.meter)
+        self.design, self.agents = self.run.design, self.run.study.agents
+        (self.task,) = self.run.manifest.tasks
+        self.train = self.run.manifest.tasks[self.task].limits.games["train"]
+        self.evidence = Evidence(self.run)
+        self.stock = Stock(self.design, runner.description.tasks).size(self.task, "id")
+        cap = self.run.study.cap_usd
+        self.limit = None if cap is None else spent_before + RACE_SHARE * (cap - spent_before)
+        self.worst_call = 0.0
+
+    def share(self) -> None:
+        if self.limit is not None:
+            self.meter.cap_usd = self.limit
+            # Until a call's worst case is known, any of them may need all that there is.
+            room = STEP_SHARE * (self.limit - spent(self.meter)) + (self.worst_call or self.limit)
+            own, so_far = {a.name: a.budget_usd for a in self.agents}, self.meter.spent.by_agent
+            self.meter.shares.caps = {
+                name: min(cap or self.limit, so_far.get(name, 0) + room)
+                for name, cap in own.items()
+            }
+
+    def decide(self, stopped: Collection[str]) -> list[Decision]:
+        if stopped:  # the race would be unfair without them, so the run stops as a whole
+            return []
+        if new := [a for a in self.agents if not self.design.latest(a.name, self.task)]:
+            games: Counts = {split: [self._batch(0) * (split == "id")] for split in SPLITS}
+            return [self._decision(a, games, "a first look at the baseline") for a in new]
+        race = self.race()
+        if step := self._next_step(race):
+            return self._decisions(step)
+        closing = []
+        for agent, standing in zip(self.agents, self.standings(race), strict=True):
+            if not self.design.finished(agent.name, self.task):
+                reason = (
+                    "it is clearly behind" if standing.fate == "dropped" else "the race is over"
+                )
+                closing.append(self._decision(agent, self._games(agent), reason, stop="decided"))
+        return closing
+
+    def cut(self, agent: str, task: str, error: CapReachedError) -> Decision | None:
+        """Go back to the step before. With none, the budget cannot even score the baseline."""
+        earlier = self.design.decisions[agent, task][:-1]
+        cut = {"reason": "its money ran out", "stop": "budget", "cut_at_usd": self.limit}
+        return earlier[-1].model_copy(update=cut) if earlier else None
+
+    def race(self) -> Race:
+        players = [self._player(agent) for agent in self.agents]
+        counted: dict[tuple[int, str], set[str]] = {}
+        entrants = [
+            self._entrant(agent, players.index(player), counted)
+            for agent, player in zip(self.agents, players, strict=True)
+        ]
+        return Race(entrants)
+
+    def standings(self, race: Race) -> list[Standing]:
+        winner, found = race.winner(), []
+        for n, (agent, entrant) in enumerate(zip(self.agents, race.entrants, strict=True)):
+            scores = [race.score((n, t)) for t in range(len(entrant.candidates))]
+            best = max(range(len(scores)), key=lambda t: scores[t].value)
+            won = winner[0] == n and winner != (0, 0)
+            dropped = race.behind(n) and len(scores) <= self.design.most_rounds(agent.name)
+            found.append(
+                Standing(
+                    agent=agent.name,
+                    learner=agent.learner,
+                    rounds=len(scores) - 1,
+                    best_checkpoint=winner[1] if won else best,
+                    score=scores[winner[1] if won else best],
+                    spent_usd=self.evidence.measure(agent.name, self.task).spent.usd,
+                    fate="won" if won else "dropped" if dropped else "beaten",
+                )
+            )
+        return found
+
+    def _next_step(self, race: Race) -> RaceStep | None:
+        held_out = sum(sum(self._games(agent)["id"]) for agent in self.agents)
+        if self.limit is None or not spent(self.meter):
+            step = race.next_step(float("inf"), float("inf"))
+        else:
+            left = self.limit - self.worst_call - spent(self.meter)
+            measured = (self.evidence.measure(a.name, self.task) for a in self.agents)
+            step = race.next_step(left + sum(one.spent.usd for one in measured), left)
+        return step if step and (step.learn or held_out < MOST_GAMES) else None
+
+    def _decisions(self, step: RaceStep) -> list[Decision]:
+        made = []
+        for n, agent in enumerate(self.agents):
+            games = self._games(agent)
+            if n in step.learn:
+                games = {split: [*counts, 0] for split, counts in games.items()}
+                games["train"][-2], games["id"][-1] = self.train, self._batch(0)
+            for t in (t for entrant, t in step.play if entrant == n):
+                games["id"][t] += self._batch(games["id"][t])
+            if games != self._games(agent):
+                reason = "another round" if step.learn else "games that tell the leaders apart"
+                made.append(self._decision(agent, games, reason))
+        return made
+
+    def _entrant(
+        self, agent: AgentSpec, player: int, counted: dict[tuple[int, str], set[str]]
+    ) -> Entrant:
+        """`counted` holds the games that each player has had with each inventory."""
+        measured = self.evidence.measure(agent.name, self.task)
+        self.worst_call = max(self.worst_call, measured.spent.worst_call_usd)
+        lineage, games = self.run.lineage(agent.name, self.task), self._games(agent)
+        cut_at = self.design.decisions[agent.name, self.task][-1].cut_at_usd
+        has_money = cut_at is None or (self.limit or 0) > cut_at
+        candidates: list[Candidate] = []
+        learnt: set[str] = set()
+        digests: list[str] = []
+        for t, price in enumerate(measured.game_usd):
+            checkpoint = lineage.checkpoint(t)
+            inventory = checkpoint.inventory()
+            digests.append(files.digest(inventory))
+            first = (player, digests[-1]) not in counted
+            had, scores = counted.setdefault((player, digests[-1]), set()), []
+            episodes = [e for e in checkpoint.episodes() if e.index < games[e.split][t]]
+            for episode in episodes:
+                if episode.like_id and episode.key not in learnt and episode.key not in had:
+                    scores.append(episode.score)
+                    had.add(episode.key)
+            learnt.update(
+                e.key for e in [*episodes, *checkpoint.trial_games()] if e.split == "train"
+            )
+            version = candidates[-1].version + (digests[-1] != digests[-2]) if t else 0
+            can_play = first and has_money and games["id"][t] < self.stock
+            size = sum(map(len, inventory.values()))
+            candidates.append(Candidate(version, scores, float(price), size, can_play))
+        round_cost = (self.train + BATCH) * candidates[-1].game_cost + measured.reflection_usd
+        can_learn = has_money and len(candidates) <= self.design.most_rounds(agent.name)
+        held_out = sum(n * c.game_cost for n, c in zip(games["id"], candidates, strict=True))
+        return Entrant(player, candidates, round_cost, measured.spent.usd - held_out, can_learn)
+
+    def _player(self, agent: AgentSpec) -> object:
+        """Equal for agents that differ only in how they learn."""
+        recorded = self.run.manifest.agents[agent.name]
+        idle = set() if agent.inventory else {"autoload"}  # there is nothing to load yet
+        return (
+            agent.model_dump(exclude=BEYOND_PLAY | LEARNING_KEYS | idle),
+            [recorded.get(name) for name in ("inventory", "prompts.act", "version")],
+        )
+
+    def _batch(self, played: int) -> int:
+        return min(BATCH, self.stock - played)
+
+    def _games(self, agent: AgentSpec) -> Counts:
+        latest = self.design.decisions[agent.name, self.task][-1]
+        return {split: list(counts) for split, counts in latest.games.items()}
+
+    def _decision(self, agent: AgentSpec, games: Counts, reason: str, **rest: object) -> Decision:
+        fields = {"agent": agent.name, "task": self.task, "lineages": 1, "games": games}
+        return Decision.model_validate(fields | {"reason": reason} | rest)
