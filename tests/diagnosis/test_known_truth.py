@@ -63,6 +63,22 @@ def test_the_verdict_names_the_planted_fault(tmp_path, chances, bottleneck):
     assert diagnose(run).agents[0].verdict.bottleneck == bottleneck
 
 
+@pytest.mark.parametrize(("keeps", "least", "most"), [(1, 1, 1), (0.6, 0.1, 0.8), (0, 0, 0)])
+def test_the_ideal_curve_tells_how_much_a_learner_captured(tmp_path, keeps, least, most):
+    run, *_ = lineage(tmp_path, rounds=7, keeps=keeps)
+    (curve,) = plasticity.results(run, draws=0).curves
+    assert least <= curve.ideal.captured <= most
+    assert curve.ideal.points[0].ideal == 0 < curve.ideal.points[-1].ideal
+    assert all(point.score <= point.ideal for point in curve.ideal.points)
+    assert [point.score for point in curve.ideal.points] == [p.score for p in curve.points]
+
+
+def test_without_remarks_even_the_ideal_learns_nothing(tmp_path):
+    run, *_ = lineage(tmp_path, keeps=0, held_out=4, agent={"feedback": "outcomes"})
+    ideal = plasticity.results(run, draws=0).curves[0].ideal
+    assert ideal.captured is None and {point.ideal for point in ideal.points} == {0}
+
+
 def test_a_note_that_nobody_opened_is_said_to_be(tmp_path):
     run, *_ = lineage(tmp_path, rounds=1, held_out=2, opens=0)
     assert "Never opened" in " ".join(cli("diagnose", run.path).stdout.split())

@@ -13,6 +13,7 @@ from plasticity.analysis.results.fits import (
     band_of,
     describe_curve,
 )
+from plasticity.analysis.results.ideal import Ideal, ideal_curve
 from plasticity.analysis.results.series import Series
 from plasticity.metrics.gains import end_weights
 from plasticity.store.records import Record
@@ -49,6 +50,8 @@ class CurveResult(FitResult):
     forfeit_share: float | None = None
     """That, as a fraction of the gain. None without a clear gain."""
     deployment: list[Deployment] = []
+    ideal: Ideal | None = None
+    """Of one task that knows the truth."""
 
     @property
     def league(self) -> RoundSizes:
@@ -72,6 +75,7 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
         },
         lineages=max(map(len, series.begun)),
         nominal=series.nominal,
+        ideal=ideal_curve(series.histories) if len(tasks) == 1 else None,
     )
     if not series.length:
         result.flag("not_fitted", _why_unscored(series))

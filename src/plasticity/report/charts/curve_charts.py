@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import FitResult
+from plasticity.analysis.results.ideal import Ideal
 from plasticity.report import headline
 from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
 from plasticity.report.groups import Group, Lineup, link
@@ -15,6 +17,7 @@ P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50
 MEANINGS = {
     "points": "A mark is a checkpoint.",
+    "hollow": "A hollow mark is the ideal learner, on the same games.",
     "band": "The line is the fit, with its 90% band.",
     "ring": "A ring is where the score saturates.",
 }
@@ -29,6 +32,10 @@ class Drawn:
     style: Style
     lineage: int | None = None
     """Where its points lead."""
+
+    @property
+    def ideal(self) -> Ideal | None:
+        return self.fit.ideal if isinstance(self.fit, CurveResult) else None
 
 
 def group_charts(lineup: Lineup, group: Group) -> dict[str, Chart]:
@@ -56,16 +63,21 @@ def _learning(curves: Sequence[Drawn]) -> Chart:
     x = amount_axis("Learning cost", ends, "$")
     marks = [mark for curve in curves for mark in _fit(curve, x)]
     marks += [_points(curve, x) for curve in curves]
+    ideals = [mark for curve in curves for mark in _ideal(curve, x)]
+    marks += ideals
     points = [point for curve in curves for point in curve.fit.points]
-    scores = (point.score for point in points)
+    scores = [point.score for point in points] + [y for mark in ideals for y in mark.y]
     caption = [text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)]
     if any(c.fit.band for c in curves) and any(p.counted_games > p.games for p in points):
         caption.append("The fit also counts training games that were new to the agent.")
+    caption += [f"{c.label}: {ideal.sentence}." for c in curves if (ideal := c.ideal)]
     return Chart(
         "Held-out score against learning cost",
         x,
         score_axis("Held-out score", scores),
-        sorted(marks, key=lambda mark: ["band", "line", "points", "ring"].index(mark.kind)),
+        sorted(
+            marks, key=lambda mark: ["band", "line", "hollow", "points", "ring"].index(mark.kind)
+        ),
         _legend(curves),
         " ".join(caption),
     )
@@ -85,6 +97,17 @@ def _points(curve: Drawn, x: Axis) -> Mark:
         ],
         links=[] if lineage is None else [link(lineage, point.checkpoint) for point in points],
     )
+
+
+def _ideal(curve: Drawn, x: Axis) -> list[Mark]:
+    costs = {point.checkpoint: point.cost for point in curve.fit.points}
+    points = [p for p in curve.ideal.points if p.checkpoint in costs] if curve.ideal else []
+    places = x.places(costs[p.checkpoint] for p in points)
+    tips = [
+        f"{curve.label}, checkpoint {p.checkpoint}\nthe ideal: {score(p.ideal)}" for p in points
+    ]
+    mark = Mark("hollow", curve.style, places, [p.ideal for p in points], tips=tips)
+    return [mark] if points else []
 
 
 def _fit(curve: Drawn, x: Axis) -> list[Mark]:
