@@ -13,7 +13,7 @@ from plasticity.cli.streams import outlast_readers
 from plasticity.errors import PlasticityError, StoppedError
 
 COMMANDS = (
-    *("demo", "improve", "plan", "run", "results", "report", "view", "compare", "fit"),
+    *("demo", "improve", "plan", "run", "suite", "results", "report", "view", "compare", "fit"),
     *("diagnose", "ablate", "evaluate", "export", "forfeits", "play", "check", "doctor"),
 )
 
