@@ -85,7 +85,7 @@ def learners(agents: Agents) -> None:
     held = []
     for one, (_, learner) in zip(found, agents(), strict=True):
         true = learner.score[: len(one.curve)]
-        exact = Curve(one.curve.cost, true, one.curve.counted.games)
+        exact = Curve(one.curve.cost, true, one.curve.games)
         low, high = final_gain(one.curve).interval
         held.append(low <= final_gain(exact).value <= high)
     print(f"\nThe interval of the gain from start to end covers {np.mean(held):.0%}.")

@@ -58,7 +58,7 @@ def test_gates_add_games_and_reference_agents_add_no_bill():
 
 def adaptive(task, budget):
     study = Study(agent=[AGENT], task=[task], budget_usd=budget, schedule="adaptive")
-    return plan(study, simulate=False)
+    return plan(study)
 
 
 def test_a_larger_budget_buys_more_rounds_of_the_same_size():
@@ -86,7 +86,7 @@ def test_a_budget_buys_no_game_that_a_data_file_has_no_rows_for(tmp_path, count,
 def test_a_learner_that_makes_no_call_adds_no_cost_and_practice_games_do():
     def lineage_cost(learner):
         agent = AgentSpec(**dict(AGENT) | {"learner": learner})
-        return plan(hex_study(agent), simulate=False).agents[0].learning_cost_usd
+        return plan(hex_study(agent)).agents[0].learning_cost_usd
 
     assert lineage_cost("examples") == approx(4 * 12 * (5_000 * 2 + 250 * 10) / 1e6)
     assert lineage_cost("examples") < lineage_cost("playbook") < lineage_cost("gepa") / 4

@@ -9,8 +9,6 @@ from plasticity import Run, StoppedError
 from tests.support import doubling
 from tests.support.server import Fault, ModelServer, Reply, Usage
 
-CENT = Usage(input=0, output=1_000)
-"""At `PRICE`."""
 PRICE = {"input": 0.0, "output": 10}
 
 
@@ -108,6 +106,21 @@ def test_a_budget_that_is_too_small_is_mostly_kept_and_the_sum_named_will_do(tmp
         done = run(server, tmp_path, enough)
     assert enough < 0.6
     assert plasticity.results(done, draws=0).curves[0].best.interval
+
+
+def test_a_first_reflection_that_would_take_most_of_the_budget_is_not_paid_for(tmp_path):
+    script = pupil()
+
+    def endless(request):
+        if doubling.reflecting(request):
+            return Reply(calls=doubling.bash("true").calls, usage=Usage(9_000, 2_000))
+        return script(request)
+
+    with ModelServer(endless) as server, pytest.raises(StoppedError, match="cannot buy a curve"):
+        settings = tables(server, 1)
+        settings["task"][0]["reflection_calls"] = 45
+        plasticity.run(plasticity.Study(**settings), tmp_path)
+    assert server.bill_usd(PRICE) < 0.55
 
 
 def test_games_that_grow_far_dearer_leave_a_finished_curve(tmp_path):

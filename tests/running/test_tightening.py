@@ -84,6 +84,30 @@ def test_more_money_takes_an_adaptive_run_further(server, tmp_path):
     assert {t for t, split, _ in after if split == "ood"} == {0, done.last_checkpoint}
 
 
+def test_an_adaptive_run_takes_more_lineages(server, tmp_path):
+    settings = {"schedule": "adaptive", "max_lineages": 1}
+    run(server, tmp_path, budget_usd=0.25, **settings)
+    done = run(server, tmp_path, budget_usd=0.6, lineages=2, **settings)
+    found = plasticity.results(done, draws=0)
+    assert found.curves[0].lineages == 2 and all(one.finished for one in found.lineages)
+
+
+class Points(Numbered):
+    """Scored on its training games, with no ceiling, as NetHack is."""
+
+    scored_split = "train"
+    scale = "points"
+
+
+def test_a_task_with_no_held_out_games_buys_rounds(server, tmp_path):
+    task = {"name": f"{__name__}:Points", "games": {"train": 3, "id": 0, "ood": 0}}
+    top = {"schedule": "adaptive", "rounds": 3, "max_lineages": 1}
+    last = doubling.run(server, tmp_path, task=task, agent=AGENT, **top).design.latest(
+        "script", "Points"
+    )
+    assert last.stop and last.games == {"train": [3] * 4, "id": [0] * 4, "ood": [0] * 4}
+
+
 def test_a_free_model_needs_no_budget(server, tmp_path):
     free = [{"price": {"input": 0, "output": 0}}]
     done = run(server, tmp_path, free, schedule="adaptive", rounds=4, budget_usd=None)

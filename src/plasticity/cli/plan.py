@@ -30,10 +30,10 @@ def plan(
 
 
 def show(study: "Study") -> None:
+    """Before a run, which shows its own previews."""
     from plasticity.analysis.planning import plan as analysis
 
-    found = analysis.plan(study, suggest=False, simulate=False)
-    _print_plan(found.model_copy(update={"previews": {}}))  # the run shows them
+    _print_plan(analysis.plan(study, suggest=False).model_copy(update={"previews": {}}))
 
 
 def _print_plan(found: "Plan") -> None:

@@ -57,6 +57,8 @@ class Progress(Observer, logging.Handler):
         self.design, self.adaptive = run.design, run.study.schedule == "adaptive"
         for warning in warnings:
             errors.print(f"warning: {plain(warning)}", style="yellow")
+        if self.adaptive:
+            errors.print(plain(_introduction(run)))
         for lineage in run.lineages():
             key = (lineage.agent, lineage.task, lineage.number)
             if not (self.adaptive and lineage.number):
@@ -113,7 +115,7 @@ class Progress(Observer, logging.Handler):
     def _status(self) -> str:
         cap = self.manifest.study.cap_usd
         parts = [f"{self.done:,}{'' if self.adaptive else f'/{self.total:,}'} games"]
-        if cap is not None:
+        if cap is not None and (self.meter.billed_usd or not self.meter.nominal_usd):
             parts.append(f"${self.meter.billed_usd:,.2f} of ${cap:,.2f}")
         if self.meter.nominal_usd:
             parts.append(f"${self.meter.nominal_usd:,.2f} nominal")
@@ -131,3 +133,13 @@ class Progress(Observer, logging.Handler):
             spent = self.meter.billed_usd or self.meter.nominal_usd
             bar = ProgressBar(self.manifest.study.cap_usd if spent else None, spent, width=50)
         return Group(table, bar, Text(self._status()))
+
+
+def _introduction(run: Run) -> str:
+    study = run.study
+    sizes = {str(info.limits.games["train"]): None for info in run.manifest.tasks.values()}
+    cap = "" if study.cap_usd is None else f", and never more than ${study.cap_usd:,.2f}"
+    return (
+        f"An adaptive run in {run.path}: up to {max(map(study.rounds_of, study.agents))} rounds of "
+        f"{' or '.join(sizes)} training games{cap}."
+    )

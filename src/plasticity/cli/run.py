@@ -36,7 +36,6 @@ def run(
     ray: Annotated[str | None, typer.Option(help="Play on the Ray cluster at HOST:PORT.")] = None,
 ) -> None:
     """Run a study. The same command resumes it."""
-    from plasticity.cli import plan
     from plasticity.study import Study, load_study, parse
 
     given = {"budget_usd": budget, "rounds": rounds, "precision": precision}
@@ -48,7 +47,6 @@ def run(
         execute(design, out or Path("runs", study.stem), ray)
     elif model and task and not study:
         design, out = short_form.short_study(agent, task, options or [], top, out)
-        plan.show(design)
         execute(design, out, ray)
     else:
         raise InputError(

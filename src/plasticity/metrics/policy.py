@@ -15,7 +15,9 @@ from plasticity.metrics.curve import Curve, Floats
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.metrics.hill import LEAST_RISE
 
-Ending = Literal["precise", "levelled", "no_rise", "no_room", "budget", "cases", "unaffordable"]
+Ending = Literal[
+    "precise", "levelled", "no_rise", "no_room", "budget", "cases", "rounds", "unaffordable"
+]
 Aim = Literal["room", "round", "start", "end", "narrow", "lineage"]
 
 FEWEST_ROUNDS = FEWEST_CHECKPOINTS - 1
@@ -62,6 +64,7 @@ class State:
     fresh: bool = True
     """Whether all checkpoints draw on the same spare games."""
     most_rounds: int = 20
+    fewest_lineages: int = 1
     most_lineages: int = 1
     precision: float | None = None
     """How far, as a share, the interval of P_sat may reach to either side."""
@@ -127,13 +130,15 @@ def decide(state: State, budget: float) -> Step | Ending:
     left = budget - state.spent
     if verdict := _room(state, budget):
         return verdict
+    if state.lineages < state.fewest_lineages:
+        return _lineage(state, budget) or "budget"
     another_round = Step("round", state.round_price)
     if lacking := max(0, min(FEWEST_ROUNDS, state.most_rounds) - state.rounds):
         return another_round if lacking * state.round_price <= left else "unaffordable"
     if step := _fill(state, budget, "start"):
         return step
     if state.rounds < FEWEST_ROUNDS:
-        return _fill(state, budget, "end") or "budget"
+        return _fill(state, budget, "end") or "rounds"
     scoring = (1 - ROUNDS_SHARE) * budget if state.spare.any() else 0.0
     scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
     keep = max(scoring - scored, END_SHARE * budget * state.spare.any())

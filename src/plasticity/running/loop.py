@@ -23,7 +23,7 @@ class Chain:
     players: list[Player]
     start: Files
     trainer: Trainer
-    _played: set[tuple[str, int, Split, int]] = field(default_factory=set)
+    _visited: set[str] = field(default_factory=set)
 
     async def catch_up(self) -> None:
         """Play all that the design holds."""
@@ -37,7 +37,10 @@ class Chain:
             await self._visit(t, last)
 
     async def _visit(self, t: int, last: int) -> None:
-        await together(self.learn(t) if t < last else self.play(t, "train"), self.score(t))
+        games = [self.run.design.games(p.agent.name, p.lineage.task, t) for p in self.players]
+        if (work := repr((t, t < last, games))) not in self._visited:
+            await together(self.learn(t) if t < last else self.play(t, "train"), self.score(t))
+            self._visited.add(work)
 
     async def learn(self, t: int) -> None:
         """Play checkpoint t's training games, and make the next checkpoint from them."""
@@ -55,10 +58,8 @@ class Chain:
 
     async def _play(self, player: Player, t: int, split: Split) -> None:
         lineage = player.lineage
-        games = deals(self.run.design, lineage, t, split)
-        if games and (batch := (lineage.task, t, split, len(games))) not in self._played:
+        if games := deals(self.run.design, lineage, t, split):
             await Batch(player, lineage.checkpoint(t), t, split).play(games)
-            self._played.add(batch)
 
     def _inherit(self, t: int, inventory: Files) -> None:
         for player in self.players:

@@ -88,8 +88,9 @@ def _bearing_on_scores(info: TaskInfo) -> dict[str, object]:
 
 def adopt(run: Run, agent: str, parent: Parent) -> None:
     """Copy what the run still lacks of a parent. The checkpoint itself comes last."""
-    for lineage in run.lineages():
-        if lineage.agent == agent and not lineage.checkpoint(parent.number).exists():
+    for number in range(run.study.lineages):
+        lineage = run.lineage(agent, run.study.tasks[0].title, number)
+        if not lineage.checkpoint(parent.number).exists():
             sources = [*parent.run.ancestors(parent.lineage.agent), parent.run]
             for n, source in enumerate(sources if parent.number else []):
                 for name in ("prices.json", "ledger.jsonl"):

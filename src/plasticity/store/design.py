@@ -18,7 +18,15 @@ from plasticity.study import SPLITS, Split, Study
 Counts = dict[Split, list[int]]
 """The games of one lineage, by split and then by checkpoint."""
 Stop = Literal[
-    "precise", "levelled", "no_rise", "no_room", "decided", "budget", "cases", "unaffordable"
+    "precise",
+    "levelled",
+    "no_rise",
+    "no_room",
+    "decided",
+    "budget",
+    "cases",
+    "rounds",
+    "unaffordable",
 ]
 
 

@@ -80,9 +80,7 @@ class Plan(Outline):
     """For a fixed schedule: what the adaptive one would buy with the same budget."""
 
 
-def plan(
-    study: Study, pilot: Runs | None = None, *, suggest: bool = True, simulate: bool = True
-) -> Plan:
+def plan(study: Study, pilot: Runs | None = None, *, suggest: bool = True) -> Plan:
     """Makes no model call. A pilot's tokens stand in for the assumed ones where it has them."""
     described = describe(study, quick=True)
     manifest, rates = described.manifest, _rates(described, pilot)
@@ -93,7 +91,7 @@ def plan(
     works = bought if design.adaptive else [forecast.settled(design, one) for one in rates]
     suggested = not design.adaptive and bought and all(work.rounds for work in bought)
     learners = max(FEWEST_SIMULATED, SIMULATED // len(study.tasks) // (1 + bool(suggested)))
-    outline = _outline(manifest, study.schedule, works, learners * simulate)
+    outline = _outline(manifest, study.schedule, works, learners)
     return Plan(
         **dict(outline),
         budget_usd=study.cap_usd,
@@ -103,9 +101,7 @@ def plan(
         ],
         warnings=described.warnings + _warnings(study, outline, works),
         previews=described.previews,
-        suggestion=_outline(manifest, "adaptive", bought, learners * simulate)
-        if suggested
-        else None,
+        suggestion=_outline(manifest, "adaptive", bought, learners) if suggested else None,
     )
 
 
@@ -157,7 +153,7 @@ def _task_plan(manifest: Manifest, work: Work, learners: int) -> TaskPlan:
     info = manifest.tasks[work.rates.task]
     scored = tuple(work.games[info.scored_split])
     train = min(work.games["train"][:-1], default=0) if info.scored_split == "id" else 0
-    fitted = learners and info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS
+    fitted = info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS
     shape = metrics.Design(scored, train, work.lineages)
     return TaskPlan(
         name=work.rates.task,

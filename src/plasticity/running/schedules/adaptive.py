@@ -153,6 +153,8 @@ class Adaptive(Schedule):
         played, state = standing.played, standing.state
         if isinstance(choice, Step):
             return self._step(standing, budget, choice)
+        if choice == "cases" and self.run.manifest.tasks[played.task].scored_split != "id":
+            choice = "rounds"  # it has no held-out games
         if choice == "unaffordable":
             shortest = state.spent + (FEWEST_ROUNDS - state.rounds) * state.round_price
             tasks, worst = len(self.run.manifest.tasks), standing.measured.spent.worst_call_usd

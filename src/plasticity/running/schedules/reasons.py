@@ -35,14 +35,14 @@ def forecast(standing: Standing, budget: float) -> str:
     game, left = state.game_price[-1] / state.lineages, max(0.0, budget - state.spent)
     return (
         f"a game costs about {_dollars(game)} and a round {_dollars(state.round_price)}; "
-        f"the {_dollars(left)} left would buy {int(left / state.round_price):,} rounds "
-        f"or {int(left / game):,} games"
+        f"the {_dollars(left)} left would buy {_count(left / state.round_price, 'round')} "
+        f"or {_count(left / game, 'game')}"
     )
 
 
 def for_stop(stop: Stop, standing: Standing) -> str:
     state = standing.state
-    rounds = f"{state.rounds} round{'s' * (state.rounds != 1)}"
+    rounds = _count(state.rounds, "round")
     if stop == "no_room":
         score, games = state.curve.counted.score[0], state.curve.counted.games[0]
         return (
@@ -61,6 +61,8 @@ def for_stop(stop: Stop, standing: Standing) -> str:
         more = MORE_MONEY if state.wants_rounds else "raise rounds to look further"
         return f"no rise shows in {rounds}, and one that starts later would be missed; {more}"
     ending = "there are no more held-out games to deal"
+    if stop == "rounds":
+        ending = "no further round is allowed or would tell more"
     if stop == "budget":
         ending = "the budget is spent" if standing.paid else "the games allowed are played"
     ending += f", after {rounds}"
@@ -83,6 +85,10 @@ def for_unaffordable(spent: float, enough: float) -> str:
         f"the budget cannot buy a curve: {_dollars(spent)} is spent, and a budget of about "
         f"{_dollars(enough)} would do; {MORE_MONEY}"
     )
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{int(number):,} {noun}{'s' * (int(number) != 1)}"
 
 
 def _within(state: State) -> str:

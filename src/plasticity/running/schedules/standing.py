@@ -84,6 +84,7 @@ def standing(design: Design, stock: Stock, played: Decision, measured: Measured)
         spare=spare,
         fresh=not design.repeats("id"),
         most_rounds=most,
+        fewest_lineages=study.lineages,
         most_lineages=study.lineages if design.first_own(played.agent) else study.most_lineages,
         precision=study.precision,
         least_games=spec.games.id or 0,
