@@ -23,6 +23,7 @@ def main(study: str = "examples/local-model/tickets.toml", out: str = "runs/demo
         copy.write_text(folder + text.replace(ADDRESS_IN_STUDY, base_url), encoding="utf-8")
         run = subprocess.Popen([sys.executable, "-m", "plasticity", "run", copy, "--out", out])
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run gets Ctrl-C, and ends in good order
+        signal.signal(signal.SIGTERM, lambda *_: run.terminate())
         return run.wait()
 
 

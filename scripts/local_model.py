@@ -8,6 +8,7 @@ It needs the dependency group `local-model`.
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -69,9 +70,13 @@ def serving(name: str = MODEL, port: int = 0, slots: int = 2) -> Iterator[str]:
     address, log_file = f"http://127.0.0.1:{port}", CACHE / f"llama-server-{port}.log"
     command = [program, "-m", str(model), "--jinja", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--parallel", str(slots), "--ctx-size", str(8192 * slots)]
+    # Builds for any x86-64 CPU, such as conda-forge's, take twice as long with 16-bit attention.
+    command += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]
+    # Threads that spin while they wait make it several times slower on a busy machine.
+    env = {"GOMP_SPINCOUNT": "5000"} | os.environ
     with log_file.open("wb") as log:
         # In a session of its own, so that after Ctrl-C it still answers the calls in flight.
-        server = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        server = subprocess.Popen(command, stdout=log, stderr=log, env=env, start_new_session=True)
     try:
         while not _ready(address):
             if server.poll() is not None:
@@ -134,6 +139,7 @@ def _convert(source: Path, target: Path) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
         serving(port=int(sys.argv[1]) if sys.argv[1:] else 8080) as url,
