@@ -3,18 +3,24 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from plasticity.errors import InputError
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_ROWS = 50
 MAX_CELL_CHARACTERS = 10_000_000
+MAX_HEADER_CHARACTERS = 5_000_000
 MAX_BYTES = 1_000_000_000
 MAX_LINES = 5_000_000
 
@@ -39,8 +45,17 @@ class CsvTable:
     path: Path
     delimiter: str
     header_line: int
-    columns: list[str]
-    """By `column_key`, in the file's order. A column with no heading is blank."""
+    headings: list[str]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """By `column_key`, in the file's order. A column with no heading is blank."""
+        return [column_key(heading) for heading in self.headings]
+
+    def refuse_repeated_columns(self) -> None:
+        for name, count in Counter(filter(None, self.columns)).items():
+            if count > 1:
+                raise self.error(self.header_line, f"two columns are named {name!r}")
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, row {line}: {problem}")
@@ -53,7 +68,7 @@ class CsvTable:
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """The same rows, as cells in the order of `columns`, which is quicker."""
         width = max(n for n, column in enumerate(self.columns) if column) + 1
-        records = _records(self.path, self.delimiter, self.header_line)
+        records = all_records(self.path, self.delimiter, self.header_line)
         _, header = next(records)
         for line, cells in records:
             if len(cells) < width:
@@ -70,60 +85,78 @@ class CsvTable:
 
 def read_table(path: str | Path, required: Sequence[str], hint: str = "") -> CsvTable:
     """Find the header, which is the first row that names all the required columns."""
-    refuse_if_huge(path := Path(path))
-    wanted = [column_key(name) for name in required]
-    candidates = [table for delimiter in DELIMITERS for table in _headers(path, delimiter)]
-    if not candidates:
+    table = find_header(Path(path), required)
+    if not table:
         raise InputError(f"{path}: the file is empty; it needs the columns {', '.join(required)}")
-
-    def likeness(table: CsvTable) -> tuple[int, int, int]:
-        named = len({*wanted} & {*table.columns})
-        # With no name to go by, a title is told from the header by having one cell.
-        return named, min(2, sum(map(bool, table.columns))), -table.header_line
-
-    table = max(candidates, key=likeness)
-    if missing := [name for name in wanted if name not in table.columns]:
+    if missing := [name for name in map(column_key, required) if name not in table.columns]:
         found = ", ".join(filter(None, table.columns))
         raise table.error(
             table.header_line,
             f"the header has no column {', '.join(missing)}; it has {found:.200}{hint}",
         )
-    for name in table.columns:
-        if name and table.columns.count(name) > 1:
-            raise table.error(table.header_line, f"two columns are named {name!r}")
+    table.refuse_repeated_columns()
     return table
 
 
-def _headers(path: Path, delimiter: str) -> list[CsvTable]:
-    # Each line is parsed alone, so that a quote in a title cannot swallow the header.
+def find_header(path: Path, names: Sequence[str], enough: int | None = None) -> CsvTable | None:
+    """The row, and the delimiter, that give the most of these names. None in an empty file."""
+    refuse_if_huge(path)
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
     with closing(read_lines(path)) as lines:
         top = list(islice(lines, MAX_TITLE_ROWS + 1))
-    return [
-        CsvTable(path, delimiter, number, [column_key(cell) for cell in cells])
+    # Each line is parsed alone, so that a quote in a title cannot swallow the header.
+    candidates = (
+        CsvTable(path, delimiter, number, cells)
         for number, line in enumerate(top, 1)
-        for cells in csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True)
-        if "".join(cells).strip()
-    ]
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True)
+        for cells in csv.reader(
+            [line[:MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True
+        )
+    )
+    table = likeliest_header(candidates, names, enough or len(names))
+    if table and len(top[table.header_line - 1]) > MAX_HEADER_CHARACTERS:
+        limit = f"{MAX_HEADER_CHARACTERS:,} characters"
+        raise table.error(table.header_line, f"the header is past the limit of {limit}")
+    return table
+
+
+def likeliest_header(
+    candidates: Iterable[CsvTable], names: Sequence[str], enough: int
+) -> CsvTable | None:
+    """The first that has enough of the names, or else the first with the most."""
+    wanted, best, most = set(map(column_key, names)), None, (0, 0)
+    for table in candidates:
+        # With no name to go by, a title is told from the header by having one cell.
+        likeness = len(wanted.intersection(table.columns)), min(2, sum(map(bool, table.columns)))
+        if likeness > most:
+            best, most = table, likeness
+        if most >= (enough, 2):
+            break
+    return best
 
 
 def refuse_if_huge(path: Path) -> None:
     """Before any parsing, so that the answer comes at once."""
-    with _reading(path), path.open("rb") as file:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes; give a sample")
+    with reading(path), path.open("rb") as file:
+        refuse_past(path, path.stat().st_size, MAX_BYTES, "bytes")
         lines = 0
         while block := file.read(1 << 20):
-            if (lines := lines + (block.count(b"\n") or block.count(b"\r"))) > MAX_LINES:
-                raise InputError(f"{path} is past the limit of {MAX_LINES:,} lines; give a sample")
+            lines += block.count(b"\n") or block.count(b"\r")
+            refuse_past(path, lines, MAX_LINES, "lines")
+
+
+def refuse_past(path: Path | str, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise InputError(f"{path} is past the limit of {limit:,} {unit}; give a sample")
 
 
 def read_lines(path: Path) -> Generator[str, None, None]:
-    with _reading(path), path.open(encoding="utf-8-sig", newline="") as file:
+    with reading(path), path.open(encoding="utf-8-sig", newline="") as file:
         yield from file
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -133,10 +166,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: not UTF-8 text; {advice}") from None
 
 
-def _records(path: Path, delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
+def all_records(path: Path, delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     lines = islice(read_lines(path), first - 1, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = _tab_records(list(lines)) if delimiter == "\t" else _quoted_records(lines, delimiter)
     line = first
     try:
         for cells in reader:
@@ -144,10 +177,35 @@ def _records(path: Path, delimiter: str, first: int) -> Iterator[tuple[int, list
                 yield line, cells
             line += 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}, row {line}: {error}; check that each quote is closed, "
-            "and that one inside a cell is doubled"
-        ) from None
+        problem = f"{error}; check that each quote is closed, and that one inside a cell is doubled"
+        if "field limit" in str(error):
+            problem = f"a cell is past the limit of {MAX_CELL_CHARACTERS:,} characters"
+        raise InputError(f"{path}, row {line}: {problem}") from None
+
+
+def _quoted_records(lines: Iterable[str], delimiter: str) -> "Reader":
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _tab_records(lines: list[str]) -> Iterator[list[str]]:
+    """Spreadsheets quote the cells of a TSV, and most programs do not: there, a quote is text."""
+    at, most_tabs = 0, lines[0].count("\t")
+    while at < len(lines):
+        cells, span = lines[at].rstrip("\r\n").split("\t"), 1
+        if '"' in lines[at]:
+            reader = _quoted_records(map(lines.__getitem__, range(at, len(lines))), "\t")
+            with suppress(csv.Error):
+                quoted = next(reader)
+                spanned = filter(str.strip, lines[at : at + reader.line_num])
+                swallows_rows = "\t" in "".join(quoted) and all(
+                    0 < line.strip().count("\t") <= most_tabs for line in spanned
+                )
+                if not swallows_rows:
+                    cells, span = quoted, reader.line_num
+        if len(lines[at]) > MAX_CELL_CHARACTERS and max(map(len, cells)) > MAX_CELL_CHARACTERS:
+            raise csv.Error("field limit")
+        yield cells
+        at += span
 
 
 _PLAIN = re.compile(r"\d{1,15}(\.(\d{1,2}|\d{4,}))?")

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import cloudpickle
 import pytest
@@ -14,7 +15,6 @@ from hypothesis import strategies as st
 
 import plasticity
 from plasticity import InputError, StoppedError
-from plasticity.tasks.data.rows import Example
 from plasticity.tasks.pool import ItemPool
 from tests.support.doubling import bash, cli, indexes, reflecting, run, scores, submit, writing
 from tests.support.server import ModelServer, Reply
@@ -83,38 +83,83 @@ def test_tables_as_people_save_them(tmp_path, name, text):
 
 def test_json_values_become_text(tmp_path):
     text = '\ufeff{"Input": {"a": 1}, "target": true, "id": 7}\r\n\r\n{"input": 5, "target": "007"}'
-    rows = load(saved(tmp_path, text, "a.jsonl")).pool.items
-    assert [(r.input, r.target, r.id) for r in rows] == [
+    task = load(saved(tmp_path, text, "a.jsonl"))
+    assert [(r.input, r.target, task.case_of(r).label) for r in task.pool.items] == [
         ('{"a": 1}', "true", "7"),
-        ("5", "007", ""),
+        ("5", "007", "row 3"),
     ]
 
 
 @pytest.mark.parametrize(
     ("name", "text", "options", "message"),
     [
-        ("a.csv", "question,target\na,b", {}, "no column input; it has question"),
+        ("a.csv", "memo,target\na,b", {}, "set input_column"),
         ("a.csv", "input,target\n", {}, "no rows"),
         ("a.csv", "input,target\na,b\nc,\n", {}, "row 3: target is empty"),
         ("a.csv", "input,target\na,b\nc,d,e\n", {}, "row 3: it has more cells"),
         ("a.csv", b"input,target\n\xe9,b", {}, "UTF-8"),
         ("a.csv", "input,target,split\na,b,tset", {}, "row 2: split: 'tset'"),
-        ("a.csv", "input,target,split\na,b,train\nA ,b,test", {}, "row 3: its split is id"),
+        (
+            "a.csv",
+            "input,target,split,group\na,b,train,g\nc,d,test,g",
+            {},
+            "row 3: its split is id",
+        ),
         ("a.csv", "input,target,split\na,b,train", {}, "no rows are left for the id split"),
         ("a.csv", "input,target,group\na,b,g\nc,d,g", {}, "no rows are left for the id split"),
-        ("a.csv", "input,target\na,b", {"group_column": "team"}, "no column team"),
+        ("a.csv", "input,target\na,b", {"group_column": "team"}, "no column 'team'"),
         ("a.csv", "input,target\na,1\nb,few", {"scorer": "numeric"}, "row 3: target: 'few'"),
         ("a.csv", "input,target\na,(", {"scorer": "regex"}, "row 2: target: not a regular"),
         ("a.csv", "input,target\na,b", {"scorer": "numerik"}, "did you mean 'numeric'"),
         ("a.csv", "input,target\na,b", {"path": "b.csv"}, "unknown key 'path'"),
         ("a.jsonl", '{"input": "a", "target": 1}\n{"input"', {}, "row 2: not valid JSON"),
         ("a.jsonl", '{"input": "\\ud800", "target": 1}', {}, "row 1: not valid JSON"),
-        ("a.jsonl", '{"input": "a", "answer": 1}', {}, "row 1: it has no key 'target'"),
+        ("a.jsonl", '{"input": "a", "code": 1}', {}, "set target_column"),
         ("a.jsonl", '{"input": "a", "target": null}', {}, "row 1: target is empty"),
         ("a.jsonl", '{"input": "a", "target": NaN}', {}, "row 1: target is nan"),
         ("a.jsonl", "[1]", {}, "row 1: not a JSON object"),
         ("a.csv", "input,target\na,1\nb,2\nTotal,3", {"scorer": "numeric"}, "row 4: it is the"),
-        ("a.xlsx", "PK", {}, "CSV UTF-8"),
+        ("a.xlsx", "PK", {}, "not a spreadsheet"),
+        ("a.parquet", "PAR1", {}, "not a Parquet file"),
+        ("a.pdf", "%PDF", {}, "must end in one of .csv"),
+        (
+            "a.json",
+            '{"a": [{"input": 1}], "b": [{"input": 2}]}',
+            {},
+            "set sheet to one of 'a', 'b'",
+        ),
+        ("a.json", '[{"input": 1},\n]', {}, "not valid JSON: trailing comma at line 2"),
+        ("a.csv", "question,text,label\na,b,c", {}, "could be 'question' or 'text'"),
+        ("a.csv", "text,answer,expected\na,b,c", {}, "could be 'answer' or 'expected'"),
+        ("a.csv", "text,category,priority\na,b,c", {}, "set target_column"),
+        (
+            "a.csv",
+            "a,label\nx,y",
+            {"template": "{a} {label}", "target_column": "label"},
+            "would show the target",
+        ),
+        (
+            "a.csv",
+            'input,target\na,"1,2"\nb,3',
+            {},
+            "row 2: the target '1,2' may be a number or a list",
+        ),
+        (
+            "a.csv",
+            'input,target\n"No, never,bad\nFine,good\nOnly 19",meh\nCold,bad',
+            {},
+            "row 2: its quotes",
+        ),
+        ("a.csv", "input,A,B,C,target\nq,x,y,z,2", {}, 'set choice_target to "from 0" or "from 1"'),
+        ("a.csv", "input,A,B,C,target\nq,x,y,z,D", {}, "names none of its choices"),
+        ("a.csv", "input,__expected\nq,llm-rubric:kind", {}, "'llm-rubric' cannot be scored"),
+        ("a.csv", "input,target\na,b", {"scorer": "judge"}, "judge = "),
+        (
+            "a.csv",
+            "input,target\n" + "".join(f"q{n},It is the one named {n}\n" for n in range(10)),
+            {},
+            "the targets are sentences",
+        ),
     ],
 )
 def test_bad_files_name_the_row_and_the_cause(tmp_path, name, text, options, message):
@@ -158,9 +203,23 @@ def test_a_mount_may_not_hold_the_answers(tmp_path):
         ({}, "Große  Straße", " GROSSE\nstrasse ", 100, None),
         ({}, "é", "e\u0301", 100, None),
         ({}, "007", "7", 0, "wrong_answer"),
-        ({}, "3.10", "3.1", 0, "wrong_answer"),
+        ({"scorer": "exact"}, "3.10", "3.1", 0, "wrong_answer"),
+        ({"scorer": "exact"}, 42.0, "42", 100, None),
+        ({}, "2.50", "It costs $2.5.", 100, None),
         ({}, 42.0, "42", 100, None),
-        ({}, "cedar", "It is cedar.", 0, "wrong_form"),
+        ({}, "cedar", "It is cedar.", 100, None),
+        ({"scorer": "exact"}, "cedar", "It is cedar.", 0, "wrong_form"),
+        ({}, ["grey", "gray"], "gray", 100, None),
+        ({"scorer": "exact"}, ["grey", "gray"], "gray", 100, None),
+        ({}, {"item": "mug", "count": 2}, '{"count":2,"item":"mug"}', 100, None),
+        ({}, {"item": "mug", "count": 2}, '{"count":3,"item":"mug"}', 50, "partly_right"),
+        ({"scorer": "json"}, ["a", "b"], 'So: ["a","b"]', 100, None),
+        ({"scorer": "contains"}, "nuit", "Bonne nuit !", 100, None),
+        ({}, "1 + 1 is the sum.\n#### 2", "One and one make 2.", 100, None),
+        ({}, "So it is $\\boxed{x + 1}$.", "The answer is x+1.", 100, None),
+        ({"scorer": "numeric"}, 4503599627370501, "4503599627370504", 0, "wrong_answer"),
+        ({"scorer": "numeric"}, 10**30 + 1, str(10**30), 0, "wrong_answer"),
+        ({"scorer": "numeric"}, 0.1 + 0.2, "0.3", 100, None),
         ({"scorer": "numeric"}, "1234,5", "$1,234.50", 100, None),
         ({"scorer": "numeric"}, 10**12, str(10**12 + 1), 0, "wrong_answer"),
         ({"scorer": "numeric"}, "5", "4 or 5", 0, "wrong_form"),
@@ -202,7 +261,7 @@ def test_default_counts_suit_the_file(tmp_path, rows, games):
 
 @given(st.lists(st.tuples(st.integers(0, 15), st.sampled_from("   abcde"))), st.integers(0, 9))
 def test_duplicates_and_groups_stay_together(pairs, seed):
-    rows = [Example(0, "", "", None, key, group.strip(), None, "") for key, group in pairs]
+    rows = [SimpleNamespace(key=key, group=group.strip(), split=None) for key, group in pairs]
     splits = ItemPool(Path(), rows, lambda row: 0).splits(seed)
     keys = {split: [row.key for row in members] for split, members in splits.items()}
     assert sorted(keys["train"] + keys["id"]) == sorted({row.key for row in rows})

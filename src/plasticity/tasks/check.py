@@ -1,4 +1,4 @@
-"""Testing a task against the contract, with no model."""
+"""Testing a task against the contract, with no player."""
 
 import json
 import math
@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from plasticity.errors import PlasticityError
 from plasticity.store.records import Case, Files, Json, Move, Outcome, Play
-from plasticity.study import SPLITS, Split, TaskSpec
+from plasticity.study import SPLITS, ModelSpec, Split, TaskSpec
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 from plasticity.tasks.pool import Pooled
 from plasticity.tasks.registry import BUILT_IN, load_task
@@ -39,10 +40,16 @@ class BreachError(PlasticityError):
     """A task or a learner does not keep its contract."""
 
 
-def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
-    """Run the checks in turn, and stop at the first that fails."""
-    trial = _Trial(load_task(spec, folder), spec, folder, seed)
-    steps = {
+def check_task(
+    spec: TaskSpec,
+    folder: Path,
+    seed: int = 0,
+    show: Callable[[str], object] = lambda text: None,
+    cap_usd: float | None = None,
+) -> list[Check]:
+    """Run the checks in turn, and stop at the first that fails. Only a judge is ever called."""
+    trial = _Trial(load_task(spec, folder), spec, folder, seed, show)
+    steps: dict[str, Callable[[], object]] = {
         "it is ready, with instructions": trial.ready,
         "the same seed gives the same case": trial.repeats,
         "the splits share no case": trial.disjoint,
@@ -51,7 +58,12 @@ def check_task(spec: TaskSpec, folder: Path, seed: int = 0) -> list[Check]:
         "its own tests pass": trial.self_test,
         "a pickled copy starts the same game": trial.travel,
     }
-    return run_checks(steps)
+    checks = run_checks(steps)
+    if not checks[-1].problem and (model := trial.task.make_scorer().model):
+        checks += run_checks(
+            {"its judge tells right from wrong": partial(trial.judge, model, cap_usd)}
+        )
+    return checks
 
 
 def run_checks(steps: Mapping[str, Callable[[], object]]) -> list[Check]:
@@ -84,6 +96,7 @@ class _Trial:
     spec: TaskSpec
     folder: Path
     seed: int
+    show: Callable[[str], object]
     counts: dict[Split, int] = field(default_factory=dict)
     cases: dict[Deal, Case] = field(default_factory=dict)
     plays: list[tuple[Play, Files]] = field(default_factory=list)
@@ -92,7 +105,9 @@ class _Trial:
         games = self.task.limits.games | self.spec.games.model_dump(exclude_none=True)
         self.counts = {split: games[split] for split in SPLITS if games.get(split)}
         _demand(self.counts, "every split has 0 games")
-        self._prepare(self.task)
+        warnings = [f"warning: {warning}" for warning in self._prepare(self.task)]
+        for remark in filter(None, [self.task.preview(self.seed), *warnings]):
+            self.show(remark)
         text = self.task.instructions()
         _demand(isinstance(text, str) and text.strip(), "`instructions` must return some text")
         versions = self.task.engines().values()
@@ -159,14 +174,22 @@ class _Trial:
         problems = self.task.self_test()
         _demand(not problems, "\n".join(problems))
 
+    def judge(self, model: ModelSpec, cap_usd: float | None) -> None:
+        from plasticity.tasks.scoring.trial import try_judge  # providers' libraries load slowly
+
+        cases = {case.key: case for case in self.cases.values()}
+        summary, problems = try_judge(self.task, model, list(cases.values()), cap_usd)
+        self.show(summary)
+        _demand(not problems, "\n".join(problems))
+
     def _afresh(self) -> Task:
         if isinstance(self.task, Pooled):  # none of the user's code deals, and reading can be slow
             return self.task
         self._prepare(task := load_task(self.spec, self.folder))
         return task
 
-    def _prepare(self, task: Task) -> None:
-        task.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
+    def _prepare(self, task: Task) -> list[str]:
+        return task.prepare(self.seed, dict.fromkeys(SPLITS, 0) | self.counts)
 
     def _deals(self, serial: int) -> Iterator[Deal]:
         for split, count in self.counts.items():

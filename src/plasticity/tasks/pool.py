@@ -4,7 +4,7 @@ import random
 import unicodedata
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Generic, Protocol, TypeVar
@@ -52,10 +52,10 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-def split_named(text: str, where: str) -> Split | None:
+def split_named(text: str, where: str, advice: str = "") -> Split | None:
     name = text.strip().casefold()
     if name and name not in SPLIT_NAMES:
-        raise InputError(f"{where}: split: {text!r:.60} is not train, id (or test) or ood")
+        raise InputError(f"{where}: split: {text!r:.60} is not train, id (or test) or ood{advice}")
     return SPLIT_NAMES.get(name)
 
 
@@ -149,24 +149,30 @@ def _firsts(values: Sequence[Hashable]) -> list[int]:
     return list(map(dict[Hashable, int]().setdefault, values, range(len(values))))
 
 
+def joined_by(firsts: list[int], ties: Iterable[tuple[int, int]]) -> list[int]:
+    """Union-find. For each place, the first place of its set, once these are tied too."""
+    parent = list(firsts)
+    for a, b in ties:
+        while parent[a] != a:
+            parent[a] = a = parent[parent[a]]
+        while parent[b] != b:
+            parent[b] = b = parent[parent[b]]
+        if a < b:
+            parent[b] = a
+        else:
+            parent[a] = b
+    for n, earlier in enumerate(parent):
+        parent[n] = parent[earlier]  # which is by now the first of its set
+    return parent
+
+
 def _bundles(items: Sequence[T], twins: list[int]) -> list[list[T]]:
-    """Union-find over groups, tied by twins. The earliest member is the root."""
-    parent = _firsts([item.group or n for n, item in enumerate(items)])
-
-    def root(n: int) -> int:
-        while parent[n] != n:
-            parent[n] = parent[parent[n]]
-            n = parent[n]
-        return n
-
-    for n, twin in enumerate(twins):
-        if twin != n:
-            first, last = sorted((root(twin), root(n)))
-            parent[last] = first
+    """Groups, tied together by twins."""
+    groups = _firsts([item.group or n for n, item in enumerate(items)])
+    firsts = joined_by(groups, ((n, twin) for n, twin in enumerate(twins) if twin != n))
     bundles: dict[int, list[T]] = {}
-    for n, item in enumerate(items):
-        parent[n] = parent[parent[n]]  # an earlier item, whose parent is by now its root
-        bundles.setdefault(parent[n], []).append(item)
+    for first, item in zip(firsts, items, strict=True):
+        bundles.setdefault(first, []).append(item)
     return list(bundles.values())
 
 

@@ -1,6 +1,7 @@
 """From a task's name in a study to the task."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from plasticity.errors import InputError
 from plasticity.study import Study, TaskSpec, load_study, nearest, parse
+from plasticity.study.task import task_table
 from plasticity.tasks import user_code
 from plasticity.tasks.code_digest import UserSource
 from plasticity.tasks.contract import Task
@@ -57,11 +59,15 @@ def load_task(spec: TaskSpec, folder: Path) -> Task:
     return task
 
 
-def study_of(name: str) -> Study:
+def study_of(name: str, settings: Sequence[str] = ()) -> Study:
     """For commands that need no model: a study file, or a study of the one task so named."""
     if name.endswith(".toml"):
+        if settings:
+            raise InputError("--set goes with a task's name; a study file has its own options")
         return load_study(name)
-    return parse(Study, {"agent": [{"model": "reference/static"}], "task": [{"name": name}]}, "")
+    return parse(
+        Study, {"agent": [{"model": "reference/static"}], "task": [task_table(name, settings)]}, ""
+    )
 
 
 def _find(spec: TaskSpec, folder: Path) -> _Found:
@@ -71,6 +77,9 @@ def _find(spec: TaskSpec, folder: Path) -> _Found:
     path = (folder / Path(name).expanduser()).resolve()
     if name.endswith(".py"):
         return _own(name, name, None, folder)
+    if name.startswith("hf:"):
+        hub_name = "hf:" + name.removeprefix("hf:").removeprefix("//datasets/")
+        return _Found(resolve_name("plasticity.tasks.data:HubData"), {"path": hub_name})
     if path.is_file():
         return _Found(resolve_name("plasticity.tasks.data:Data"), {"path": path})
     if ":" in name and not path.is_dir():
@@ -79,11 +88,16 @@ def _find(spec: TaskSpec, folder: Path) -> _Found:
     installed = entry_points(group=ENTRY_POINTS)
     if name in installed.names:
         return _own(name, installed[name].module, installed[name].attr, folder)
+    if path.is_dir() and resolve_name("plasticity.tasks.data.sources:holds_data")(path):
+        return _Found(resolve_name("plasticity.tasks.data:Data"), {"path": path})
     if path.is_dir():
         fixed = {"path": path, "python_env": spec.python_env, "mounts": spec.mounts}
         return _Found(resolve_name("plasticity.tasks.cases:Cases"), fixed)
     if path.suffix or "/" in name:
-        raise InputError(f"task.name: there is no file or folder {path}")
+        hint = f"; a Hugging Face data set is named hf:{name}" * (
+            name.count("/") == 1 and not path.suffix
+        )
+        raise InputError(f"task.name: there is no file or folder {path}{hint}")
     hint = nearest(name, [*BUILT_IN, *sorted(installed.names)])
     raise InputError(f"task.name: unknown task {name!r}; {hint}")
 

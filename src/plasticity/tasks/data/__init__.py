@@ -1,5 +1,5 @@
-"""A file of inputs and targets, as a task."""
+"""A file of inputs and targets, or a folder of such files, as a task."""
 
-from plasticity.tasks.data.task import Data
+from plasticity.tasks.data.task import Data, HubData
 
-__all__ = ["Data"]
+__all__ = ["Data", "HubData"]

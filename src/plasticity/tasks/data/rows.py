@@ -1,165 +1,241 @@
-"""Reading CSV and JSON Lines into examples."""
+"""Reading a data set: its files, their splits, and the rows that will be asked."""
 
-import json
 import math
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
-from operator import itemgetter
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
-from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import Split
-from plasticity.tables import CsvRow, CsvTable, Numbers, column_key
-from plasticity.tasks.pool import plain, split_named
+from plasticity.tasks.data import cells, targets
+from plasticity.tasks.data.cells import Part
+from plasticity.tasks.data.duplicates import families
+from plasticity.tasks.data.formats import Hints, Sheet, read_sheets
+from plasticity.tasks.data.inputs import shown
+from plasticity.tasks.data.options import DataOptions
+from plasticity.tasks.data.roles import Roles, header_names, roles_in
+from plasticity.tasks.data.sources import Source, sources_in, split_of
+from plasticity.tasks.pool import SPLIT_NAMES, plain, split_named
 
-TABLES = (".csv", ".tsv", ".txt")
-LINES = (".jsonl", ".ndjson")
-_DECIMAL_COMMA = re.compile(r"-?\d{1,15},(\d{1,2}|\d{4,})")
-_plain_group = lru_cache(10_000)(plain)
+KEEPS_ITS_FAMILY: tuple[Split, ...] = ("id", "ood", "train")
+"""Where the files put near-duplicates in two splits, the earlier here keeps them."""
 
 
-class Example(NamedTuple):
-    line: int
+class Row(NamedTuple):
+    part: Part
+    number: int
     input: str
     target: str
-    number: float | None
-    """The target's value, where it is compared as a number."""
     key: int
-    """A hash of the plain input, which holds only within this process."""
+    """Where the first of its near-duplicates stands."""
     group: str
     split: Split | None
-    id: str
 
     @property
     def place(self) -> str:
-        return f"row {self.line}"
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The user's names. One that is None is looked for under its own name, and may be absent."""
-
-    input: str
-    target: str
-    split: str | None
-    group: str | None
-    id: str | None
-
-    @property
-    def required(self) -> list[str]:
-        return [name for name in vars(self).values() if name]
-
-    @property
-    def keys(self) -> list[str | None]:
-        """A column that was given one role is not also taken for another by its name."""
-        taken = {column_key(name) for name in self.required}
-        return [
-            column_key(name) if name else None if role in taken else role
-            for role, name in vars(self).items()
-        ]
-
-
-def read_examples(path: Path, columns: Columns, numeric: bool) -> list[Example]:
-    suffix = path.suffix.lower()
-    if suffix in TABLES:
-        hint = "; a study file can name others with input_column and target_column"
-        table = tables.read_table(path, columns.required, hint)
-        examples = list(_from_table(table, columns))
-    elif suffix in LINES:
-        tables.refuse_if_huge(path)
-        table = CsvTable(path, ",", 0, [])
-        examples = list(_from_json(table, columns))
-    else:
-        raise InputError(
-            f'{path}: a data file must be .csv, .tsv or .jsonl; save a spreadsheet as "CSV UTF-8"'
+        sheet = self.part.sheet
+        return f"row {sheet.lines[self.number]}" + f" of {sheet.table.path.name}" * bool(
+            sheet.split
         )
-    if not examples:
-        raise InputError(f"{path}: the file has no rows of data")
-    return _with_numbers(table, examples, columns.target) if numeric else examples
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        return self.part.extras.get(self.number, {})
 
 
-def _from_table(table: CsvTable, columns: Columns) -> Iterator[Example]:
-    found = table.columns
-    pick = itemgetter(*(found.index(key) if key in found else -1 for key in columns.keys))
-    for line, cells in table.records():
-        cells.append("")  # stands in for each column that is absent
-        example = _example(table, columns, line, pick(cells))
-        if table.delimiter == ";" and _DECIMAL_COMMA.fullmatch(example.target):
-            example = example._replace(number=float(example.target.replace(",", ".")))
-        yield example
+@dataclass
+class DataSet:
+    parts: list[Part]
+    roles: Roles
+    passed_over: list[Path]
+    scorer: str = ""
+    labels: tuple[str, ...] = ()
+    """Empty unless the targets are a few names."""
+    numbers: dict[str, Decimal] = field(default_factory=dict)
+    """The value of each target that is compared as a number."""
+    inputs: list[str] = field(default_factory=list)
+    """Of all rows, even those left out, by `Row.key`."""
+    rows: list[Row] = field(default_factory=list)
 
 
-def _from_json(table: CsvTable, columns: Columns) -> Iterator[Example]:
-    @lru_cache(1000)
-    def locate(names: tuple[str, ...]) -> list[str]:
-        """An object's own spelling of each column, or "" for one that it lacks."""
-        spelled = {column_key(name): name for name in names}
-        for name in columns.required:
-            if column_key(name) not in spelled:
-                raise table.error(line, f"it has no key {name!r}, only {', '.join(names):.200}")
-        return [spelled.get(key or "", "") for key in columns.keys]
+def read_data_set(path: Path, options: DataOptions) -> DataSet:
+    data = _read_parts(path, options)
+    parts = data.parts
+    data.inputs = list(chain.from_iterable(part.inputs for part in parts))
+    worked = options.scorer in (
+        "auto",
+        "choice",
+        "label",
+        "numeric",
+        "answer",
+        "exact",
+        "contains",
+    ) and targets.are_worked(parts[0].targets)
+    for part in parts if worked else ():
+        cells.take_final_answers(part)
+    if any(part.choices for part in parts) and options.scorer in ("auto", "choice"):
+        from_zero = bool(data.roles.choices) and data.roles.choices[0].endswith("0")
+        cells.name_choices_by_letter(parts, options, from_zero)
+    wanted = [sys.intern(target) for part in parts for target in part.targets]
+    _choose_scorer(data, wanted, options, worked)
+    keys = families(list(map(plain, data.inputs)), [""] * len(wanted) if options.judge else wanted)
+    start = 0
+    for part in parts:
+        end = start + len(part.inputs)
+        columns = (
+            part.inputs,
+            wanted[start:end],
+            keys[start:end],
+            _groups(part, data.roles),
+            _splits(part, data.roles),
+        )
+        data.rows += map(Row, repeat(part), range(end - start), *columns)
+        start = end
+    data.rows = _on_one_side(data.rows)
+    if data.roles.group and options.group_column is None:
+        _refuse_groups_of_one_label(data)
+    return data
 
-    for line, text in enumerate(tables.read_lines(table.path), 1):
-        if text.isspace():
-            continue
-        record = _object(table, line, text)
-        values = [record[name] if name else "" for name in locate(tuple(record))]
-        cells = [value if isinstance(value, str) else _as_text(value) for value in values]
-        example = _example(table, columns, line, cells)
-        if isinstance(target := values[1], float):
-            if not math.isfinite(target):
-                raise table.error(line, f"{columns.target} is {target}")
-            example = example._replace(number=target)
-        yield example
 
-
-def _example(table: CsvTable, columns: Columns, line: int, cells: Sequence[str]) -> Example:
-    text, target, split, group, name = cells
-    text, target = text.strip().replace("\r\n", "\n"), target.strip().replace("\r\n", "\n")
-    if not (text and target):
-        raise table.error(line, f"{columns.target if text else columns.input} is empty")
-    named = split_named(split, f"{table.path}, row {line}") if split else None
-    group = group and _plain_group(group)
-    target = sys.intern(target)  # a million rows may have ten labels
-    return Example(line, text, target, None, hash(plain(text)), group, named, name.strip())
-
-
-def _with_numbers(table: CsvTable, examples: list[Example], column: str) -> list[Example]:
-    rows = [
-        CsvRow(e.line, {column: e.target}) for e in examples if e.number is None or "," in e.target
+def _read_parts(path: Path, options: DataOptions) -> DataSet:
+    if path.is_dir():
+        sources, passed_over = sources_in(path, options.subset)
+    elif options.subset:
+        raise InputError(f"subset: it picks among the files of a folder, and {path} is one file")
+    else:
+        sources, passed_over = [Source(path, "")], []
+    if options.test_file:
+        sources = [Source(each.path, "train") for each in sources if each.path != options.test_file]
+        sources.append(Source(options.test_file, "test"))
+    sheets = []
+    for source in sorted(sources, key=lambda source: split_of(source.split) == "test"):
+        for sheet in read_sheets(source.path, Hints(header_names(options), options.sheet)):
+            sheet.split = source.split or sheet.split
+            sheets.append(sheet)
+    roles = roles_in(sheets[0], options)
+    named = any(split_of(sheet.split) for sheet in sheets)
+    used = [
+        sheet
+        for sheet in sheets
+        if sheet is sheets[0]
+        or options.test_file
+        or not named
+        or (split_of(sheet.split) and not cells.is_unlabelled(sheet, roles))
     ]
-    unit = "%" if any("%" in row.cells[column] for row in rows) else "$"
-    numbers = Numbers(table, rows, {column: unit})
-    values = {row.line: numbers.read(row, column) for row in rows}
-    examples = [e._replace(number=values.get(e.line, e.number)) for e in examples]
-    *others, last = (example.number or 0 for example in examples)
-    if re.fullmatch(r"(grand )?(total|sum):?", plain(examples[-1].input)) and math.isclose(
-        last, sum(others)
-    ):
-        raise table.error(examples[-1].line, "it is the total of the rows above; delete it")
-    return examples
+    passed_over += [sheet.table.path for sheet in sheets if not any(sheet is u for u in used)]
+    _name_splits(used)
+    return DataSet([cells.read_part(sheet, roles, options) for sheet in used], roles, passed_over)
 
 
-def _object(table: CsvTable, line: int, text: str) -> dict[str, Any]:
-    if len(text) > tables.MAX_CELL_CHARACTERS:
-        limit = f"{tables.MAX_CELL_CHARACTERS:,} characters"
-        raise table.error(line, f"it is past the limit of {limit}; write one object a line")
-    try:
-        record = from_json(text)
-    except ValueError as error:
-        problem = str(error).partition(" at line")[0]
-        raise table.error(line, f"not valid JSON ({problem}); write one object a line") from None
-    if not isinstance(record, dict):
-        raise table.error(line, "not a JSON object; write one object a line")
-    return record
+def _name_splits(sheets: list[Sheet]) -> None:
+    """Only the test split is held out, if there is one. With one side alone, the seed deals."""
+    words = [split_of(sheet.split) for sheet in sheets]
+    sides = [
+        "train" if "test" in words and word not in ("test", "ood") else SPLIT_NAMES.get(word, "")
+        for word in words
+    ]
+    for sheet, side in zip(sheets, sides, strict=True):
+        sheet.split = side if {"train", "id"} <= set(sides) or side == "ood" else ""
 
 
-def _as_text(value: object) -> str:
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
+def _splits(part: Part, roles: Roles) -> list[Split | None]:
+    sheet = part.sheet
+    if sheet.split or not roles.split:
+        return [SPLIT_NAMES.get(sheet.split)] * len(part.inputs)
+    texts = shown(sheet, roles.split)
+    advice = ' (to ignore the column, set split_column = "")'
+    named = {
+        text: split_named(text, f"{sheet.table.path}, row {sheet.lines[texts.index(text)]}", advice)
+        for text in dict.fromkeys(texts)
+    }
+    return [named[text] for text in texts]
+
+
+def _groups(part: Part, roles: Roles) -> list[str]:
+    if not roles.group:
+        return [""] * len(part.inputs)
+    return list(map(lru_cache(10_000)(plain), shown(part.sheet, roles.group)))
+
+
+def _on_one_side(rows: list[Row]) -> list[Row]:
+    """A training row that gives away a row of the published test split is left out."""
+    side = {
+        row.key: split for split in reversed(KEEPS_ITS_FAMILY) for row in rows if row.split == split
+    }
+    return [row for row in rows if not row.split or side[row.key] == row.split] if side else rows
+
+
+def _refuse_groups_of_one_label(data: DataSet) -> None:
+    """A column that is merely called `group` may be the answer by another name."""
+    counts = Counter(row.target for row in data.rows)
+    rows = [row for row in data.rows if counts[row.target] > 1]
+    largest: dict[str, int] = {}
+    for (target, group), count in Counter((row.target, row.group) for row in rows).items():
+        largest[target] = max(largest.get(target, 0), count if group else 1)
+    if data.labels and sum(largest.values()) > 0.75 * len(rows):
+        sheet = data.parts[0].sheet
+        name = sheet.heading(data.roles.group)
+        raise InputError(
+            f"{sheet.table.path}: most rows of each target have one {name!r}, so keeping its "
+            "groups together would leave training and the held-out rows with different targets; "
+            f'set group_column = "" to ignore it, or group_column = "{name}" if that is meant'
+        )
+
+
+def _choose_scorer(data: DataSet, wanted: list[str], options: DataOptions, worked: bool) -> None:
+    counts = Counter(wanted)
+    others = [
+        e["references"] for part in data.parts for e in part.extras.values() if "references" in e
+    ]
+    distinct = list(dict.fromkeys(chain(counts, *others)))
+    data.scorer = options.scorer
+    if data.scorer == "auto":
+        if any("scorer" in part.extras.get(0, ()) for part in data.parts):
+            data.scorer = "contains"
+        elif any(map(any, (part.choices for part in data.parts))):
+            data.scorer = "choice"
+        elif targets.look_like_numbers(distinct):
+            data.scorer = "numeric"
+        else:
+            try:
+                data.scorer = targets.suited_scorer(data.inputs, wanted, counts)
+            except ValueError as error:
+                raise InputError(f"{options.path}: {error}") from None
+    if data.scorer == "label" or targets.are_labels(counts):
+        data.labels = tuple(distinct)
+    if data.scorer == "label" and len(distinct) > 10 * targets.MOST_LABELS:
+        raise InputError(
+            f'{options.path}: scorer = "label" takes up to {10 * targets.MOST_LABELS:,} labels'
+        )
+    for part in data.parts:
+        if data.scorer == "numeric":
+            _read_numbers(data, part, options.scorer == "auto", worked)
+        elif data.scorer in ("regex", "json") or options.scorer == "choice":
+            _check_targets(part, data.scorer)
+
+
+def _read_numbers(data: DataSet, part: Part, guessed: bool, worked: bool) -> None:
+    sheet = part.sheet
+    lines = dict(zip(reversed(part.targets), reversed(sheet.lines), strict=True))
+    lines |= {text: sheet.lines[row] for row in part.extras for text in part.accepted(row)}
+    if guessed:
+        targets.refuse_unless_plainly_numbers(sheet.table, lines)
+    point = worked or not sheet.table.delimiter
+    data.numbers |= targets.numbers_in(sheet.table, sheet.heading(data.roles.target), lines, point)
+    if re.fullmatch(r"(grand )?(total|sum):?", plain(part.inputs[-1])):
+        *others, last = (data.numbers[text] for text in part.targets)
+        if math.isclose(last, sum(others)):
+            raise sheet.error(-1, "it is the total of the rows above; delete it")
+
+
+def _check_targets(part: Part, scorer: str) -> None:
+    for row in range(len(part.inputs)):
+        for target in part.accepted(row):
+            if problem := targets.misfit(scorer, target, bool(part.choices)):
+                raise part.sheet.error(row, f"target: {problem}")

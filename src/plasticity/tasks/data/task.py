@@ -1,133 +1,211 @@
-"""The task's options, deals and feedback."""
+"""The task's deals, games and feedback."""
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, field_serializer, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from plasticity.errors import InputError
-from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Review
-from plasticity.study import Split, nearest
-from plasticity.tables import column_key
+from plasticity.store.records import Case, Cues, Files, Grade, Json, Outcome, Play, Review
+from plasticity.study import Split
 from plasticity.tasks import user_code
 from plasticity.tasks.contract import Deal, Game
-from plasticity.tasks.data import scoring
-from plasticity.tasks.data.rows import Columns, Example, read_examples
-from plasticity.tasks.pool import ItemPool, Pooled, plain
+from plasticity.tasks.data import marking, preview, sources, targets
+from plasticity.tasks.data.formats import as_text
+from plasticity.tasks.data.options import DataOptions
+from plasticity.tasks.data.roles import placeholders
+from plasticity.tasks.data.rows import DataSet, Row, read_data_set
+from plasticity.tasks.pool import ItemPool, plain
 from plasticity.tasks.question import Question, answer_of
+from plasticity.tasks.scoring.contract import Scorer
+from plasticity.tasks.scoring.judge import Judge
 
-INSTRUCTIONS = """\
-Each episode gives one input, which is also `input` in the state. Submit the answer to it as your \
-one action, with nothing around it. That ends the episode."""
-SCORERS = {
-    "exact": "It has to match the expected answer, apart from spacing and case.",
-    "numeric": "It has to be one number, with a point for decimals.",
-    "regex": "All of it has to fit the expected pattern, apart from case.",
+INSTRUCTIONS = {
+    "choice": "Answer with the letter of the right choice.",
+    "label": "Answer with the one label that fits the input.",
+    "numeric": "End with the answer as one number, with a point for decimals.",
+    "answer": 'Give one answer. If you reason first, end with a line "Answer: ...".',
+    "json": "Answer with one JSON value.",
+    "exact": "Give the answer alone, with nothing around it.",
+    "regex": "Give the answer alone, with nothing around it.",
 }
-Name = Annotated[str, Field(min_length=1)]
 
 
-class Data(Pooled):
+class RowPool(ItemPool[Row]):
+    def __init__(self, path: Path, data: DataSet) -> None:
+        super().__init__(
+            path, data.rows, lambda row: (plain(row.input), row.target), attrgetter("target")
+        )
+        self.data = data
+
+
+class Findings(NamedTuple):
+    """What games need to know of the whole data set. It travels in the task's pickle."""
+
+    scorer: str
+    labels: tuple[str, ...]
+
+
+class Data(DataOptions):
     """One row an episode: the agent sees the input, and its answer is compared with the target."""
 
+    version: ClassVar[str] = "2"
+    takes_prose: ClassVar[bool] = True
     cues = Cues(
         kinds={"wrong_form": r"\b(format|extra (word|text)|punctuat|(only|just) the (answer|num))"}
     )
     failures: ClassVar[Mapping[str, str]] = {
         "wrong_answer": "the answer was not the expected one",
-        "wrong_form": "the answer had extra words or marks, or was not the number asked for",
+        "wrong_form": "the reply gave no one answer of the kind that was asked for",
         "partly_right": "the scorer gave part of the marks",
     }
 
-    input_column: Name = "input"
-    target_column: Name = "target"
-    split_column: Name | None = None
-    group_column: Name | None = None
-    id_column: Name | None = None
-    scorer: str = "exact"
-    """One of `SCORERS`, or a function of the answer and the target as `file.py:name`."""
-    tolerance: Annotated[float, Field(ge=0, strict=True)] = 0
-    _function: Callable[[str, str], Any] | None = PrivateAttr(None)
+    _function: Callable[..., Any] | None = PrivateAttr(None)
+    _findings: Findings | None = PrivateAttr(None)
 
     @model_validator(mode="after")
-    def _check_options(self, info: ValidationInfo) -> Self:
-        if column_key(self.input_column) == column_key(self.target_column):
-            raise ValueError("input_column and target_column must differ")
-        if self.tolerance and self.scorer != "numeric":
-            raise ValueError('tolerance: it needs scorer = "numeric"')
-        if ":" in self.scorer:
+    def _load_function(self, info: ValidationInfo) -> Self:
+        if self.own_function:
             source, _, function = self.scorer.rpartition(":")
             code = user_code.load(source, (info.context or {}).get("folder") or Path.cwd())
             self._function, self._source = code.get(function), code.source
             if not callable(self._function):
                 raise ValueError(f"scorer: {self.scorer} is not a function")
-        elif self.scorer not in SCORERS:
-            hint = nearest(self.scorer, [*SCORERS, "FILE.py:FUNCTION"])
-            raise ValueError(f"scorer: {self.scorer!r} is not valid; {hint}")
         return self
 
-    @field_serializer("scorer")
-    def _without_folder(self, scorer: str) -> str:
-        return scorer.rpartition("/")[2]
+    def location(self) -> Path:
+        return self.path
 
-    def read(self) -> ItemPool[Example]:
-        names = self.split_column, self.group_column, self.id_column
-        columns = Columns(self.input_column, self.target_column, *names)
-        examples = read_examples(self.path, columns, self.scorer == "numeric")
-        if self.scorer == "regex":
-            self._check_patterns(examples)
-        return ItemPool(self.path, examples, attrgetter("target"))
+    def read(self) -> RowPool:
+        data = read_data_set(self.location(), self)
+        self._findings = Findings(
+            data.scorer, data.labels if data.scorer in ("label", "contains") else ()
+        )
+        return RowPool(self.path, data)
+
+    @property
+    def data(self) -> DataSet:
+        assert isinstance(self.pool, RowPool)
+        return self.pool.data
+
+    @property
+    def findings(self) -> Findings:
+        return self._findings or Findings(self.data.scorer, ())
+
+    def private_paths(self) -> list[Path]:
+        return [part.sheet.table.path for part in self.data.parts]
+
+    def is_instant(self) -> bool:
+        return not self._function and self.scorer != "regex"
 
     def instructions(self) -> str:
-        rules = f"{INSTRUCTIONS} {SCORERS.get(self.scorer, '')}"
-        return f"{self.description}\n\n{rules}".strip()
+        rule = INSTRUCTIONS.get(self.findings.scorer, "Give your answer to the input.")
+        return f"{self.description}\n\n{rule}".strip()
 
     def engines(self) -> dict[str, str]:
         """Of the content, so that a file may be saved again in another style."""
-        total = hashlib.sha256()
-        for row in self.pool.items:
-            target = row.target if row.number is None else row.number
-            total.update(f"{row.input}\0{target}\0{row.group}\0{row.split}\0".encode())
+        total, numbers = hashlib.sha256(), self.data.numbers
+        whole = self._function and marking.takes_row(self._function)
+        for row in self.data.rows:
+            target = numbers[row.target].normalize() if numbers else row.target
+            rest = _whole(row) if whole else row.extras or ""
+            total.update(f"{row.input}\0{target}\0{row.group}\0{row.split}\0{rest}\0".encode())
         return {"data": total.hexdigest()[:16]}
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
-        return self.shortages("rows", seed, needed) + self._disagreements()
+        shortages = self.shortages("rows", seed, needed)
+        return [*shortages, *preview.warnings(self.data, self.pool, seed)]
+
+    def preview(self, seed: int) -> str:
+        return preview.understood(self, seed)
+
+    def self_test(self) -> list[str]:
+        """A scorer that marks the right answer wrong measures nothing."""
+        if self.judge or self._function:
+            return []
+        cases = map(self.case_of, targets.sample(self.data.rows))
+        return [
+            f"{case.label}: the right answer, {answer!r:.80}, would not get full marks"
+            for case in cases
+            if (answer := self.right_answer(case)) and self.mark(case.setup, answer).score < 100
+        ][:5]
 
     def deal(self, deal: Deal) -> Case:
-        row: Example = self.pool.draw(deal)
+        return self.case_of(self.pool.draw(deal), self.like_id(deal))
+
+    def case_of(self, row: Row, like_id: bool = True) -> Case:
+        data, sheet = self.data, row.part.sheet
+        accepted = list(filter(None, row.part.accepted(row.number)))
+        setup: dict[str, Any] = {"input": row.input, "target": row.target, "scorer": data.scorer}
+        setup |= row.extras | {"references": accepted}
+        if numbers := self._numbers(row, accepted):
+            setup["numbers"] = numbers
+        if self._function and marking.takes_row(self._function):
+            setup["row"] = _whole(row)
+        names = sheet.find(data.roles.id) if data.roles.id else None
         return Case(
-            key=hashlib.sha256(plain(row.input).encode()).hexdigest()[:16],
-            setup={"input": row.input, "target": row.target, "number": row.number},
-            label=row.id or row.place,
-            like_id=self.like_id(deal),
+            key=hashlib.sha256(plain(data.inputs[row.key]).encode()).hexdigest()[:16],
+            setup=setup,
+            label=(names and as_text(names[row.number])) or row.place,
+            like_id=like_id,
         )
 
+    def _numbers(self, row: Row, accepted: list[str]) -> list[str]:
+        """Among other targets, a number is compared by value only where it is plainly one."""
+        data, sheet = self.data, row.part.sheet
+        if data.numbers:
+            return [str(data.numbers[target]) for target in accepted]
+        if data.scorer not in ("answer", "exact") or len(accepted) != 1:
+            return []
+        if sheet.table.delimiter == ";" and targets.DECIMAL_COMMA.fullmatch(row.target):
+            return [row.target.replace(",", ".")]
+        cells = sheet.find(data.roles.target)
+        whole = data.scorer == "answer" and row.target.lstrip("-").isdigit()
+        typed = cells and isinstance(cells[row.number], float)
+        return accepted if (whole or typed) and targets.NUMBER.fullmatch(row.target) else []
+
     def start(self, case: Case) -> Game:
-        return Question(str(case.setup["input"]), partial(self._judge, case.setup))
+        return Question(str(case.setup["input"]), partial(self.mark, case.setup))
+
+    def mark(self, setup: marking.Setup, reply: str) -> Outcome:
+        if self.judge:
+            return Outcome(score=0, summary="not yet graded")
+        if self._function:
+            return marking.by_function(self._function, self.scorer, reply.strip(), setup)
+        return marking.outcome(
+            marking.match(reply.strip(), setup, self.findings.labels, self.tolerance)
+        )
+
+    def make_scorer(self) -> Scorer:
+        if not self.judge:
+            return super().make_scorer()
+        return Judge(self.judge, "" if placeholders(self.rubric) else self.rubric, self.description)
 
     def right_answer(self, case: Case) -> str | None:
-        return None if self.scorer == "regex" else str(case.setup["target"])
+        """With its working, if it has one: an example should show how, and not only what."""
+        target, working = str(case.setup["target"]), case.setup.get("working")
+        if self.scorer == "regex" or not target:
+            return None
+        if case.setup.get("numbers") and targets.DECIMAL_COMMA.fullmatch(target):
+            target = target.replace(",", ".")
+        worked = [str(working), f"{working}\n\nAnswer: {target}"] if working else []
+        return next((text for text in worked if self.mark(case.setup, text).score == 100), target)
 
     def review(self, play: Play, recordings: Files) -> Review:
-        answer, target = answer_of(play), str(play.case.setup["target"])
-        if answer is None:
+        if answer_of(play) is None:
             return Review()
-        if play.outcome.score == 100:
+        outcome, target = play.outcome, str(play.case.setup["target"])
+        if outcome.score == 100:
             return Review(grades=[Grade(move=0, note="right", expected=target)])
-        if play.outcome.score:
-            kind = "partly_right"
-        elif self.scorer == "numeric":
-            kind = "wrong_form" if scoring.number_in(answer) is None else "wrong_answer"
-        else:
-            kind = "wrong_form" if scoring.near_miss(answer, target) else "wrong_answer"
-        grade = Grade(move=0, note=f"expected: {target}", failures=[kind], expected=target)
-        return Review(grades=[grade])
+        kind = "wrong_answer" if outcome.details.get("clear", True) else "wrong_form"
+        reason = outcome.summary.partition(": ")[2]
+        note = "; ".join(filter(None, [f"expected: {target}" if target else "", reason]))
+        failures = ["partly_right" if outcome.score else kind]
+        return Review(grades=[Grade(move=0, note=note, failures=failures, expected=target)])
 
     def feedback(self, play: Play, review: Review, recordings: Files) -> Files:
         setup = play.case.setup
@@ -137,38 +215,30 @@ class Data(Pooled):
             "target": setup["target"],
             "score": play.outcome.score,
         }
+        more = {"working": setup.get("working"), "reason": play.outcome.summary.partition(": ")[2]}
+        record |= {name: value for name, value in more.items() if value}
         return {"answer.json": f"{json.dumps(record, ensure_ascii=False)}\n".encode()}
 
-    def _judge(self, setup: Mapping[str, Any], answer: str) -> Outcome:
-        share = self._share(answer.strip(), setup["target"], setup["number"])
-        summary = {0.0: "wrong", 1.0: "right"}.get(share, "partly right")
-        return Outcome(score=100 * share, summary=summary)
 
-    def _share(self, answer: str, target: str, number: float | None) -> float:
-        if self._function:
-            mark = self._function(answer, target)
-            if not hasattr(mark, "__float__") or not 0 <= mark <= 1:
-                raise ValueError(
-                    f"{self.scorer} returned {mark!r:.60}, not True, False or a number from 0 to 1"
-                )
-            return float(mark)
-        if self.scorer == "regex":
-            return float(bool(re.fullmatch(target, answer, scoring.REGEX_FLAGS)))
-        same = plain(answer) == plain(target)
-        return float(same or (number is not None and scoring.close(answer, number, self.tolerance)))
+class HubData(Data):
+    """A Hugging Face data set. Its `path` is its name, as in `hf:openai/gsm8k`."""
 
-    def _check_patterns(self, examples: list[Example]) -> None:
-        for pattern, row in {row.target: row for row in examples}.items():
-            try:
-                re.compile(pattern, scoring.REGEX_FLAGS)
-            except re.error as error:
-                problem = f"{self.target_column}: not a regular expression: {error}"
-                raise InputError(f"{self.path}, {row.place}: {problem}") from None
+    path: Path = Field(exclude=True)
 
-    def _disagreements(self) -> list[str]:
-        pairs = [(a, b) for a, b in self.pool.twins if plain(a.target) != plain(b.target)]
-        return [
-            f"{first.place} and {row.place} have the same input and different targets "
-            f"({len(pairs):,} such in all); each is scored by its own"
-            for first, row in pairs[:1]
-        ]
+    def location(self) -> Path:
+        return sources.download(
+            self.path.as_posix().removeprefix("hf:"), self.subset, self.revision
+        )
+
+
+def _whole(row: Row) -> Json:
+    """A row's cells under the file's own headings."""
+    sheet = row.part.sheet
+    named = zip(sheet.table.headings, sheet.table.columns, strict=True)
+    cells = {
+        heading.strip(): sheet.columns[key][row.number]
+        for heading, key in named
+        if key in sheet.columns
+    }
+    whole: Json = json.loads(json.dumps(cells, default=str))
+    return whole

@@ -1,0 +1,201 @@
+"""From one sheet's columns to each row's input and accepted answers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, get_args
+
+from plasticity.tables import column_key
+from plasticity.tasks.data import inputs, targets
+from plasticity.tasks.data.formats import Sheet, as_text
+from plasticity.tasks.data.inputs import cells_of, shown
+from plasticity.tasks.data.options import ChoiceTarget, DataOptions
+from plasticity.tasks.data.roles import Roles, placeholders
+from plasticity.tasks.scoring.matchers import LETTERS
+
+
+@dataclass
+class Part:
+    """One sheet, as it will be asked."""
+
+    sheet: Sheet
+    inputs: list[str]
+    targets: list[str]
+    extras: dict[int, dict[str, Any]]
+    """By row: whatever else goes into its case's setup."""
+    choices: list[dict[str, str]]
+
+    def add(self, row: int, **values: Any) -> None:
+        self.extras.setdefault(row, {}).update(values)
+
+    def accepted(self, row: int) -> list[str]:
+        return list(self.extras.get(row, {}).get("references") or [self.targets[row]])
+
+    def accept(self, row: int, answers: Sequence[str]) -> None:
+        self.targets[row] = answers[0] if answers else ""
+        if len(answers) > 1:
+            self.add(row, references=list(answers))
+
+
+def is_unlabelled(sheet: Sheet, roles: Roles) -> bool:
+    """Many a published test split keeps its answers back."""
+    cells = sheet.find(roles.target) or () if roles.target else [True]
+    return all(as_text(cell) in ("", "-1") for cell in cells)
+
+
+def read_part(sheet: Sheet, roles: Roles, options: DataOptions) -> Part:
+    part = Part(sheet, [], [], {}, [])
+    if roles.target:
+        _read_targets(part, roles, options)
+    if roles.choices:
+        part.choices = inputs.choices_of(sheet, roles.choices)
+    if roles.inputs == ["messages"] and not (roles.target or options.rubric):
+        _read_conversations(part)
+    else:
+        _read_inputs(part, roles, options.template)
+    part.targets = part.targets or [""] * len(part.inputs)
+    required = {" and ".join(map(sheet.heading, roles.inputs)): part.inputs}
+    if roles.target:
+        required[sheet.heading(roles.target)] = part.targets
+    for name, texts in required.items():
+        if "" in texts:
+            raise sheet.error(texts.index(""), f"{name} is empty")
+    if roles.target and sheet.table.delimiter:
+        _refuse_swallowed_rows(part, roles)
+    if placeholders(options.rubric):
+        for row, rubric in enumerate(inputs.filled(options.rubric, partial(shown, sheet))):
+            part.add(row, rubric=rubric)
+    return part
+
+
+def _refuse_swallowed_rows(part: Part, roles: Roles) -> None:
+    """Two stray quotes make valid CSV, in which all the rows between them are one cell."""
+    table, known = part.sheet.table, set(part.targets)
+    if column_key(roles.target) not in table.columns:
+        return
+    # Counted from the end, since the cells before the opening quote are not in the swallowed text.
+    back = table.columns.index(column_key(roles.target)) - len(table.columns)
+
+    def holds_rows(text: str) -> bool:
+        first, *others = (line.split(table.delimiter) for line in text.splitlines() if line)
+        whole = all(len(cells) == len(table.columns) for cells in others[:-1])
+        return whole and len(first) > -back and first[back] in known
+
+    for name in roles.inputs:
+        cells = enumerate(part.sheet.find(name) or ())
+        long = [(row, text) for row, text in cells if "\n" in text.strip()]
+        if long and all(holds_rows(text) for _, text in long):
+            problem = (
+                "its quotes take in whole rows below it; double a quote that is part of the text"
+            )
+            raise part.sheet.error(long[0][0], f"{problem}, and put that cell in quotes")
+
+
+def _read_inputs(part: Part, roles: Roles, template: str | None) -> None:
+    listings = list(map(inputs.listed, part.choices))
+    placed = (
+        roles.choices[0] if len(roles.choices) == 1 and roles.choices[0] in roles.inputs else ""
+    )
+
+    def column(name: str) -> list[str]:
+        return listings if name == placed else shown(part.sheet, name)
+
+    if template:
+        part.inputs = inputs.filled(template, column)
+    else:
+        columns = list(map(column, roles.inputs))
+        joined = ("\n\n".join(filter(None, texts)) for texts in zip(*columns, strict=True))
+        part.inputs = list(joined) if len(columns) > 1 else columns[0]
+    if listings and not placed:
+        pairs = zip(part.inputs, listings, strict=True)
+        part.inputs = [
+            f"{text}\n\n{choices}" if text and choices else text for text, choices in pairs
+        ]
+
+
+def _read_conversations(part: Part) -> None:
+    """In a file for fine-tuning, the last message is the target."""
+    chats = cells_of(part.sheet, "messages")
+    for row, chat in enumerate(chats):
+        if not (inputs.is_chat(chat) and len(chat) > 1 and chat[-1]["role"] == "assistant"):
+            raise part.sheet.error(
+                row, "its last message is not the assistant's; set target_column"
+            )
+    part.inputs = shown(part.sheet, "messages", [chat[:-1] for chat in chats])
+    part.targets = shown(part.sheet, "messages", [[chat[-1] | {"role": ""}] for chat in chats])
+
+
+def _read_targets(part: Part, roles: Roles, options: DataOptions) -> None:
+    sheet = part.sheet
+    cells = cells_of(sheet, roles.target)
+    part.targets = list(map(as_text, cells))
+    if options.own_function or options.scorer == "json":
+        return
+    asserts = column_key(roles.target) == column_key("__expected")
+    for row, cell in enumerate(cells):
+        if roles.target == "target_scores" and isinstance(cell, dict):  # BIG-bench's choices
+            part.choices.append(dict(zip(LETTERS, cell, strict=False)))
+            part.accept(
+                row, [letter for letter, text in part.choices[-1].items() if cell[text] == 1]
+            )
+        elif isinstance(cell, float) and not math.isfinite(cell):
+            raise sheet.error(row, f"{sheet.heading(roles.target)} is {cell}")
+        elif not isinstance(cell, str):
+            part.accept(row, targets.accepted_in(cell))
+        elif asserts:
+            try:
+                scorer, part.targets[row] = targets.assertion(part.targets[row])
+            except ValueError as error:
+                raise sheet.error(row, str(error)) from None
+            part.add(row, scorer=scorer)
+    for row, cell in enumerate(cells_of(sheet, roles.aliases) if roles.aliases else ()):
+        others = targets.accepted_in(cell.split(";") if isinstance(cell, str) else cell)
+        part.accept(row, list(dict.fromkeys(part.accepted(row) + others)))
+    for row, working in enumerate(shown(sheet, roles.working) if roles.working else ()):
+        part.add(row, working=working)
+
+
+def take_final_answers(part: Part) -> None:
+    """The target of a worked solution is its final answer. The working is for a learner."""
+    for row, solution in enumerate(part.targets):
+        if final := targets.final_answer(solution):
+            part.targets[row] = final
+            part.add(row, working=solution)
+
+
+def name_choices_by_letter(parts: list[Part], options: DataOptions, from_zero: bool) -> None:
+    """Find how the targets name a choice, which has to hold for every row, and apply it."""
+    rows = [(part, row) for part in parts for row, choices in enumerate(part.choices) if choices]
+
+    def letters(way: ChoiceTarget) -> list[list[str]]:
+        """As far as the targets can be read in this way."""
+        found = []
+        for part, row in rows:
+            named = [inputs.letter_for(each, part.choices[row], way) for each in part.accepted(row)]
+            if None in named:
+                break
+            found.append(list(filter(None, named)))
+        return found
+
+    ways = [options.choice_target] if options.choice_target else get_args(ChoiceTarget)
+    readings = {way: letters(way) for way in ways}
+    fitting = {way: found for way, found in readings.items() if len(found) == len(rows)}
+    if not fitting:
+        part, row = rows[max(map(len, readings.values()))]
+        problem = (
+            f"the target {part.targets[row]!r:.60} names none of its choices as the other rows' do"
+        )
+        raise part.sheet.error(row, f'{problem}; if they are no choices, set choices_column = ""')
+    best = next(iter(fitting.values()))
+    if from_zero and "from 0" in fitting:
+        best = fitting["from 0"]
+    elif "letter" not in fitting and any(found != best for found in fitting.values()):
+        either = " or ".join(f'"{way}"' for way in fitting)
+        raise rows[0][0].sheet.error(
+            rows[0][1],
+            f"a target could name its choice in more than one way; set choice_target to {either}",
+        )
+    for (part, row), answers in zip(rows, best, strict=True):
+        part.accept(row, answers)
+        part.add(row, choices=list(part.choices[row].values()))
