@@ -15,12 +15,14 @@ from typing import TypeVar
 BEAT_SECONDS = 0.1
 LONGEST_GAP = 0.25
 """The most that one pause adds to the clock."""
+LONG_PAUSE = 5
 
 T = TypeVar("T")
 
 
 class _Heartbeat:
     def __init__(self) -> None:
+        self.long_pauses = 0
         self.state = time.monotonic(), 0.0
         """The latest beat, and all pauses before it. One value, so that readers need no lock."""
 
@@ -31,6 +33,7 @@ class _Heartbeat:
         while True:
             (last, paused), beat = self.state, time.monotonic()
             self.state = beat, paused + max(beat - last - LONGEST_GAP, 0)
+            self.long_pauses += beat - last > LONG_PAUSE
             time.sleep(BEAT_SECONDS)
 
 
@@ -44,6 +47,11 @@ def now() -> float:
     """Like `time.monotonic`, less every pause."""
     beat, paused = _heartbeat.state
     return min(time.monotonic(), beat + LONGEST_GAP) - paused
+
+
+def long_pauses() -> int:
+    """How many pauses so far were long enough to trip the timers of other programs."""
+    return _heartbeat.long_pauses + (time.monotonic() - _heartbeat.state[0] > LONG_PAUSE)
 
 
 def readable(descriptor: int, seconds: float) -> bool:

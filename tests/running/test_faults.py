@@ -1,34 +1,41 @@
-"""A run under 200 seeded faults ends with the scores of a calm one."""
+"""A run under 200 seeded faults and a small cap ends with the scores of a calm one."""
 
 import contextlib
-import os
 import random
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
 import plasticity
-from tests.support.doubling import PRICE, launch, learner, python, reflecting, save, scores, study
-from tests.support.server import Fault, ModelServer
+from tests.support.doubling import PRICE, learner, python, reflecting, save, scores, study
+from tests.support.forked import Forked, freeze
+from tests.support.server import Fault, ModelServer, Usage
 from tests.support.walls import run_walled
 
 CONCURRENCY = 6
+OUTPUT_TOKENS = 9000  # enough to be streamed
+LIMIT_SECONDS = 5
+QUICK_STALLS = {"PLASTICITY_STALL_SECONDS": "3"}
 ANSWERS = {
     "rate limit": Fault(429, retry_after=0.05),
     "server error": Fault(500, retry_after=0.05),
     "overloaded": Fault(503, retry_after=0.05),
     "error body": Fault("error_body"),
     "no choices": Fault("no_choices"),
+    "empty": Fault("empty"),
+    "blocked": Fault("blocked"),
     "cut": Fault("cut"),
     "stall": Fault("stall"),
 }
-FAULTS = Counter(dict.fromkeys(["rate limit", "server error", "overloaded"], 40))
-FAULTS += {"error body": 12, "no choices": 12, "cut": 24, "stall": 8}
-FAULTS += {"engine death": 12, "kill": 8, "full disk": 4}
+FAULTS = Counter(dict.fromkeys(["rate limit", "server error", "overloaded"], 28))
+FAULTS += {"error body": 10, "no choices": 10, "empty": 12, "cut": 20, "stall": 6}
+ENDINGS = {"kill": 32, "closed terminal": 4, "blocked": 4, "full disk": 3}
+FAULTS += ENDINGS | {"engine death": 12, "pause": 3}
 GO = {"name": "go", "games": {"train": 1, "id": 1, "ood": 0}, "train_levels": 1, "id_levels": 1}
 FOUR_MOVES = (
     "for _ in range(4):\n"
@@ -38,13 +45,15 @@ FOUR_MOVES = (
 
 def model(request):
     doubling = reflecting(request) or "number is" in request.prompt
-    return learner(request) if doubling else python(FOUR_MOVES)
+    reply = learner(request) if doubling else python(FOUR_MOVES)
+    # Nearly the worst case, so that the cap has little to spare.
+    return replace(reply, usage=Usage(len(request.text) // 4, OUTPUT_TOKENS - 1))
 
 
-def tables(server):
-    task = {"games": {"train": 6, "id": 12, "ood": 6}}
-    agent = {"max_output_tokens": 9000}  # enough to be streamed
-    both = study(server, task, agent, rounds=5, concurrency=CONCURRENCY)
+def tables(server, cap):
+    task = {"games": {"train": 6, "id": 12, "ood": 6}, "episode_seconds": LIMIT_SECONDS}
+    agent = {"max_output_tokens": OUTPUT_TOKENS}
+    both = study(server, task, agent, rounds=4, concurrency=CONCURRENCY, budget_usd=cap)
     return both | {"task": [*both["task"], GO]}
 
 
@@ -56,18 +65,25 @@ class Saboteur:
         self.left = list(FAULTS.elements())
         self.random.shuffle(self.left)
         self.ballast = disk / "ballast"
-        self.process = None
+        self.command = None
+        self.ending = False
+        """Whether the command has met the fault that ends it."""
 
     def __call__(self, request):
-        if self.ballast.exists() or self.random.random() > 0.4:
+        if self.ending or self.random.random() > 0.4:
             return model(request)
         engines = self.engines()
         possible = [fault for fault in self.left if engines or fault != "engine death"]
         if not possible:
             return model(request)
         self.left.remove(fault := possible[0])
+        self.ending = fault in ENDINGS
         if fault == "kill":
-            self.process.kill()
+            self.command.process.kill()
+        elif fault == "closed terminal":
+            self.command.close_terminal()
+        elif fault == "pause":
+            freeze(self.command.process.pid, LIMIT_SECONDS + 0.5)
         elif fault == "engine death":
             with contextlib.suppress(psutil.NoSuchProcess):
                 engines[0].kill()
@@ -79,7 +95,7 @@ class Saboteur:
 
     def engines(self):
         with contextlib.suppress(psutil.NoSuchProcess):
-            children = psutil.Process(self.process.pid).children()
+            children = psutil.Process(self.command.process.pid).children()
             return [c for c in children if c.name() == "gnugo" and c.status() != "zombie"]
         return []
 
@@ -92,21 +108,23 @@ def moves(run):
 def weather_the_storm(folder, disk):
     assert psutil.disk_usage(str(disk)).total < 2**27  # never fill a real one
     with ModelServer(model) as server:
-        calm = plasticity.run(plasticity.Study(**tables(server)), folder / "calm")
+        calm = plasticity.run(plasticity.Study(**tables(server, 1000)), folder / "calm")
+    cap = step = round(server.bill_usd(PRICE) / 2, 2)
 
-    saboteur, stops, began = Saboteur(disk), 0, time.monotonic()
-    environment = os.environ | {"PLASTICITY_STALL_SECONDS": "3"}
+    saboteur, codes, began = Saboteur(disk), Counter(), time.monotonic()
     with ModelServer(saboteur) as server:
-        file = save(tables(server), folder / "study.toml")
-        while True:
+        while not codes[0]:
             saboteur.ballast.unlink(missing_ok=True)
-            saboteur.process = launch("run", file, "--out", disk / "run", env=environment)
-            _, errors = saboteur.process.communicate()
-            assert "Traceback" not in errors, errors
-            if saboteur.process.returncode == 0:
-                break
-            assert saboteur.process.returncode in (3, -9), errors
-            stops += 1
+            file = save(tables(server, cap), folder / "study.toml")
+            saboteur.ending = False
+            saboteur.command = Forked("run", file, "--out", disk / "run", **QUICK_STALLS)
+            code, shown = saboteur.command.wait()
+            assert code in (0, 3, -9) and "Traceback" not in shown, shown
+            assert server.bill_usd(PRICE) <= cap
+            codes[code] += 1
+            cap += step * ("raise budget_usd" in shown)
+    stops = codes[3] + codes[-9]
+    assert codes[-9] >= 30 and cap > step
     assert FAULTS.total() == 200
     assert not saboteur.left
 
@@ -118,8 +136,9 @@ def weather_the_storm(folder, disk):
     assert found.billed_usd <= bill + 1e-9 <= found.billed_usd + found.unsettled_usd
     missed = len(server.bill) - sum(charge.used for charge in stormy.ledger.charges())
     assert 0 <= missed <= stops * CONCURRENCY
-    print(f"{stops} stops, {missed} of {len(server.bill)} replies unrecorded")
-    print(f"${found.billed_usd:.4f} of ${bill:.4f}, {time.monotonic() - began:.0f} s")
+    print(f"{stops} stops with {codes[-9]} kills, in {time.monotonic() - began:.0f} s")
+    print(f"{missed} of {len(server.bill)} replies unrecorded")
+    print(f"${found.billed_usd:.2f} of the server's ${bill:.2f}, under a cap of ${cap:.2f}")
 
 
 @pytest.mark.timeout(900)

@@ -1,11 +1,25 @@
 """Forfeits that look like a fault stop the run, and can be accepted or played again."""
 
+import psutil
 import pytest
+from typer.testing import CliRunner
 
 import plasticity
 from plasticity import InputError, Run, StoppedError
+from plasticity.cli import build
 from tests.agents.programs import CLIENT, PATHS
-from tests.support.doubling import learner, number, python, reflecting, run, scores, submit
+from tests.support.doubling import (
+    PRICE,
+    bash,
+    indexes,
+    learner,
+    number,
+    python,
+    reflecting,
+    run,
+    scores,
+    submit,
+)
 from tests.support.server import ModelServer, Reply
 
 AS_TEXT = '<tool_call>{"name": "python", "arguments": {"code": "1"}}</tool_call>'
@@ -22,6 +36,11 @@ def right(request):
 
 def forfeits(done):
     return [forfeit for checkpoint in scores(done) for *_, forfeit in checkpoint if forfeit]
+
+
+def command(*arguments):
+    done = CliRunner().invoke(build(), list(map(str, arguments)), catch_exceptions=False)
+    return " ".join(done.output.split())
 
 
 def program(code):
@@ -131,3 +150,79 @@ def test_a_limit_that_stopped_the_first_games_can_be_raised(tmp_path):
         assert not forfeits(run(server, tmp_path, task=games(4, max_calls=2)))
         with pytest.raises(InputError, match="max_calls was 2"):
             run(server, tmp_path, task=games(4, max_calls=3))
+
+
+def test_forfeits_are_played_again_in_a_run_that_is_otherwise_kept(tmp_path):
+    def faulty(request):
+        odd = not reflecting(request) and number(request) % 2
+        return python("'a slip'") if odd else learner(request)
+
+    def costs(done):
+        checkpoints = plasticity.results(done, draws=0).lineages[0].checkpoints
+        return [checkpoint.learning_cost_usd for checkpoint in checkpoints]
+
+    tables = {"task": games(3, 3, max_calls=3), "rounds": 2}
+    with ModelServer(learner) as server:
+        calm = run(server, tmp_path / "calm", **tables)
+    with ModelServer(faulty) as before:
+        done = run(before, out := tmp_path / "run", **tables)
+    lost, paid = len(forfeits(done)), costs(done)
+    read = sum(
+        bool(e.forfeit) for c in done.lineages()[0].checkpoints()[:2] for e in c.episodes("train")
+    )
+    assert 0 < read < lost and f"{lost} by `calls`" in command("forfeits", out)
+    assert "No forfeit fits" in command("forfeits", out, "--replay", "refusal")
+    assert f"{lost} games will be played again" in command("forfeits", out, "--replay", "calls")
+    found = plasticity.results(out, draws=0)
+    assert (found.replays.waiting, found.finished) == (lost, False)
+
+    with ModelServer(learner) as after:
+        done = run(after, out, **tables)
+    assert scores(done) == scores(calm)
+    assert len(after.requests) == 2 * lost
+    assert costs(done) == pytest.approx(paid)
+    found = plasticity.results(out, draws=0)
+    assert dict(found.replays) == {"played_again": lost, "read_by_learner": read, "waiting": 0}
+    assert found.billed_usd == pytest.approx(before.bill_usd(PRICE) + after.bill_usd(PRICE))
+    assert f"{lost} forfeited games were played again" in command("results", out, "--draws", 0)
+
+
+def test_a_tool_call_that_is_killed_from_outside_is_played_again(tmp_path):
+    def script(request):
+        if len(server.requests) == 2:
+            for child in psutil.Process().children(recursive=True):
+                if child.name() == "bwrap" and child not in others:
+                    child.kill()
+        return bash("sleep 0.2") if request.turn < 2 else right(request)
+
+    others = psutil.Process().children(recursive=True)
+    with ModelServer(script) as server:
+        done = run(server, tmp_path, task=games(1, max_calls=3))
+    assert (scores(done)[0][0][2:], len(server.requests)) == ((100, None), 5)
+
+
+def test_results_say_that_every_reflection_was_rejected(tmp_path):
+    def script(request):
+        if reflecting(request) and not request.turn:
+            return bash("echo stray > inventory/stray.md")
+        return Reply("Done.") if reflecting(request) else submit(0)
+
+    with ModelServer(script) as server:
+        run(server, tmp_path, task=games(1, 2, reflection_attempts=1), rounds=2)
+    said = command("results", tmp_path, "--draws", 0)
+    assert "Every reflection was rejected in 2 of 2 rounds" in said and "stray.md" in said
+
+
+@pytest.mark.parametrize("code", ["def f(:", "import absent"])
+def test_an_autoloaded_tool_that_does_not_load_is_named_and_was_not_used(code, tmp_path):
+    for name, text in (indexes(["tool.py"]) | {"tool.py": code}).items():
+        (path := tmp_path / "given" / name).parent.mkdir(exist_ok=True, parents=True)
+        path.write_text(text)
+    agent = {"autoload": True, "inventory": str(tmp_path / "given")}
+    with ModelServer(lambda _: python("game.submit_action(0)")) as server:
+        done = run(server, tmp_path / "run", task=games(0, 2), agent=agent)
+    checkpoint = done.lineages()[0].checkpoint(0)
+    assert [checkpoint.play(episode).used for episode in checkpoint.episodes()] == [[], []]
+    said = command("results", done.path, "--draws", 0)
+    assert "In 2 games, the autoloaded tool tool.py does not load" in said
+    assert ("SyntaxError" if "def" in code else "No module named 'absent'") in said

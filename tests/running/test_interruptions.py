@@ -5,34 +5,23 @@ import pty
 import signal
 import subprocess
 import threading
-import time
 
-import psutil
 import pytest
 
 import plasticity
 from tests.support.doubling import PRICE, launch, learner, python, save, scores, study
+from tests.support.forked import freeze
 from tests.support.server import ModelServer
 
 SLOW_WIN = "import time; time.sleep(0.3); game.submit_action(2 * game.get_state()['number'])"
 
 
-def freeze(process, seconds):
-    """As a laptop's sleep does: the sandboxes stand still too."""
-    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-    for member in family:
-        member.suspend()
-    time.sleep(seconds)
-    for member in family:
-        member.resume()
-
-
 def test_a_pause_is_not_the_agents_time_in_a_model_call_or_a_tool_call(tmp_path):
     def script(request):
         if len(server.requests) == 1:
-            freeze(process, 5)
+            freeze(process.pid, 5)
             return python("1")
-        threading.Timer(0.25, freeze, (process, 5)).start()
+        threading.Timer(0.25, freeze, (process.pid, 5)).start()
         return python(SLOW_WIN)
 
     limits = {"tool_seconds": 4, "episode_seconds": 4, "games": {"train": 1, "id": 0, "ood": 0}}

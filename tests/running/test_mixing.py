@@ -144,7 +144,6 @@ def repeat(path):
         ("**/001/inventory", shutil.rmtree, "001/inventory is missing"),
         ("**/002/inventory/notes.md", lambda path: path.unlink(), "notes.md is missing"),
         ("**/0/001", shutil.rmtree, "001 is missing"),
-        ("**/000/episodes.jsonl", cut(0), "episodes.jsonl lacks training games"),
         ("**/002/episodes.jsonl", garble, "episodes.jsonl: line 1 is damaged"),
         ("**/002/episodes.jsonl", repeat, "episodes.jsonl: line 4 repeats a game"),
         ("**/001/reflection/1/attempt.json", cut(2), "attempt.json is damaged"),
@@ -158,6 +157,13 @@ def test_a_copy_that_lost_something_is_refused_by_name(place, damage, said, fini
         plasticity.results(copy, draws=0)
     with pytest.raises(InputError, match=re.escape(said)):
         plasticity.run(finished.study.model_copy(update={"rounds": 3}), copy)
+
+
+def test_no_learning_cost_is_given_without_the_training_games(finished, tmp_path):
+    copy = shutil.copytree(finished.path, tmp_path / "copy")
+    next(copy.glob("**/000/episodes.jsonl")).unlink()
+    with pytest.raises(InputError, match="lacks training games"):
+        plasticity.results(copy, draws=0)
 
 
 def test_a_copy_without_its_empty_folders_is_whole(finished, tmp_path):

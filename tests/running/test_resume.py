@@ -214,3 +214,12 @@ def test_a_change_of_sandbox_is_recorded_and_told(tmp_path, monkeypatch, caplog)
             run(server, tmp_path)
     assert Run(tmp_path).manifest.sandboxes == ["landlock", "bubblewrap"]
     assert caplog.text.count("began on landlock") == 1
+
+
+def test_a_run_does_not_move_to_another_sandbox_unasked(tmp_path, monkeypatch):
+    with ModelServer(learner) as server:
+        monkeypatch.setenv("PLASTICITY_SANDBOX", "landlock")
+        run(server, tmp_path, task={"games": {"train": 1, "id": 0, "ood": 0}})
+        monkeypatch.delenv("PLASTICITY_SANDBOX")
+        with pytest.raises(InputError, match="set PLASTICITY_SANDBOX=bubblewrap"):
+            run(server, tmp_path, task={"games": {"train": 1, "id": 0, "ood": 0}})

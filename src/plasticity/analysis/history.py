@@ -10,7 +10,7 @@ from plasticity.analysis.sources import Source, agent_spec
 from plasticity.analysis.troubles import Troubles
 from plasticity.store import design, files
 from plasticity.store.forfeits import withdrawn
-from plasticity.store.integrity import require_whole
+from plasticity.store.integrity import require_training_games, require_whole
 from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS
@@ -36,6 +36,12 @@ class LineageHistory:
     @property
     def task(self) -> str:
         return self.lineage.task
+
+    @property
+    def title(self) -> str:
+        return f"{self.agent} on {self.task}" + f" #{self.lineage.number}" * (
+            self.run.most_lineages > 1
+        )
 
     @property
     def info(self) -> TaskInfo:
@@ -144,6 +150,7 @@ def _add_checkpoint(
     """
     run, lineage = history.run, history.lineage
     checkpoint = lineage.checkpoint(t)
+    learnt = lineage.checkpoint(t + 1).exists()  # first, since a live run goes on meanwhile
     episodes = checkpoint.episodes()
     planned, games = {}, {}
     for split in SPLITS:
@@ -154,6 +161,9 @@ def _add_checkpoint(
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
     accounts |= checkpoint.learning_accounts()
     history.troubles.add(checkpoint, episodes, taken_out := withdrawn(checkpoint))
+    if learnt:
+        known = [*episodes, *(game.episode for game in taken_out)]
+        require_training_games(run, lineage, t, {e.index for e in known if e.split == "train"})
     if t == 0:
         history.troubles.add_start(checkpoint.inventory())
     if read := [

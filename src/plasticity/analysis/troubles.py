@@ -1,6 +1,7 @@
 """What went wrong in a lineage that its scores do not show, in sentences."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from plasticity.learning.syntax import syntax_errors
@@ -99,6 +100,11 @@ class Troubles:
                 f"{replays.waiting:,} forfeited games are not scored, and wait to be played again."
             )
         return found
+
+
+def replays(lineages: Iterable[Troubles]) -> Replays:
+    parts = [dict(troubles.replays) for troubles in lineages]
+    return Replays(**{name: sum(part[name] for part in parts) for name in Replays.model_fields})
 
 
 def _short(text: str) -> str:

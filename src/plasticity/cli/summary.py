@@ -41,6 +41,8 @@ def print_results(results: Results) -> None:
     _print_transfer(results.curves)
     _print_money(results)
     _print_rankings(results)
+    for notice in results.notices:
+        say(notice, "yellow")
 
 
 def print_fits(curves: Sequence[FitResult], unit: str, cost: Write) -> None:

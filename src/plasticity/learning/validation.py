@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from plasticity.agents.contract import Observation, Use
 from plasticity.episodes.game_setup import NOTE_CHARACTERS
 from plasticity.episodes.player import Player
-from plasticity.episodes.session import under
+from plasticity.episodes.session import observe, under
 from plasticity.sandbox import Sandbox, Spec, open_sandbox
 from plasticity.store import tracking
 from plasticity.store.design import game_id
@@ -82,10 +82,10 @@ class Validator:
             f"for _name in {functions!r}:\n"
             "    assert callable(getattr(_tool, _name, None)), 'no function ' + _name\n"
         )
-        result = sandbox.python(code, self.load_seconds)
+        result = observe(sandbox.python(code, self.load_seconds))
         if result.timed_out:
             return f"{path} did not load within {self.load_seconds:g} seconds"
-        return f"{path} does not load:\n{result.output[-1500:]}" if result.failed else None
+        return f"{path} does not load:\n{result.output[-1500:]}" if result.error else None
 
 
 def validator_for(player: Player, t: int) -> Validator:

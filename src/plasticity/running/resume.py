@@ -1,6 +1,7 @@
 """Which changes extend a run, and which would mix two experiments."""
 
 import logging
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,8 +52,14 @@ def extended(run: Run, new: Manifest) -> Manifest:
 
 
 def note_sandbox(run: Run, back_end: str) -> None:
-    """A second back end is allowed, since a run may have to move to a machine that needs it."""
+    """A run may have to move to a machine with another back end, but never does so unasked."""
     if back_end not in (used := run.manifest.sandboxes):
+        if used and not os.environ.get("PLASTICITY_SANDBOX") and not run.blank():
+            raise InputError(
+                f"{run.path} began on {used[0]}, and here the sandbox is {back_end}, where an "
+                f"agent's tools may not work as they did. Run `plasticity doctor`, or set "
+                f"PLASTICITY_SANDBOX={back_end} to go on all the same"
+            )
         if used:
             log.warning("this run began on %s, and agents can tell %s from it", used[0], back_end)
         used.append(back_end)

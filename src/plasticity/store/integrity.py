@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from plasticity.errors import InputError
 from plasticity.store import design, files
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.forfeits import withdrawn
 from plasticity.store.run import Lineage, Run
 
 ADVICE = "Copy the whole run folder again"
@@ -44,15 +43,15 @@ def _missing(run: Run, lineage: Lineage, t: int, last: int) -> Iterator[str]:
         for name in _expected_files(run, lineage, t):
             if not (folder / name).exists():
                 yield f"{folder / name if folder.is_dir() else folder} is missing"
-    if t < last and design.trains(run.study, lineage.task, t):
-        journal, planned = checkpoint.path / "episodes.jsonl", _planned(run, lineage, t)
-        if (
-            sum(line.startswith(b'{"split":"train"') for line in files.read_lines(journal))
-            < planned
-        ):
-            games = [*checkpoint.episodes("train"), *(g.episode for g in withdrawn(checkpoint))]
-            if len({game.index for game in games if game.split == "train"}) < planned:
-                yield f"{journal} lacks training games that the next checkpoint learnt from"
+
+
+def require_training_games(run: Run, lineage: Lineage, t: int, indexes: set[int]) -> None:
+    """For a checkpoint that has a successor, whose learning cost would otherwise be too low."""
+    if design.trains(run.study, lineage.task, t) and len(indexes) < _planned(run, lineage, t):
+        raise InputError(
+            f"{lineage.checkpoint(t).path / 'episodes.jsonl'} lacks training games that the next "
+            f"checkpoint learnt from. {ADVICE}, or resume the run to play them again"
+        )
 
 
 def _planned(run: Run, lineage: Lineage, t: int) -> int:

@@ -49,6 +49,7 @@ class Conversation:
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._outcome: asyncio.Future[Ended] = asyncio.Future()
         self._backoff = Backoff(provider.agent)
+        self._pauses = clock.long_pauses()
         self._models: set[str] = set()
         self._calls_left = job.max_calls or math.inf
         self._embeddings_left = MOST_EMBEDDINGS
@@ -81,6 +82,8 @@ class Conversation:
         """Raises, rather than forfeits, if the program stopped through no fault of the agent's."""
         turns, reason, blocked = self.transcript.turns, ended.reason, ""
         self._require_own_model()
+        if not ended.over and ended.failed and clock.long_pauses() > self._pauses:
+            raise InterruptedEpisodeError("a program failed after a pause, which its timers count")
         if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
             self._raise_if_outage()
         if not ended.over and isinstance(self._trouble, CallError):

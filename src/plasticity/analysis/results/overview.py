@@ -12,6 +12,7 @@ from plasticity.analysis.results.fits import FitOptions
 from plasticity.analysis.results.lineages import LineageResult, lineage_result
 from plasticity.analysis.results.series import by_agent, series_of
 from plasticity.analysis.sources import Runs, open_sources
+from plasticity.analysis.troubles import Replays, replays
 from plasticity.errors import InputError
 from plasticity.store.records import Record
 
@@ -33,6 +34,9 @@ class Results(Record):
     unsettled_usd: float
     """The most that calls which never reported their tokens can add to the bill."""
     restarts: Restarts
+    replays: Replays
+    notices: list[str]
+    """What went wrong that the scores do not show, such as reflections that were all rejected."""
     nominal: bool
     """Some agent is a reference program, whose dollars nobody paid."""
     finished: bool
@@ -84,6 +88,8 @@ def results(
             list_usd=sum(cost.restarts.list_usd for cost in money),
             billed_usd=sum(cost.restarts.billed_usd for cost in money),
         ),
+        replays=replays(history.troubles for history in histories),
+        notices=[f"{h.title}: {text}" for h in histories for text in h.troubles.sentences()],
         nominal=any(history.nominal for history in histories),
         finished=all(history.finished for history in histories),
         by=by,

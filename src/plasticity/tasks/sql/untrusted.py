@@ -4,6 +4,7 @@ import json
 from importlib import resources
 from typing import Any
 
+from plasticity.errors import InterruptedEpisodeError
 from plasticity.sandbox import Spec, open_sandbox
 from plasticity.tasks.sql.probe import Plan
 
@@ -35,6 +36,8 @@ def run_untrusted(database: bytes, sql: str, plan: Plan | None = None) -> dict[s
     with open_sandbox(Spec(files=files)) as sandbox:
         result = sandbox.python(_RUN, QUERY_SECONDS)
         left = sandbox.collect("scratch", 1_000_000, 1).files
+    if result.killed:
+        raise InterruptedEpisodeError("a query was killed from outside; is memory short?")
     if "Traceback" in result.output:
         raise RuntimeError(f"SQLite does not run in the sandbox:\n{result.output}")
     found: dict[str, Any] = json.loads(left.get("found", '{"error": "out of time or memory"}'))
