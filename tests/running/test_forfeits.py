@@ -211,6 +211,7 @@ def test_results_say_that_every_reflection_was_rejected(tmp_path):
         run(server, tmp_path, task=games(1, 2, reflection_attempts=1), rounds=2)
     said = command("results", tmp_path, "--draws", 0)
     assert "Every reflection was rejected in 2 of 2 rounds" in said and "stray.md" in said
+    assert "Every reflection was rejected" in command("diagnose", tmp_path)
 
 
 @pytest.mark.parametrize("code", ["def f(:", "import absent"])
@@ -226,3 +227,4 @@ def test_an_autoloaded_tool_that_does_not_load_is_named_and_was_not_used(code, t
     said = command("results", done.path, "--draws", 0)
     assert "In 2 games, the autoloaded tool tool.py does not load" in said
     assert ("SyntaxError" if "def" in code else "No module named 'absent'") in said
+    assert "a broken tool. In 2 games" in command("diagnose", done.path)

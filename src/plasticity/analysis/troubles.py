@@ -64,25 +64,28 @@ class Troubles:
         """Later inventories have passed validation."""
         self.broken_tools.update(dict.fromkeys(syntax_errors(inventory), 0))
 
-    def hindrances(self) -> list[str]:
-        """What kept the agent from learning, or from using what it had."""
-        found = []
-        if self.rejected_rounds and 2 * self.rejected_rounds >= self.rounds:
-            found.append(
-                f"Every reflection was rejected in {self.rejected_rounds} of {self.rounds} rounds, "
-                f"which left the inventory as it was. The last reason: {_short(self.rejection)}"
-            )
+    def rejections(self) -> list[str]:
+        if not self.rejected_rounds or 2 * self.rejected_rounds < self.rounds:
+            return []
+        return [
+            f"Every reflection was rejected in {self.rejected_rounds} of {self.rounds} rounds, "
+            f"which left the inventory as it was. The last reason: {_short(self.rejection)}"
+        ]
+
+    def tools(self) -> list[str]:
         by_file: dict[str, tuple[str, int]] = {}
         for problem, games in self.broken_tools.items():
             path = problem.partition(" does not load")[0]
-            by_file[path] = problem, games + by_file.get(path, ("", 0))[1]
-        for problem, games in by_file.values():
-            where = f"In {games:,} games, the autoloaded tool" if games else "The starting tool"
-            found.append(f"{where} {_short(problem)}")
-        return found
+            by_file[path] = _short(problem), games + by_file.get(path, ("", 0))[1]
+        return [
+            f"In {games:,} games, the autoloaded tool {problem}"
+            if games
+            else f"The starting tool {problem}"
+            for problem, games in by_file.values()
+        ]
 
     def sentences(self) -> list[str]:
-        found, replays = self.hindrances(), self.replays
+        found, replays = self.rejections() + self.tools(), self.replays
         if self.crashes:
             found.append(f"Its program crashed in {self.crashes:,} games: {_short(self.crash)}")
         if self.refusals:

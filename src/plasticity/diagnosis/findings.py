@@ -92,7 +92,7 @@ class _Reader:
         ]
         found.examples = [e for key in sorted(self.examples) for e in self.examples[key]]
         agent = agent_spec(first.run, first.lineage.agent)
-        found.verdict = verdict(found, agent, _no_room(self.series))
+        found.verdict = verdict(found, agent, _no_room(self.series), self.histories)
         return found
 
     def _lineage(self, history: LineageHistory) -> None:

@@ -11,6 +11,8 @@ from plasticity.study import Split
 
 Cause = Literal["no_artifact", "not_used", "used"]
 Bottleneck = Literal[
+    "rejected",
+    "broken_tool",
     "no_artifact",
     "not_used",
     "used",

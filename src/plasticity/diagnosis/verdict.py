@@ -1,5 +1,6 @@
 """One plain sentence: the likeliest bottleneck, and the experiment that would test it."""
 
+from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, KindTally, Verdict
 from plasticity.store.records import Forfeit
 from plasticity.study import AgentSpec
@@ -15,11 +16,25 @@ FORFEIT_ADVICE: dict[Forfeit, str] = {
 }
 
 
-def verdict(found: AgentDiagnosis, agent: AgentSpec, no_room: str) -> Verdict:
+def verdict(
+    found: AgentDiagnosis, agent: AgentSpec, no_room: str, histories: list[LineageHistory]
+) -> Verdict:
     """`no_room` is what the results say of a score that starts at the ceiling, if they do."""
+    rejections = [text for history in histories for text in history.troubles.rejections()]
+    # An edit is valid only if its tools load, so a starting tool stays broken until the first one.
+    unedited = [h for h in histories if len({summary.inventory for summary in h.summaries}) == 1]
+    broken = [text for history in unedited for text in history.troubles.tools()]
     if no_room:
         bottleneck: Bottleneck = "no_room"
         sentence = f"There is no room to learn: {no_room}."
+    elif broken:
+        bottleneck = "broken_tool"
+        sentence = (
+            f"The likeliest bottleneck is a broken tool. {' '.join([broken[0], *rejections[:1]])}"
+        )
+    elif 2 * len(rejections) >= len(histories):
+        bottleneck = "rejected"
+        sentence = f"The likeliest bottleneck is getting an edit accepted. {rejections[0]}"
     else:
         bottleneck = _bottleneck(found)
         sentence = _sentence(bottleneck, found, agent)
