@@ -38,6 +38,7 @@ def print_results(results: Results) -> None:
         say(COMBINED)
     for line in headline.graders(results.curves):
         say(line)
+    _print_ideals(results.curves)
     _print_transfer(results.curves)
     _print_money(results)
     _print_rankings(results)
@@ -112,6 +113,12 @@ def _print_partial(lineages: list[LineageResult]) -> None:
         ["lineage", "checkpoint", "train", "ID", "OOD"],
         rows,
     )
+
+
+def _print_ideals(curves: list[CurveResult]) -> None:
+    for curve in curves:
+        if curve.ideal:
+            say(f"{curve.name}: {curve.ideal.sentence}.")
 
 
 def _print_transfer(curves: list[CurveResult]) -> None:
