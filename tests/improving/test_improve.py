@@ -157,7 +157,12 @@ def test_the_short_form_improves_a_prompt_on_a_data_file(tmp_path):
             plasticity.improve(out=tmp_path / out, task=str(tmp_path / "rows.csv"), **options)
             for out in ("first", "second")
         )
-    assert [entry.agent for entry in first.race] == ["examples", "playbook", "gepa"]
+    assert [entry.agent for entry in first.race] == [
+        "examples",
+        "playbook",
+        "coached-playbook",
+        "gepa",
+    ]
     assert (first.verdict, first.agent, first.score_after) == ("better", "examples", 100)
     assert {path.name for path in first.handover.iterdir()} == {"prompt.md", "examples.jsonl"}
     assert (first.games, first.reused_games, second.reused_games) == (24, 0, 24)

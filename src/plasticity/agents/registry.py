@@ -59,6 +59,11 @@ def harness_kind(agent: AgentSpec) -> "type[Builtin | Program]":
         return Builtin
     if agent.harness == "chat":
         return Chat
+    if sys.platform != "linux":
+        raise InputError(
+            f"agent {agent.name}: the harness {agent.harness} runs in a sandbox, which needs "
+            'Linux; harness = "chat" works anywhere'
+        )
     # These import an HTTP client that the built-in loop has no use for.
     from plasticity.agents.programs import claude_code, codex, command
 

@@ -154,7 +154,7 @@ def _study(
 ) -> Study:
     """One with no learning in it."""
     kept = base.model_dump(include={"seed", "lineages", "concurrency", "folder"}) if base else {}
-    unlearnt = NO_LEARNING | {"inventory": None, "rounds": None, "budget_usd": None}
+    unlearnt = NO_LEARNING | {"inventory": None, "parent": None, "rounds": None, "budget_usd": None}
     players = [parse(AgentSpec, agent | unlearnt, "agent") for agent in agents]
     setups = {"rounds": 0, "budget_usd": budget, "agent": players, "task": tasks}
     return parse(Study, kept | setups, "")

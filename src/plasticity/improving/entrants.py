@@ -31,9 +31,9 @@ def usual_race(agent: dict[str, Any], task: dict[str, Any], start: Path | None) 
     if model.model.startswith("reference/"):
         learners = ["reflect"]
     elif harness == "chat":
-        learners = ["examples", "playbook", *["gepa"] * bool(find_spec("gepa"))]
+        learners = ["examples", "playbook", "coached-playbook", *["gepa"] * bool(find_spec("gepa"))]
     else:
-        learners = ["reflect", "playbook"]
+        learners = ["reflect", "playbook", "coached-playbook"]
     shared = agent | {"harness": harness, "autoload": harness == "builtin"}
     agents = [shared | {"name": learner, "learner": learner} for learner in learners]
     return parse(Study, {"rounds": ROUNDS, "agent": agents, "task": [spec]}, "")
@@ -88,7 +88,7 @@ def _with_reserve(spec: TaskSpec, task: Pooled, study: Study) -> tuple[TaskSpec,
 
 
 def _entrant(agent: AgentSpec, task: Task, start: Path | None, scratch: Path) -> AgentSpec:
-    if getattr(agent, "parent", None):
+    if agent.parent:
         raise InputError(f"agent {agent.name}: give improve that checkpoint's folder as --from")
     changes: dict[str, Any] = {}
     if agent.learner == "reflect" and not agent.prompts.reflect:

@@ -14,6 +14,7 @@ from plasticity.tasks.code_digest import UserSource
 BUILT_IN = {
     "examples": "plasticity.learning.examples:Examples",
     "playbook": "plasticity.learning.playbook:Playbook",
+    "coached-playbook": "plasticity.learning.playbook.coached:CoachedPlaybook",
     "gepa": "plasticity.learning.gepa:Gepa",
     "none": "plasticity.learning.none:NoLearning",
 }

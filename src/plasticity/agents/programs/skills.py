@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from plasticity.sandbox.linux import folders
 from plasticity.store.records import Files
 
 FILE = "SKILL.md"
@@ -26,6 +25,8 @@ def find(files: Files, prefix: str = "") -> dict[str, str]:
 
 def lay_out(target: Path, skills: dict[str, str], files: Files, workspace: str) -> None:
     """Give a CLI copies to index, so that its start-up opens nothing in the inventory."""
+    from plasticity.sandbox.linux import folders  # the rest of this file serves any system
+
     copies = {f"{name}/{FILE}": files[f"inventory/{path}/{FILE}"] for name, path in skills.items()}
     folders.fill(str(target), [], {path: _tidy(data).encode() for path, data in copies.items()})
     for name, folder in skills.items():

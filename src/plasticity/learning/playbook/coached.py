@@ -1,0 +1,51 @@
+"""A playbook whose editor's own instructions are rewritten, from where its lessons fell short."""
+
+from pathlib import Path
+from statistics import fmean
+
+import jinja2
+
+from plasticity.learning.contract import Inventory, Round
+from plasticity.learning.evidence import describe, shortened
+from plasticity.learning.playbook.learner import Playbook
+from plasticity.study import Positive
+
+FAILURES_SHOWN = 8
+
+
+class CoachedPlaybook(Playbook):
+    """It diagnoses from training games, since nothing of the held-out ones may reach a learner."""
+
+    advice_characters: Positive = 1_200
+
+    async def learn(self, round: Round) -> Inventory:
+        if round.games:
+            scores = [*round.state.get("scores", []), fmean(game.score for game in round.games)]
+            round.state["scores"] = scores
+            if round.state.get("lessons") and min(g.score for g in round.games) != round.full_marks:
+                advice = (await round.ask(self._diagnosis(round))).strip()
+                round.state["advice"] = shortened(advice, self.advice_characters)
+        inventory = await super().learn(round)
+        if advice := round.state.get("advice", ""):
+            round.explanation += f"\nThe editor's instructions: {' '.join(advice.split())}"
+        return inventory
+
+    def _prompt(self, round: Round, lessons: list[str]) -> str:
+        prompt, advice = super()._prompt(round, lessons), round.state.get("advice")
+        return f"{prompt}\n\n# How to edit on this task\n\n{advice}" if advice else prompt
+
+    def _diagnosis(self, round: Round) -> str:
+        failed = [game for game in round.games if game.score != round.full_marks]
+        shown = sorted(failed, key=lambda game: game.score)[:FAILURES_SHOWN]
+        source = Path(__file__).with_name("coach.md").read_text(encoding="utf-8")
+        return (
+            jinja2.Environment(trim_blocks=True)
+            .from_string(source)
+            .render(
+                round=round,
+                options=self,
+                episodes=[
+                    describe(game, self.evidence_characters // (2 * len(shown))) for game in shown
+                ],
+            )
+        )
