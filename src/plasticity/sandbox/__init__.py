@@ -4,9 +4,19 @@ import sys
 
 from plasticity.errors import InputError
 from plasticity.sandbox import cores
-from plasticity.sandbox.contract import Collected, Result, Sandbox, Service, Spec
+from plasticity.sandbox.contract import Collected, Container, Result, Sandbox, Service, Spec
 
-__all__ = ["Collected", "Result", "Sandbox", "Service", "Spec", "cores", "open_sandbox", "require"]
+__all__ = [
+    "Collected",
+    "Container",
+    "Result",
+    "Sandbox",
+    "Service",
+    "Spec",
+    "cores",
+    "open_sandbox",
+    "require",
+]
 
 
 def require() -> str:

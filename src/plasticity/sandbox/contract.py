@@ -6,10 +6,38 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from plasticity.sandbox import layers
 from plasticity.store.records import Files
 
 Service = Callable[[dict[str, Any]], dict[str, Any]]
 """Answers a request from inside. It runs in a thread, on the call's core, with its clock paused."""
+
+
+@dataclass(frozen=True)
+class Container:
+    """A whole file system for agent code to change, made of layers. It needs bubblewrap."""
+
+    layers: tuple[str | Path, ...]
+    """Lowest first: names in the cache, or what an earlier container changed."""
+    changes: Path
+    """Receives all that is written, and outlasts the sandbox. See `changes.Changes`."""
+    image: bool = False
+    """Whether the layers hold a system. If not, ours is used, with the host's `tools`."""
+    tools: tuple[str, ...] = ()
+    workdir: str = "/app"
+    """Where the work is. `scratch` in the working folder is a link to it."""
+    workspace: str = "/workspace"
+    """The working folder, which is no part of the layers."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    ids: tuple[int, int] = (0, 0)
+    """The user and the group that agent code appears to be."""
+    network: bool = False
+    """Whether other machines can be reached, through a proxy."""
+    memory_bytes: int = 2 << 30
+    disk_bytes: int = 10 << 30
+
+    def folders(self) -> list[Path]:
+        return [layers.path(layer) if isinstance(layer, str) else layer for layer in self.layers]
 
 
 @dataclass(frozen=True)
@@ -26,6 +54,7 @@ class Spec:
     """Files and folders of the host, readable under their own paths."""
     gateway: Path | None = None
     """A Unix socket of the host, reached from inside at the URL in `PLASTICITY_GATEWAY`."""
+    container: Container | None = None
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,16 @@ import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from plasticity.errors import InputError
-from plasticity.sandbox.contract import Spec
+from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
+from plasticity.sandbox.linux.container import Layout
 from plasticity.sandbox.linux.host import LOCALE, NOBODY, PYTHON, owner
-from plasticity.sandbox.linux.inside import DISK_BYTES
+from plasticity.sandbox.linux.inside import CONTAINER, DISK_BYTES, RUNTIME
 from plasticity.sandbox.linux.shared_files import PACKAGE, shared_files
 from plasticity.sandbox.once import once
 
@@ -44,6 +47,13 @@ ETC = {
 _starter = once(lambda: ThreadPoolExecutor(1, "sandbox-starter"))
 
 
+@dataclass(frozen=True)
+class _Launch:
+    command: list[str]
+    python: list[str]
+    env: dict[str, str]
+
+
 class Jail:
     """The supervisor and all that descends from it.
 
@@ -53,12 +63,24 @@ class Jail:
 
     def __init__(self, spec: Spec, home: Path, control: socket.socket, log: int) -> None:
         self.workspace = ENVIRONMENT["PLASTICITY_WORKSPACE"]
-        self.settings = {"port": bool(spec.gateway)}
+        self.settings: dict[str, Any] = {"port": bool(spec.gateway)}
+        if container := spec.container:
+            layout = Layout(spec, container, home)
+            self.workspace = container.workspace
+            self.settings |= {"container": layout.settings(), "proxy": container.network}
+            env = host.ENVIRONMENT | {
+                "PATH": os.environ.get("PATH", os.defpath),
+                "PLASTICITY_RUN": ENVIRONMENT["PLASTICITY_RUN"],
+                "PYTHONPATH": f"{RUNTIME}/modules",
+            }
+            launch = _Launch(_container(container, layout), layout.python, env)
+        else:
+            launch = _Launch([*_system(), *_episode(spec, home)], ["/usr/bin/python3"], ENVIRONMENT)
         info, their_info = os.pipe()
         their_gate, gate = os.pipe()
         with open(info, "rb") as report, open(gate, "wb"):
             try:
-                self._process = _start(spec, home, control, log, their_info, their_gate)
+                self._process = _start(launch, control, log, their_info, their_gate)
             finally:
                 os.close(their_info)
                 os.close(their_gate)
@@ -82,16 +104,16 @@ class Jail:
 
 
 def _start(
-    spec: Spec, home: Path, control: socket.socket, log: int, info: int, gate: int
+    launch: _Launch, control: socket.socket, log: int, info: int, gate: int
 ) -> subprocess.Popen[bytes]:
-    command = [*_system(), *_episode(spec, home), "--info-fd", str(info)]
+    command = [*launch.command, "--info-fd", str(info)]
     if owner() is None:
         command += ["--uid", str(NOBODY), "--gid", str(NOBODY)]
     else:
         # bwrap waits at the gate while we map both users; the supervisor then becomes the second.
         command += ["--userns-block-fd", str(gate)]
         command += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
-    command += ["--", "/usr/bin/python3", "-SPc", f"import {PACKAGE}.supervisor as s; s.main()"]
+    command += ["--", *launch.python, "-SPc", f"import {PACKAGE}.supervisor as s; s.main()"]
 
     def spawn() -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -99,7 +121,7 @@ def _start(
             stdin=control.fileno(),
             stdout=log,
             stderr=log,
-            env=ENVIRONMENT,
+            env=launch.env,
             pass_fds=(info, gate),
             start_new_session=True,
         )
@@ -132,17 +154,22 @@ def _readable(source: Path, target: Path | str) -> list[str]:
 
 
 @once
-def _system() -> list[str]:
+def _walls() -> list[str]:
     options = [_program(), "--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
-    options += ["--cap-drop", "ALL", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]
-    options += [*_writable("/dev/shm"), *_writable("/tmp"), *_writable("/workspace")]
+    options += ["--cap-drop", "ALL", "--hostname", "sandbox"]
     etc = shared_files().root / "etc"
     etc.mkdir(exist_ok=True)
     etc.chmod(0o755)
     for name, text in ETC.items():
         (etc / name).write_text(text)
         (etc / name).chmod(0o644)
-    options += _readable(etc, "/etc")
+    return [*options, *_readable(etc, "/etc")]
+
+
+@once
+def _system() -> list[str]:
+    options = [*_walls(), "--proc", "/proc", "--dev", "/dev"]
+    options += [*_writable("/dev/shm"), *_writable("/tmp"), *_writable("/workspace")]
     options += _readable(shared_files().tools, "/usr/bin")
     options += _readable(shared_files().modules, ENVIRONMENT["PYTHONPATH"])
     for name in ("bin", "lib", "lib64"):
@@ -156,7 +183,7 @@ def _libraries() -> list[str]:
     options = _readable(libraries.folder, folder)
     for path in libraries.python:
         options += _readable(path, f"/usr/lib/{path.name}")
-    for loader in [*Path("/lib64").glob("ld-linux*"), *Path("/lib").glob("ld-linux*")]:
+    for loader in host.loaders():
         if loader.is_symlink() and loader.parent.resolve() != folder:
             link = f"/usr{loader}"
             options += ["--dir", os.path.dirname(link), "--symlink", str(loader.resolve()), link]
@@ -172,6 +199,20 @@ def _standard_library() -> list[str]:
         packages = f"{target}/site-packages"
         options += ["--tmpfs", packages, "--remount-ro", packages]
     return options
+
+
+def _container(container: Container, layout: Layout) -> list[str]:
+    options = [*_walls(), "--bind", str(layout.root), CONTAINER, *layout.outside()]
+    options += ["--proc", f"{CONTAINER}/proc", "--dev", f"{CONTAINER}/dev"]
+    options += ["--tmpfs", CONTAINER + RUNTIME]
+    for path in layout.writable:
+        options += _writable(CONTAINER + path)
+    for path, source in layout.readable.items():
+        options += _readable(source, CONTAINER + path)
+    options += ["--symlink", container.workdir, f"{CONTAINER}{container.workspace}/scratch"]
+    for path in (f"{CONTAINER}/dev", CONTAINER + RUNTIME, "/"):
+        options += ["--remount-ro", path]
+    return [*layout.prefix(), *options, "--chdir", "/"]
 
 
 def _episode(spec: Spec, home: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """What both back ends take from this machine: a user, libraries, and a plain environment."""
 
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,7 @@ ENVIRONMENT = {
 class Libraries:
     folder: Path
     """That of the C library, but not the rest of /usr/lib, where whole programs live."""
+    loader: Path
     python: list[Path]
     """Our own libpython, if it is elsewhere."""
 
@@ -40,6 +42,18 @@ def owner() -> int | None:
     return NOBODY if any(first <= NOBODY < first + size for first, _, size in ranges) else None
 
 
+def hand_over(root: Path) -> None:
+    """Make a tree the property of the user that agent code runs as, and readable to us."""
+    user = owner()
+    if user is None:
+        subprocess.run(["chmod", "-R", "u+rX", root], check=True)
+        return
+    os.chown(root, user, user)
+    for parent, folders, files in os.walk(root):
+        for name in (*folders, *files):
+            os.lchown(f"{parent}/{name}", user, user)
+
+
 @once
 def libraries() -> Libraries:
     maps = Path("/proc/self/maps").read_text().splitlines()
@@ -48,7 +62,13 @@ def libraries() -> Libraries:
     if libc is None:
         raise InputError("it needs a Linux that is built on glibc.")
     python = [path for path in loaded if path.name.startswith("libpython3")]
-    return Libraries(libc.parent, [path for path in python if path.parent != libc.parent])
+    loader = next(path for path in loaded if path.name.startswith("ld-"))
+    return Libraries(libc.parent, loader, [path for path in python if path.parent != libc.parent])
+
+
+def loaders() -> list[Path]:
+    """The paths by which programs name the dynamic loader."""
+    return [*Path("/lib64").glob("ld-linux*"), *Path("/lib").glob("ld-linux*")]
 
 
 def packages(python_env: Path) -> Path:

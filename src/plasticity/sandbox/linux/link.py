@@ -13,7 +13,7 @@ from typing import Any
 
 from plasticity.clock import readable
 from plasticity.sandbox.contract import Result, Spec
-from plasticity.sandbox.linux import bubblewrap, host, landlock, load
+from plasticity.sandbox.linux import bubblewrap, host, landlock, load, proxy
 from plasticity.sandbox.linux.call import Clock
 from plasticity.sandbox.linux.inside import (
     BROKEN,
@@ -64,7 +64,7 @@ class Link:
     def _greet(self, spec: Spec, stack: ExitStack) -> int:
         self._send(user=host.owner(), imports=spec.imports, **self.jail.settings)
         self._await_supervisor()
-        _, handles, _, _ = socket.recv_fds(self._control, 1, 2)
+        _, handles, _, _ = socket.recv_fds(self._control, 1, 3)
         if not handles:
             raise OSError("the supervisor ended at once")
         for handle in handles:
@@ -73,6 +73,8 @@ class Link:
         if spec.gateway and handles[1:]:
             listening = socket.socket(fileno=handles[1])
             stack.callback(Listener(listening, partial(forward, spec.gateway)).close)
+        if spec.container and spec.container.network:
+            stack.callback(Listener(socket.socket(fileno=handles[-1]), proxy.serve).close)
         return handles[0]
 
     def call(self, job: dict[str, Any], core: int, clock: Clock, seconds: float | None) -> Result:

@@ -1,4 +1,4 @@
-"""The two sockets that lead out of a sandbox: the service, and the gateway."""
+"""The sockets that lead out of a sandbox: to the service, the gateway and the proxy."""
 
 import os
 import socket
@@ -94,11 +94,16 @@ def forward(gateway: Path, connection: socket.socket) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with socket.socket(socket.AF_UNIX) as upstream:
         upstream.connect(str(gateway))
-        outward = threading.Thread(target=_pump, args=(connection, upstream), daemon=True)
-        outward.start()
-        _pump(upstream, connection)
-        _shut(connection, socket.SHUT_RD)
-        outward.join()
+        join(connection, upstream)
+
+
+def join(connection: socket.socket, upstream: socket.socket) -> None:
+    """Carry bytes both ways, until the far side has no more."""
+    outward = threading.Thread(target=_pump, args=(connection, upstream), daemon=True)
+    outward.start()
+    _pump(upstream, connection)
+    _shut(connection, socket.SHUT_RD)
+    outward.join()
 
 
 def hand_over(gateway: Path, broker: socket.socket) -> None:

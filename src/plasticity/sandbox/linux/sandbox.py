@@ -129,7 +129,8 @@ class LinuxSandbox(Sandbox):
         def belongs(name: str) -> bool:
             return (name.partition("/")[0] in self._spec.read_only) == read_only
 
-        tops = filter(belongs, {"inventory", "scratch", *self._spec.read_only} - files.keys())
+        own = {"inventory"} if self._spec.container else {"inventory", "scratch"}
+        tops = filter(belongs, own.union(self._spec.read_only) - files.keys())
         part = {name: content for name, content in files.items() if belongs(name)}
         folders.fill(root, tops, part, None if read_only else host.owner())
         given = [name for name in part.keys() & self._spec.files if name.startswith("inventory/")]

@@ -26,6 +26,11 @@ may have sent itself, and the end of the supervisor."""
 SERVICE = "/run/plasticity/service"
 GATEWAY_PORT = 8642
 """Under Landlock, these two addresses are only names, which the broker knows."""
+CONTAINER = "/container"
+"""Where the supervisor finds a container's root, before it enters."""
+RUNTIME = "/.plasticity"
+"""Our own programs, within a container."""
+CHANGES = f"{RUNTIME}/changes"
 
 
 def frame(payload: bytes) -> bytes:

@@ -7,7 +7,7 @@ import time
 from _struct import pack
 
 from . import DISK_BYTES, MAX_FILES
-from .guards import Guard, listing, threads
+from .guards import Guard, deleted_bytes, threads
 from .kernel import libc
 
 ADD_RULE, RESTRICT_SELF = 445, 446
@@ -62,22 +62,13 @@ class Family(Guard):
 
     def disks(self) -> list[tuple[int, int]]:
         size, files = _measure(".", self._read_only)
-        disks = [(size + self._deleted_bytes(), files), _measure(os.environ["TMPDIR"], ())]
+        disks = [
+            (size + deleted_bytes(self.processes()), files),
+            _measure(os.environ["TMPDIR"], ()),
+        ]
         if any(size > 2 * DISK_BYTES or files > 2 * MAX_FILES for size, files in disks):
             raise OSError("the folders keep growing")  # The host starts again, with what fits.
         return disks
-
-    def _deleted_bytes(self) -> int:
-        sizes = {}
-        for process in self.processes():
-            for handle in listing(f"/proc/{process}/fd"):
-                try:
-                    status = os.stat(f"/proc/{process}/fd/{handle}")
-                except OSError:
-                    continue
-                if not status.st_nlink:
-                    sizes[status.st_dev, status.st_ino] = 512 * status.st_blocks
-        return sum(sizes.values())
 
     def _visit(self, signal: int) -> list[str]:
         """Signal each descendant before asking for its children, the youngest first."""

@@ -49,6 +49,7 @@ class Guard:
 
     def __init__(self) -> None:
         self.limits = dict(LIMITS)
+        self.memory_bytes = MEMORY_BYTES
         self._filter = _filter() if os.uname().machine in kernel.MACHINES else None
 
     def protect(self, user: int | None) -> None:
@@ -104,8 +105,8 @@ class Guard:
     def excess(self) -> str | None:
         """Which limit on the whole sandbox is passed. The kernel's are for one process or file."""
         processes = self.processes()
-        if all(sum(map(size, processes)) > MEMORY_BYTES for size in (_resident, _share)):
-            return f"more than {MEMORY_BYTES >> 20} MB of memory in use"
+        if all(sum(map(size, processes)) > self.memory_bytes for size in (_resident, _share)):
+            return f"more than {self.memory_bytes >> 20} MB of memory in use"
         if sum(len(threads(process)) for process in processes) > MAX_PROCESSES:
             return f"more than {MAX_PROCESSES} processes and threads"
         for size, files in self.disks():
@@ -161,6 +162,20 @@ def listing(folder: str) -> list[str]:
 
 def threads(process: str) -> list[str]:
     return listing(f"/proc/{process}/task")
+
+
+def deleted_bytes(processes: list[str]) -> int:
+    """In files that have no name left, but are held open."""
+    sizes = {}
+    for process in processes:
+        for handle in listing(f"/proc/{process}/fd"):
+            try:
+                status = os.stat(f"/proc/{process}/fd/{handle}")
+            except OSError:
+                continue
+            if not status.st_nlink:
+                sizes[status.st_dev, status.st_ino] = 512 * status.st_blocks
+    return sum(sizes.values())
 
 
 def _filter() -> bytes:

@@ -218,14 +218,19 @@ def _ending(status: int, is_python: bool) -> bool | str:
 def main() -> None:
     host = _socket.socket(fileno=0)
     settings = marshal.loads(read_frame(host.recv))
-    guard = Guard()
+    if "container" in settings:
+        from .container import ContainerGuard
+
+        guard: Guard = ContainerGuard(settings["container"])
+    else:
+        guard = Guard()
     guard.protect(settings["user"])
     supervise(host, guard, settings)
 
 
 def supervise(host: _socket.socket, guard: Guard, settings: "dict[str, Any]") -> None:
     try:
-        _greet(host, settings["port"])
+        _greet(host, settings["port"], settings.get("proxy", False))
         Supervisor(host, guard, settings["imports"]).serve()
     except (EOFError, ConnectionError):
         pass
@@ -237,16 +242,24 @@ def supervise(host: _socket.socket, guard: Guard, settings: "dict[str, Any]") ->
     os._exit(0)
 
 
-def _greet(host: _socket.socket, port: bool) -> None:
-    """Hand the host our working folder and, if asked, a port on our own loopback address."""
+def _greet(host: _socket.socket, port: bool, proxy: bool) -> None:
+    """Hand the host our working folder and, if asked, ports on our own loopback address."""
     handles = [os.open(".", os.O_RDONLY)]
     if port:
-        listener = _socket.socket()
-        listener.bind((b"127.0.0.1", 0))
-        listener.listen(128)
-        os.environ["PLASTICITY_GATEWAY"] = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        handles.append(listener.detach())
+        handles.append(_listen("PLASTICITY_GATEWAY"))
+    if proxy:
+        handles.append(_listen("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"))
+        os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1"))
     send_handles(host, handles)
+
+
+def _listen(*variables: str) -> int:
+    """Open a port, and put its URL into these variables."""
+    listener = _socket.socket()
+    listener.bind((b"127.0.0.1", 0))
+    listener.listen(128)
+    os.environ.update(dict.fromkeys(variables, f"http://127.0.0.1:{listener.getsockname()[1]}"))
+    return listener.detach()
 
 
 def send_handles(line: _socket.socket, handles: list[int]) -> None:
