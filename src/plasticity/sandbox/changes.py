@@ -5,7 +5,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,10 +21,10 @@ GIT_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 class Changes:
     """A new, empty folder for `Container.changes`."""
 
-    def __init__(self) -> None:
+    def __init__(self, place: Path | None = None) -> None:
         from plasticity.sandbox.linux import host, shared_files
 
-        self._home = Path(tempfile.mkdtemp(dir=shared_files.shared_files().root))
+        self._home = Path(tempfile.mkdtemp(dir=place or shared_files.shared_files().root))
         self.path = self._home / "changes"
         self.path.mkdir()
         self.path.chmod(0o755)
@@ -82,17 +82,25 @@ def walk(root: Path, enter: Callable[[str], bool] = lambda _: True) -> Iterator[
                 waiting.append(f"{name}/")
 
 
-def undo(changes: Path, unwanted: Callable[[str], bool], enter: Callable[[str], bool]) -> None:
-    """Take back the changes to some paths, looking only in the folders to `enter`."""
+def undo(changes: Path, names: Collection[str]) -> None:
+    """Take back the changes to some paths."""
+    above = {str(parent) for name in names for parent in Path(name).parents}
+    undo_where(changes, names.__contains__, above.__contains__)
+
+
+def undo_where(changes: Path, unwanted: Callable[[str], bool], enter: Callable[[str], bool]) -> None:
+    """Take back the changes to unwanted paths, looking only in the folders to `enter`."""
+    _open_up(changes)
     for name, mode in walk(changes, enter):
         if unwanted(name):
             _remove(changes / name)
-        elif (
-            stat.S_ISDIR(mode)
-            and enter(name)
-            and not os.access(changes / name, os.R_OK | os.W_OK | os.X_OK)
-        ):
-            (changes / name).chmod(stat.S_IMODE(mode) | 0o700)
+        elif stat.S_ISDIR(mode) and enter(name):
+            _open_up(changes / name)
+
+
+def _open_up(folder: Path) -> None:
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        folder.chmod(stat.S_IMODE(_mode(folder)) | 0o700)
 
 
 def diff(stack: Sequence[Path], changes: Path, wanted: Callable[[str], bool]) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import asdict, dataclass
@@ -28,26 +29,26 @@ class Image:
     user: str
 
 
-def from_dockerfile(dockerfile: Path) -> Image:
-    """Built once for each content of the Dockerfile's folder."""
-    source = dockerfile.name, layers.digest_of(dockerfile.parent)
-    return _image(layers.name_for("dockerfile", *source), dockerfile)
+def load(source: Path | str, context: Path | None = None) -> Image:
+    """A Dockerfile is built once for each content, and a name means what it did at first use.
 
+    `context` holds the files that a Dockerfile can copy, if its own folder does not.
+    """
+    if isinstance(source, Path):
+        context = context or source.parent
+        files = layers.digest_of(context, with_git=True)
+        layer = layers.name_for("dockerfile", source.read_bytes(), files)
+    elif re.fullmatch(r"\w[\w./:@-]*", source) and "Dockerfile" not in source:
+        layer = layers.name_for("image", source)
+    else:
+        raise BuildError(f"{source!r} is neither a Dockerfile nor the name of an image")
 
-def from_name(name: str) -> Image:
-    """The image that had this name when it was first asked for."""
-    if name.split() != [name]:
-        raise BuildError(f"{name!r} is not the name of an image")
-    return _image(layers.name_for("image", name), name)
-
-
-def _image(layer: str, source: Path | str) -> Image:
     def fill(root: Path) -> None:
         with layers.draft(f"{layer}-build") as folder:
             dockerfile = source if isinstance(source, Path) else folder / "Dockerfile"
             if isinstance(source, str):
                 dockerfile.write_text(f"FROM {source}\n", encoding="utf-8")
-            config = _build(dockerfile, f"localhost/plasticity:{layer}", folder / "root.tar")
+            config = _build(dockerfile, context or folder, layer, folder / "root.tar")
             # Devices need privileges to make, and the sandbox brings its own.
             options = ["--no-same-owner", "--anchored", "--exclude=dev/*", "--exclude=./dev/*"]
             _run("tar", *options, "-xpf", folder / "root.tar", "-C", root)
@@ -59,17 +60,17 @@ def _image(layer: str, source: Path | str) -> Image:
     return Image(**layers.recall(layer))
 
 
-def _build(dockerfile: Path, tag: str, archive: Path) -> dict[str, Any]:
+def _build(dockerfile: Path, context: Path, layer: str, archive: Path) -> dict[str, Any]:
     """Write the image's files to `archive`, and return its configuration."""
-    engine = _engine()
+    engine, tag = _engine(), f"localhost/plasticity:{layer}"
     build: list[str | Path] = [engine, "build", "-t", tag, "-f", dockerfile]
     if engine == "buildah":
         if not any(map(shutil.which, ("runc", "crun"))):
             build += ["--isolation", "chroot"]
-        _run(*build, "-o", f"type=tar,dest={archive}", dockerfile.parent)
+        _run(*build, "-o", f"type=tar,dest={archive}", context)
         found = json.loads(_run(engine, "inspect", "--type", "image", tag))["OCIv1"]["config"]
     else:
-        _run(*build, dockerfile.parent)
+        _run(*build, context)
         found = json.loads(_run(engine, "image", "inspect", tag))[0]["Config"]
         container = _run(engine, "create", tag, "true").strip()
         try:

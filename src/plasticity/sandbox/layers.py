@@ -61,7 +61,7 @@ def make(layer: str, fill: Callable[[Path], object]) -> str:
 
     target = folder("layers") / layer
     if not target.exists():
-        with _lock(layer):
+        with lock(layer):
             if not target.exists():
                 with draft(layer) as root:
                     fill(root)
@@ -92,12 +92,12 @@ def recall(name: str) -> Any:
 
 
 def remember(name: str, fact: object) -> None:
-    with _lock(f"fact-{name}"):
+    with lock(f"fact-{name}"):
         write_file(folder("facts") / f"{name}.json", json.dumps(fact).encode())
 
 
 @contextmanager
-def _lock(name: str) -> Iterator[None]:
+def lock(name: str) -> Iterator[None]:
     """Among threads and processes."""
     import fcntl
 
@@ -106,12 +106,12 @@ def _lock(name: str) -> Iterator[None]:
         yield
 
 
-def digest_of(root: Path) -> str:
+def digest_of(root: Path, with_git: bool = False) -> str:
     """Of a user's folder, less its litter: names, modes, links' targets and contents."""
-    entries = []
+    entries, skipped = [], set(LITTER) - ({".git"} if with_git else set())
     for parent, folders, files in os.walk(root, onerror=_raise):
-        folders[:] = sorted(set(folders).difference(LITTER))
-        for name in sorted({*folders, *files}.difference(LITTER)):
+        folders[:] = sorted(set(folders).difference(skipped))
+        for name in sorted({*folders, *files}.difference(skipped)):
             entry = os.path.join(parent, name)
             mode, content = os.lstat(entry).st_mode, ""
             if stat.S_ISLNK(mode):
@@ -131,7 +131,7 @@ def _raise(error: OSError) -> None:
 
 
 def packed(layer: str, chunk_bytes: int) -> Iterator[bytes]:
-    """A layer as the chunks of an archive, for `unpack` on another machine."""
+    """A layer as the chunks of an archive, for an `Arrival` on another machine."""
     command: list[str | Path] = [*_TAR, "-cC", path(layer), "."]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as tar:
         assert tar.stdout

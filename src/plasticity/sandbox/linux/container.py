@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from plasticity.sandbox import changes, host_tools, layers
+from plasticity.sandbox import changes, host_tools
 from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.base_layer import VENV, base_layer, extras, own_program

@@ -1,145 +1,140 @@
-"""The task's deals, game and feedback."""
+"""Dealing the cases of a folder, less those that fail their trial."""
 
+import logging
 import os
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from pydantic import Field
-
-from plasticity import sandbox
 from plasticity.errors import InputError
-from plasticity.store.files import digest
-from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Review
+from plasticity.sandbox import layers
+from plasticity.store.records import Case
 from plasticity.study import Split
-from plasticity.tasks.cases.folder import Content, Entry, read_entries, read_part
-from plasticity.tasks.cases.verifier import Verdict, Verifier
-from plasticity.tasks.contract import Deal, Game
-from plasticity.tasks.pool import ItemPool, Pooled
+from plasticity.tasks.cases.environment import require_containers
+from plasticity.tasks.cases.folder import Entry, read_entries
+from plasticity.tasks.cases.progress import Progress
+from plasticity.tasks.cases.trial import Trial, try_case
+from plasticity.tasks.cases.verifier import Scripted
+from plasticity.tasks.cases.work import WHERE, Assignment, WorkTask
+from plasticity.tasks.contract import Deal
+from plasticity.tasks.pool import ItemPool
 
-TRIED_FIRST = 3
-OUTPUT = "test-output.txt"
-INSTRUCTIONS = """\
-Each episode gives an instruction, and files to work on in `scratch/` (`/workspace/scratch`). \
-Paths in the instruction are relative to that folder. When the work is finished, submit the action \
-"done". Tests that you cannot see then run on a copy of the regular files in `scratch/`, up to \
-20 MB and 2,000 files. They do not have your inventory, or anything that you left elsewhere."""
+SHOWN = 5
+
+log = logging.getLogger(__name__)
 
 
-class Cases(Pooled):
+class _Pool(ItemPool[Entry]):
+    def __init__(self, path: Path, image: str, common: str) -> None:
+        super().__init__(path, read_entries(path), attrgetter("mark"))
+        self.image = image
+        self.common = common
+        self.trials: dict[Entry, Trial] = {}
+
+
+class Cases(WorkTask):
     """One case an episode: the agent works on files, and hidden tests judge what it leaves."""
 
-    cues = Cues(
-        kinds={"tests_unfinished": r"\b(hang|hung|time ?out|timed out|infinite loop)"},
-        outcomes=["no_change", "tests_failed", "partly_right"],
-    )
-    failures: ClassVar[Mapping[str, str]] = {
-        "no_change": "the files were handed in as they were given",
-        "tests_failed": "the tests gave no marks",
-        "partly_right": "the tests gave part of the marks",
-        "tests_unfinished": "the work made the tests hang or end before their verdict",
-    }
+    assignment: ClassVar[type[Assignment]] = Scripted
 
-    python_env: Path | None = Field(None, exclude=True)
-    mounts: tuple[Path, ...] = Field((), exclude=True)
+    def read(self) -> _Pool:
+        image = self.image
+        source = layers.digest_of(image.parent) if isinstance(image, Path) else image or ""
+        options = self.model_dump(include={"tools", "setup", "network"})
+        return _Pool(self.path, source, layers.name_for(self.version, source, options, self.host.version))
 
-    def read(self) -> ItemPool[Entry]:
-        return ItemPool(self.path, read_entries(self.path), attrgetter("mark"))
+    @property
+    def _cases(self) -> _Pool:
+        assert isinstance(self.pool, _Pool)
+        return self.pool
 
     def instructions(self) -> str:
-        return f"{self.description}\n\n{INSTRUCTIONS}".strip()
+        where = WHERE.format(place="`/app`, unless the instruction or the image says otherwise")
+        return f"{self.description}\n\nEach episode gives an instruction. {where}".strip()
 
     def engines(self) -> dict[str, str]:
-        lines = [f"{e.key} {e.mark} {e.group!r} {e.split}" for e in self.pool.items]
-        return {"cases": digest({"": "\n".join(lines).encode()})}
+        cases = [(e.key, e.mark, e.group, e.split) for e in self.pool.items]
+        return {"cases": layers.name_for(cases, self._cases.image)}
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
+        return self.prepare_lineages(seed, needed, 1)
+
+    def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
         warnings = self.shortages("cases", seed, needed)
-        if sandbox.require() != "bubblewrap":
+        require_containers(self.host)
+        if isinstance(self.image, Path) and self.path.is_relative_to(self.image.parent.resolve()):
             raise InputError(
-                "Folders of cases rely on fixed paths, which only the bubblewrap sandbox gives. "
-                "See docs/sandbox.md for how to let it start."
+                f"image: a build could copy the cases' tests from {self.image.parent}; "
+                "give the Dockerfile a folder of its own"
             )
-        for entry in self.pool.items[:TRIED_FIRST]:
-            if problem := self._verifier(entry.content()).problem():
-                raise InputError(problem)
-        return warnings
+        last = [
+            Deal(seed, lineage, 0, split, 0, count - 1)
+            for lineage in range(lineages)
+            for split, count in needed.items()
+            if count
+        ]
+        self._try_all([entry for deal in last for entry in islice(self._walk(deal), deal.serial + 1)])
+        for deal in last:
+            self._draw(deal)  # It goes on to the cases that replace broken ones.
+        trials = self._cases.trials.items()
+        warnings += [f"left out {problem}" for problem in self._problems(brief=True)]
+        return warnings + [
+            f"{entry.place}: the untouched files already score {100 * trial.untouched:g}"
+            for entry, trial in trials
+            if trial.untouched
+        ]
 
     def self_test(self) -> list[str]:
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
-            return list(filter(None, threads.map(self._try, self.pool.items)))
+        self._try_all(list(self.pool.items))
+        return self._problems(brief=False)
 
     def deal(self, deal: Deal) -> Case:
-        entry: Entry = self.pool.draw(deal)
-        setup = entry.content().model_dump()
+        entry, assignment = self._draw(deal, late=True)
+        setup = assignment.model_dump(mode="json")
         return Case(key=entry.key, setup=setup, label=entry.folder.name, like_id=self.like_id(deal))
 
-    def start(self, case: Case) -> Game:
-        return Work(self._verifier(Content.model_validate(case.setup)))
+    def _walk(self, deal: Deal) -> Iterator[Entry]:
+        """The deal's split, in the order of its lineage: backwards for a negative serial."""
+        size = len(self.pool.final if deal.final else self.pool.splits(deal.seed)[deal.split])
+        for n in range(size):
+            yield self.pool.draw(replace(deal, serial=n if deal.serial >= 0 else ~n))
 
-    def review(self, play: Play, recordings: Files) -> Review:
-        if not play.moves:
-            return Review()
-        failures = [str(kind)] if (kind := play.outcome.details.get("failure")) else []
-        return Review(grades=[Grade(move=0, note=play.outcome.summary, failures=failures)])
+    def _draw(self, deal: Deal, late: bool = False) -> tuple[Entry, Scripted]:
+        place = deal.serial if deal.serial >= 0 else ~deal.serial
+        tried = ((entry, self._try(entry, late).assignment) for entry in self._walk(deal))
+        sound = list(islice(((entry, case) for entry, case in tried if case), place + 1))
+        if not sound:
+            problems = "\n".join(self._problems(brief=False)[:SHOWN])
+            raise InputError(f"{self.path}: no {deal.split} case can be scored\n{problems}")
+        return sound[place % len(sound)]
 
-    def feedback(self, play: Play, review: Review, recordings: Files) -> Files:
-        return {OUTPUT: recordings.get(OUTPUT, b"The work was not handed in, so no test ran.\n")}
+    def _try(self, entry: Entry, late: bool = False) -> Trial:
+        """A `late` trial is one that `prepare` did not foresee, as for a gate's game."""
+        pool = self._cases
+        if entry not in pool.trials:
+            with layers.lock(f"trial-{entry.key}"):
+                if entry not in pool.trials:
+                    pool.trials[entry] = try_case(self, entry, pool.common)
+                    if late and (problem := pool.trials[entry].problem):
+                        log.warning("left out %s: %s", entry.place, problem.partition("\n")[0])
+        return pool.trials[entry]
 
-    def _verifier(self, content: Content) -> Verifier:
-        return Verifier(sandbox.Spec(python_env=self.python_env, mounts=self.mounts), content)
+    def _try_all(self, entries: list[Entry]) -> None:
+        entries, progress = list(dict.fromkeys(entries)), Progress(self.path.name)
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            for n, _ in enumerate(threads.map(self._try, entries), 1):
+                progress.say(f"built and tried {n:,} of {len(entries):,} cases")
 
-    def _try(self, entry: Entry) -> str | None:
-        verifier = self._verifier(entry.content())
-        if problem := verifier.problem():
-            return problem
-        if "solve.sh" in (solution := read_part(entry.folder / "solution")):
-            verdict = verifier.judge(verifier.solved(solution))
-            if verdict.reward != 1:
-                return f"{entry.place}: its own solution fails the tests\n{verdict.result.output}"
-        return None
-
-
-class Work(Game):
-    def __init__(self, verifier: Verifier) -> None:
-        self.verifier = verifier
-        self.case = verifier.case
-        self.done = False
-        self.verdict: Verdict | None = None
-
-    def prompt(self) -> str:
-        return self.case.instruction
-
-    def state(self) -> dict[str, Any]:
-        return {"instruction": self.case.instruction, "done": self.done}
-
-    def view(self) -> str:
-        return "Handed in." if self.done else 'Submit "done" when the work is finished.'
-
-    def legal_actions(self) -> list[str]:
-        return ["done"]
-
-    def submit(self, action: str) -> None:
-        self.done = True
-
-    def files(self) -> Files:
-        return self.case.start
-
-    def outcome(self, scratch: Files) -> Outcome:
-        self.verdict = self.verifier.judge(scratch)
-        reward = self.verdict.reward
-        if reward == 1:
-            return Outcome(score=100, summary="the tests passed")
-        if scratch == self.case.start:
-            kind = "no_change"
-        elif reward is None:
-            kind = "tests_unfinished"
-        else:
-            kind = "partly_right" if reward else "tests_failed"
-        summary = Cases.failures[kind]
-        return Outcome(score=100 * (reward or 0), summary=summary, details={"failure": kind})
-
-    def recordings(self) -> Files:
-        return {OUTPUT: self.verdict.result.output.encode()} if self.verdict else {}
+    def _problems(self, brief: bool) -> list[str]:
+        problems = []
+        for entry, trial in sorted(self._cases.trials.items(), key=lambda pair: pair[0].folder):
+            first, _, rest = trial.problem.partition("\n")
+            if brief and rest:
+                rest = textwrap.shorten(rest, 300) + "\n`plasticity check` shows more."
+            problems += [f"{entry.place}: {first}\n{rest}".strip()] if first else []
+        return problems

@@ -1,116 +1,123 @@
-"""Running a case's tests, in a sandbox that the agent never entered."""
+"""How a case's own test script judges work."""
 
 import json
 import re
-from dataclasses import dataclass, replace
+from pathlib import Path
 
 from plasticity.errors import StoppedError
-from plasticity.sandbox import Result, Sandbox, Spec, open_sandbox
-from plasticity.store.records import Files
-from plasticity.tasks.cases.folder import HOMES, MAX_BYTES, MAX_FILES, Content
+from plasticity.sandbox import changes, layers
+from plasticity.tasks.cases import faults
+from plasticity.tasks.cases.environment import Host
+from plasticity.tasks.cases.testing import LOGS, Report, Verdict, run_tests
+from plasticity.tasks.cases.work import Assignment
 
-REWARD_FILES = ("reward.txt", "reward.json")
+REWARD_FILES = ("reward.json", "reward.txt")
 NO_REWARD = "left no reward from 0 to 1 in /logs/verifier/reward.txt"
-# A Python environment brings its packages and not its commands.
-COMMAND = """\
-pytest() {{ python3 -m pytest "$@"; }}; export -f pytest
-mkdir -p logs/verifier && cd scratch && bash {script}"""
-
-_NO_COMMAND = re.compile(r"^/workspace/tests/.*: (\S+): command not found", re.MULTILINE)
-_NO_MODULE = re.compile(r"No module named '?(\w+)")
-_BAD_SCRIPT = re.compile(
-    r"^/workspace/tests/.*: syntax error.*"
-    r'|File "/workspace/tests/.*\n(?:    .*\n)*(?:Name|Syntax|Indentation|Tab)Error.*',
-    re.MULTILINE,
-)
+CUT_SHORT = "[The work ended the tests' process early.]"
+NEEDS_NETWORK = 'They fetch something, and so need `network = "tests"`.'
+PROBE_SECONDS = 60
+EVIDENCE_BYTES = 100_000
 
 
-@dataclass(frozen=True)
-class Verdict:
-    reward: float | None
-    """From 0 to 1. None where the tests did not get as far as giving one."""
-    result: Result
-    garbled: bool = False
-    """There is a reward file, and it holds no reward."""
+class Scripted(Assignment):
+    """A case that `tests/test.sh` judges."""
 
+    test_env: dict[str, str] = {}
+    proven: bool = False
+    """Whether a solution has passed, so that no failure is the fault of the tests."""
 
-@dataclass(frozen=True)
-class Verifier:
-    spec: Spec
-    case: Content
+    def judge(self, host: Host, work: Path) -> Verdict:
+        report = self.run(host, work)
+        if self._met_outage(report):
+            report = self.run(host, work)
+            if self._met_outage(report) and self._met_outage(self.run(host)):
+                problem = self._say(report, "could not reach the network")
+                raise StoppedError(f"case {self.name}: {problem}")
+        reward = self.reward(report)
+        if reward != 1 and not self.proven and (fault := self.fault(host, report, worked=True)):
+            raise StoppedError(f"case {self.name}: {fault}")
+        return Verdict(reward, f"{report.result.output}{CUT_SHORT * report.cut_short}")
 
-    def judge(self, work: Files) -> Verdict:
-        """The verdict on an agent's work. Tests that are at fault themselves stop the run."""
-        verdict = self._run(work)
-        if verdict.reward != 1 and self._fault(verdict) and (problem := self.problem()):
-            raise StoppedError(problem)
-        if verdict.garbled:
-            raise StoppedError(self._report(verdict, NO_REWARD))
-        return verdict
+    def run(self, host: Host, work: Path | None = None) -> Report:
+        """With no `work`, on the untouched files."""
+        if work:
+            changes.undo(work, ["tests", *(f"{LOGS}/{name}" for name in REWARD_FILES)])
+        above: list[str | Path] = [work, self.tests] if work else [self.tests]
+        script, seconds = self.command("/tests/test.sh"), self.test_seconds
+        return run_tests(
+            host, self.environment, above, script, seconds, self.test_env, self.tests_network
+        )
 
-    def problem(self) -> str | None:
-        """What is wrong with the tests, seen on the untouched files, where no agent is to blame."""
-        verdict = self._run(self.case.start)
-        fault = self._fault(verdict)
-        return fault and self._report(verdict, fault)
+    def command(self, script: str) -> str:
+        """In an image a script's first line chooses its shell, as under Harbor."""
+        return script if self.environment.image else f"bash {script}"
 
-    def solved(self, solution: Files) -> Files:
-        """The files that the case's own solution leaves."""
-        with self._sandbox(self.case.start, "solution", solution) as sandbox:
-            sandbox.bash(COMMAND.format(script=f"{HOMES['solution']}/solve.sh"), self.case.seconds)
-            return sandbox.collect("scratch", 2 * MAX_BYTES, 2 * MAX_FILES).files
-
-    def _sandbox(self, work: Files, part: str, scripts: Files) -> Sandbox:
-        files = {f"scratch/{name}": data for name, data in work.items()}
-        files |= {f"{part}/{name}": data for name, data in scripts.items()}
-        return open_sandbox(replace(self.spec, files=files, read_only=("inventory", part)))
-
-    def _run(self, work: Files) -> Verdict:
-        with self._sandbox(work, "tests", self.case.tests) as sandbox:
-            command = COMMAND.format(script=f"{HOMES['tests']}/test.sh")
-            result = sandbox.bash(command, self.case.seconds)
-            logs = sandbox.collect("logs/verifier", 10 * MAX_BYTES, MAX_FILES).files
-        if result.timed_out:
-            return Verdict(None, result)
+    def reward(self, report: Report) -> float | None:
+        if report.result.timed_out or report.cut_short:
+            return None
+        scripts = self._scripts()
         # Tests that know nothing of rewards are judged by exit code, whatever else wrote one.
-        if not self._in_tests(r"logs/verifier|reward\.(txt|json)"):
-            return Verdict(float(not result.failed), result)
-        written = [logs[name] for name in REWARD_FILES if name in logs]
-        if not written:
-            return Verdict(0 if result.failed and self._exits_early() else None, result)
-        reward = _reward(written[0])
-        return Verdict(reward, result, garbled=reward is None and not result.failed)
+        if not any(re.search(r"logs/verifier|reward\.(txt|json)", s) for s in scripts.values()):
+            return float(not report.result.failed)
+        if (written := _written(report)) is not None:
+            return _reward(written)
+        # Under `set -e`, a failing test ends the script before it can write its reward.
+        strict = re.search(r"^\s*set -\w*e|^#!.* -\w*e", scripts.get("test.sh", ""), re.MULTILINE)
+        return 0 if report.result.failed and strict else None
 
-    def _fault(self, verdict: Verdict) -> str | None:
-        output = verdict.result.output
-        if found := _NO_COMMAND.search(output):
-            return f"call {found[1]}, which the sandbox does not have"
-        given = " ".join([self.case.instruction, *self.case.start])
-        for module in _NO_MODULE.findall(output):
-            theirs = module == "pytest" or not re.search(rf"\b{module}\b", given)
-            if theirs and self._in_tests(rf"\b{module}\b"):
-                return f"need the module {module}; give it with `python_env`"
-        if _BAD_SCRIPT.search(output):
-            return "have an error of their own"
-        # A case may well start from a program that hangs, so a timeout proves nothing.
-        if verdict.reward is None and not verdict.result.timed_out:
-            return NO_REWARD
-        return None
+    def fault(self, host: Host, report: Report, worked: bool) -> str | None:
+        """What is wrong with the tests themselves, as far as this run of them shows."""
+        tests = faults.Tests(self._scripts(), self._is_the_agents, lambda c: self._probe(host, c))
+        for fault in tests.faults(_evidence(report)):
+            return self._say(report, fault)
+        if self.reward(report) is not None or report.result.timed_out or report.cut_short:
+            return None  # A case may well start from a program that hangs or leaves.
+        # The work can spoil a reward, but it did not write the tests' own `echo 100`.
+        written = (_written(report) or b"").decode(errors="replace").strip()
+        own = written and tests.mention(rf"(echo |=|write\()['\"]?{re.escape(written)}(?![\w.])")
+        return self._say(report, NO_REWARD) if own or not worked else None
 
-    def _report(self, verdict: Verdict, fault: str) -> str:
-        return f"case {self.case.name}: the tests {fault}\n{verdict.result.output}".strip()
+    def explain(self, report: Report) -> str:
+        """The output, and the likely cause of a failure."""
+        offline = not self.tests_network and faults.fetches(self._scripts())
+        output = report.result.output or report.errors
+        return "\n".join(filter(None, [NEEDS_NETWORK * offline, output.strip()]))
 
-    def _exits_early(self) -> bool:
-        """Under `set -e`, a failing test ends the script before it can write its reward."""
-        return bool(re.search(rb"^\s*set -\w*e", self.case.tests["test.sh"], re.MULTILINE))
+    def _say(self, report: Report, fault: str) -> str:
+        return f"the tests {fault}\n{self.explain(report)}".strip()
 
-    def _in_tests(self, pattern: str) -> bool:
-        scripts = (data for name, data in self.case.tests.items() if name.endswith((".sh", ".py")))
-        return any(re.search(pattern.encode(), data) for data in scripts)
+    def _met_outage(self, report: Report) -> bool:
+        failed = self.tests_network and self.reward(report) != 1
+        return failed and bool(faults.OUTAGE.search(_evidence(report)))
+
+    def _scripts(self) -> dict[str, str]:
+        return faults.read_scripts(layers.path(self.tests) / "tests")
+
+    def _is_the_agents(self, name: str) -> bool:
+        given = self.environment.folders()
+        stem = f"{self.environment.workdir}/{name}".lstrip("/")
+        named = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.instruction)
+        return bool(named or changes.find(given, stem) or changes.find(given, f"{stem}.py"))
+
+    def _probe(self, host: Host, command: str) -> bool:
+        with changes.Changes() as written:
+            container = self.environment.container(written, self.tests)
+            return not host.run(container, command, PROBE_SECONDS, self.test_env).failed
+
+
+def _written(report: Report) -> bytes | None:
+    return next((report.logs[name] for name in REWARD_FILES if name in report.logs), None)
+
+
+def _evidence(report: Report) -> str:
+    logs = (log[-EVIDENCE_BYTES:].decode(errors="replace") for log in report.logs.values())
+    return "\n".join([report.result.output, report.errors[-EVIDENCE_BYTES:], *logs])
 
 
 def _reward(text: bytes) -> float | None:
     """A number, or a JSON object with `reward` or with one entry."""
+    if re.fullmatch(rb"\s*0\d+\s*", text):  # The work's output ran into the reward.
+        return None
     try:
         value = json.loads(text) if text.lstrip().startswith(b"{") else {"reward": text}
         (only,) = [value["reward"]] if "reward" in value else value.values()

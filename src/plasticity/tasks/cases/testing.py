@@ -1,0 +1,77 @@
+"""Running tests on an agent's work, in a container that the agent never entered."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from plasticity.sandbox import Result, changes, open_sandbox
+from plasticity.store.records import Files
+from plasticity.tasks.cases.environment import Environment, Host, run_script
+
+LOGS = "logs/verifier"
+LOG_BYTES = 50_000_000
+LOG_FILES = 200
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reward: float | None
+    """From 0 to 1. None where the tests did not get as far as giving one."""
+    output: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that one run of the tests left behind."""
+
+    result: Result
+    logs: Files
+    """What it wrote in /logs/verifier."""
+    errors: str
+    """Missing commands and uncaught exceptions, even those whose message was thrown away."""
+    cut_short: bool
+    """Whether the work ended a test's process with a code of 0."""
+
+
+def run_tests(
+    host: Host,
+    environment: Environment,
+    above: list[str | Path],
+    script: str,
+    seconds: float,
+    env: dict[str, str],
+    network: bool,
+) -> Report:
+    """`above` are the layers of the work and of the tests."""
+    own = environment.workspace
+    options = (environment.env | env).get("NODE_OPTIONS", "")
+    env = env | {
+        "BASH_ENV": f"{own}/watchers/bash.sh",
+        "NODE_OPTIONS": f"{options} --require {own}/watchers/node.js".strip(),
+        "PLASTICITY_SIGNS": f"{own}/signs",
+        "PLASTICITY_STARTUP": f"{own}/watchers/python.txt",
+    }
+    with changes.Changes() as written:
+        spec = host.spec(environment.container(written, *above, network=network))
+        files = _watchers() | {"signs/errors": b""}
+        with open_sandbox(replace(spec, files=files, read_only=("inventory", "watchers"))) as box:
+            result = run_script(box, script, seconds, env)
+            signs = box.collect("signs", LOG_BYTES, LOG_FILES).files
+        errors = signs.get("errors", b"").decode(errors="replace")
+        return Report(result, _logs(written), errors, "early-exit" in signs)
+
+
+@cache
+def _watchers() -> Files:
+    folder = Path(__file__).with_name("watchers")
+    return {f"watchers/{path.name}": path.read_bytes() for path in folder.iterdir()}
+
+
+def _logs(written: Path) -> Files:
+    folder, logs, room = changes.find([written], LOGS), {}, LOG_BYTES
+    if folder and not folder.is_symlink():
+        names = [name for name, _ in changes.walk(folder)]
+        for name in sorted(names, key=lambda name: not name.startswith("reward."))[:LOG_FILES]:
+            if (data := changes.read([folder], name, room)) is not None:
+                logs[name], room = data, room - len(data)
+    return logs

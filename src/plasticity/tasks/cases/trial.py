@@ -1,0 +1,138 @@
+"""Making a case ready, and proving that it can be scored. What passes is remembered."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from plasticity.sandbox import changes, images, layers
+from plasticity.tasks.cases import faults, folder
+from plasticity.tasks.cases.config import Config, variables
+from plasticity.tasks.cases.environment import BrokenCaseError, Environment, Host
+from plasticity.tasks.cases.verifier import Scripted
+from plasticity.tasks.cases.work import WorkTask
+
+SOLUTION_SECONDS = 3600
+COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml")
+
+
+class FlakyCaseError(BrokenCaseError):
+    def __init__(self, work: str) -> None:
+        super().__init__(f"it is flaky: {work} got two different rewards")
+
+
+@dataclass(frozen=True)
+class Trial:
+    assignment: Scripted | None = None
+    problem: str = ""
+    """Why there is no assignment."""
+    untouched: float = 0
+    """The reward for no work."""
+
+
+def try_case(task: WorkTask, entry: folder.Entry, common: str) -> Trial:
+    """`common` is a digest of what all of the task's cases depend on."""
+    name = layers.name_for("trial", common, entry.folder.name, entry.key, entry.mark)
+    match layers.recall(name):
+        case {"problem": problem}:
+            return Trial(problem=problem)
+        case {"assignment": known, "untouched": untouched}:
+            assignment = Scripted.model_validate(known)
+            with suppress(layers.MissingLayerError):
+                list(map(layers.path, assignment.all_layers()))
+                return Trial(assignment, untouched=untouched)
+    entry.require_unchanged()
+    try:
+        config = folder.read_config(entry.folder)
+        assignment = _assignment(task, entry.folder, config)
+        assignment, untouched = _prove(task.host, assignment, entry.folder / "solution", config)
+    except (BrokenCaseError, images.BuildError) as error:
+        # A broken case is tried again, since its cause may be mended. A flaky one might pass by luck.
+        if isinstance(error, FlakyCaseError):
+            layers.remember(name, {"problem": str(error)})
+        return Trial(problem=str(error))
+    entry.require_unchanged()
+    layers.remember(name, {"assignment": assignment.model_dump(), "untouched": untouched})
+    return Trial(assignment, untouched=untouched)
+
+
+def _assignment(task: WorkTask, case: Path, config: Config) -> Scripted:
+    config.refuse_what_we_lack()
+    agent, verifier = config.agent, config.verifier
+    instruction = folder.read_instruction(case)
+    return Scripted(
+        name=case.name,
+        instruction=instruction,
+        test_env=variables(verifier.env),
+        test_seconds=config.allowing_for_cpus(verifier.timeout_sec),
+        agent_seconds=agent.timeout_sec and config.allowing_for_cpus(agent.timeout_sec),
+        agent_network=config.has_network(agent, task.network == "agent"),
+        tests_network=config.has_network(verifier, task.network != "off"),
+        tests=folder.scripts_layer(case / "tests"),
+        environment=_environment(task, case / "environment", config, instruction),
+    )
+
+
+def _environment(task: WorkTask, source: Path, config: Config, instruction: str) -> Environment:
+    asked, dockerfile = config.environment, source / "Dockerfile"
+    env = variables(asked.env)
+    for name in COMPOSE_FILES:
+        if (source / name).exists():
+            raise BrokenCaseError(f"it has a {name}, and the sandbox runs no services")
+    if dockerfile.exists() and re.search(rb"(?im)^\s*ENTRYPOINT\s+(?!\[\s*\])", dockerfile.read_bytes()):
+        raise BrokenCaseError("its Dockerfile has an ENTRYPOINT, which the sandbox does not run")
+    own = asked.docker_image or (dockerfile if dockerfile.exists() else None)
+    if image := own or task.image:
+        environment = Environment.of(images.load(image))
+    else:
+        environment = Environment(tools=task.tools)
+    environment.workdir = asked.workdir or (environment.workdir if own else "/app")
+    if environment.workdir.startswith("/workspace") or (own and "/workspace" in instruction):
+        environment.workspace = "/plasticity"
+    if asked.skills_dir:
+        env["PLASTICITY_SKILLS"] = asked.skills_dir
+    environment.env = environment.env | env
+    if "root" in (config.agent.user, config.verifier.user):
+        environment.ids = 0, 0
+    if asked.memory_mb:
+        environment.memory_bytes = asked.memory_mb << 20
+    if asked.storage_mb:
+        environment.disk_bytes = asked.storage_mb << 20
+    if source.is_dir() and not dockerfile.exists():
+        environment = environment.plus(folder.files_layer(source, environment.workdir))
+    return environment.plus(task.host.set_up(environment, task.setup)) if task.setup else environment
+
+
+def _prove(host: Host, case: Scripted, solution: Path, config: Config) -> tuple[Scripted, float]:
+    report = case.run(host)
+    untouched = case.reward(report) or 0
+    if untouched == 1:
+        raise BrokenCaseError("the tests pass on the untouched files")
+    if (solution / "solve.sh").is_file():
+        _try_solution(host, case, solution, variables(config.solution.env))
+        case = case.model_copy(update={"proven": True})
+    elif fault := case.fault(host, report, worked=False):
+        raise BrokenCaseError(fault)
+    if not report.result.timed_out and (case.reward(case.run(host)) or 0) != untouched:
+        raise FlakyCaseError("the untouched files")
+    return case, untouched
+
+
+def _try_solution(host: Host, case: Scripted, source: Path, env: dict[str, str]) -> None:
+    """It gets what an agent would, and is judged as an agent is."""
+    layer = folder.scripts_layer(source)
+    with changes.Changes() as work:
+        container = case.environment.container(work, layer, network=case.agent_network)
+        script, seconds = case.command("/solution/solve.sh"), case.agent_seconds or SOLUTION_SECONDS
+        solved = host.run(container, script, seconds, {"DEBIAN_FRONTEND": "noninteractive"} | env)
+        reports = [case.run(host, work), case.run(host, work)]
+    rewards = {case.reward(report) for report in reports}
+    if rewards == {1}:
+        return
+    if 1 in rewards:
+        raise FlakyCaseError("its own solution")
+    lines = ["its own solution fails the tests"]
+    if not case.agent_network and faults.fetches(faults.read_scripts(source)):
+        lines.append('solve.sh fetches something, and so needs `network = "agent"`.')
+    lines += ["--- solve.sh", solved.output.strip(), "--- the tests", case.explain(reports[0])]
+    raise BrokenCaseError("\n".join(filter(None, lines)))
