@@ -1,6 +1,6 @@
 #!/bin/sh
 # Install whatever is missing on Debian or Ubuntu, and put the project in .venv.
-# With --dev: also every extra, the test tools and a browser.
+# With --dev: also every extra, the test tools, an image builder and a browser.
 # With --local-model: only what `make demo-llm` needs, which is no system package.
 set -eu
 cd "$(dirname "$0")/.."
@@ -24,11 +24,15 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 missing=""
 if ! $local_model; then
     has bwrap || missing="$missing bubblewrap"
-    has stockfish || missing="$missing stockfish"
+    has git || missing="$missing git"
+has stockfish || missing="$missing stockfish"
     has gnugo || missing="$missing gnugo"
 fi
 has_uv || python3 -c "import ensurepip" 2>/dev/null || missing="$missing python3-venv"
 if $dev; then
+    has buildah || missing="$missing buildah"
+    has ip || missing="$missing iproute2"
+    has node || missing="$missing nodejs"
     has chromium || has chromium-browser || missing="$missing chromium"
 fi
 

@@ -16,3 +16,18 @@ def only_dummy_keys():
                 patch.delenv(name)
         patch.setenv("PLASTICITY_TEST_KEY", "test-key")
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """No test uses the layers, the images or the container engine of whoever runs it."""
+    folder = tmp_path_factory.mktemp("cache")
+    storage = (
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/images"\nrunroot = "{folder}/run"\n'
+    )
+    (folder / "storage.conf").write_text(storage)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PLASTICITY_CACHE", str(folder))
+        patch.setenv("PLASTICITY_ENGINE", "buildah")
+        patch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
+        yield

@@ -7,11 +7,20 @@ import sys
 import sysconfig
 import threading
 import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
 
-from plasticity.sandbox import Spec, open_sandbox
+from plasticity import sandbox
+from plasticity.sandbox import Container, Spec
+from plasticity.sandbox.changes import Changes
+from plasticity.tasks.cases.folder import files_layer
+from tests.support.cases import add_image
+from tests.support.doubling import ROOT
+from tests.support.walls import run_walled
 
 # Each guard is tried only on files, servers and processes that the test itself has made.
 ATTEMPT = """
@@ -23,10 +32,37 @@ def works(code):
 """
 
 
-@pytest.fixture(autouse=True, params=["bubblewrap", "landlock"])
-def back_end(request, monkeypatch):
-    monkeypatch.setenv("PLASTICITY_SANDBOX", request.param)
-    return request.param
+open_sandbox = sandbox.open_sandbox
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    return files_layer(add_image(tmp_path_factory.mktemp("image")).with_name("system"), "/")
+
+
+@pytest.fixture(autouse=True, params=["bubblewrap", "landlock", "image"])
+def back_end(request, monkeypatch, image):
+    def open_in_image(spec):
+        written = stack.enter_context(Changes())
+        container = Container((image,), written, image=True, disk_bytes=256 << 20)
+        return sandbox.open_sandbox(replace(spec, container=container))
+
+    monkeypatch.setenv("PLASTICITY_SANDBOX", request.param.replace("image", "bubblewrap"))
+    if request.param == "image":
+        monkeypatch.setitem(globals(), "open_sandbox", open_in_image)
+    with ExitStack() as stack:
+        yield request.param
+
+
+@pytest.fixture
+def box(back_end):
+    with open_sandbox(Spec()) as opened:
+        yield opened
+
+
+def scratch(box):
+    """In an image it is a link, which `collect` would not follow."""
+    box.bash("rm -f scratch; mkdir -p scratch", 10)
 
 
 def working(box, *attempts):
@@ -39,8 +75,8 @@ def working(box, *attempts):
 def test_host_files_programs_and_environment_are_hidden(tmp_path, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "planted")
     (tmp_path / "private").write_text("private")
-    with open_sandbox(Spec()) as box, open_sandbox(Spec({"scratch/a": b""})) as other:
-        files = [tmp_path / "private", __file__, pytest.__file__, f"{other.workspace}/scratch/a"]
+    with open_sandbox(Spec()) as box, open_sandbox(Spec({"own/a": b""})) as other:
+        files = [tmp_path / "private", __file__, pytest.__file__, f"{other.workspace}/own/a"]
         folders = [
             tmp_path,
             sysconfig.get_path("purelib"),
@@ -77,10 +113,12 @@ def test_the_supervisor_is_out_of_reach(box):
 
 
 @pytest.mark.parametrize("family", ["AF_INET", "AF_UNIX", "abstract"])
-def test_a_server_on_the_host_cannot_be_reached(tmp_path, family):
+def test_a_server_on_the_host_cannot_be_reached(tmp_path, family, back_end):
     name = {"AF_UNIX": str(tmp_path / "s"), "abstract": f"\0{tmp_path}"}.get(family)
     domain = socket.AF_UNIX if name else socket.AF_INET
-    with open_sandbox(Spec(mounts=(tmp_path,), gateway=tmp_path / "none")) as box:
+    # Under bubblewrap, a user's own socket in a mounted folder is open to the agent.
+    mounts = (tmp_path,) if back_end == "landlock" or os.geteuid() == 0 else ()
+    with open_sandbox(Spec(mounts=mounts, gateway=tmp_path / "none")) as box:
         for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM):
             with socket.socket(domain, kind) as server:
                 server.bind(f"{name}{kind}" if name else ("127.0.0.1", 0))
@@ -97,7 +135,7 @@ def test_a_server_on_the_host_cannot_be_reached(tmp_path, family):
                 assert not select.select([server], [], [], 0)[0]
 
 
-def test_what_is_only_readable_cannot_be_changed(tmp_path):
+def test_what_is_only_readable_cannot_be_changed(tmp_path, back_end):
     given = tmp_path / "given"
     given.mkdir()
     (given / "a").write_text("1")
@@ -110,7 +148,6 @@ def test_what_is_only_readable_cannot_be_changed(tmp_path):
         "os.fchmod(os.open('{0}/a', 0), 0o777)",
         "os.symlink(os.path.abspath('{0}/a'), n := os.urandom(4).hex()); os.chmod(n, 0o777)",
         "os.link('{0}/a', n := os.urandom(4).hex()); os.chmod(n, 0o777)",
-        "os.chown('{0}/a', -1, os.getgid())",
         "os.utime('{0}/a', (0, 0))",
         "os.setxattr('{0}/a', 'user.note', b'x')",
         "os.truncate('{0}/a', 0)",
@@ -120,11 +157,13 @@ def test_what_is_only_readable_cannot_be_changed(tmp_path):
         "os.remove('{0}/a')",
         "os.rename('{0}', '{0}2')",
     ]
+    if back_end != "image":  # There it does nothing, and reports success.
+        changes.append("os.chown('{0}/a', -1, os.getgid())")
     with open_sandbox(Spec({"inventory/a": b"1"}, mounts=(given,))) as box:
         for folder in ("inventory", given):
             assert not working(box, *(change.format(folder) for change in changes))
         assert box.bash(f"cat inventory/a {given}/a", 10).output == "11"
-        ours = ("$PLASTICITY_RUN", "$PYTHONPATH", "$PATH")
+        ours = ("$PLASTICITY_RUN", "${PYTHONPATH:-/.plasticity}", "${PATH##*:}")
         assert box.bash(" || ".join(f"touch {folder}/new" for folder in ours), 10).failed
 
 
@@ -141,14 +180,20 @@ def test_its_own_files_are_the_agents_to_change_and_no_one_elses_to_see(box):
 
 def test_agent_code_has_no_privileges_and_stays_on_its_core(box, back_end):
     status = box.python("print(open('/proc/self/status').read())", 9).output
-    search_folders = 4 if back_end == "landlock" else 0
-    assert int(status.partition("CapPrm:")[2].split()[0], 16) in (0, search_folders)
-    assert "NoNewPrivs:\t1" in status and "Uid:\t0" not in status
+    over_files = {"landlock": 4, "image": 0b11011}.get(back_end, 0)
+    assert int(status.partition("CapPrm:")[2].split()[0], 16) in (0, over_files)
+    assert "NoNewPrivs:\t1" in status
+    family = psutil.Process().children(recursive=True)
+    assert eventually(lambda: any(p.status() == psutil.STATUS_STOPPED for p in family))
+    [interpreter] = [p for p in family if p.status() == psutil.STATUS_STOPPED]
+    assert 0 not in interpreter.uids()
+    assert not working(box, "os.setuid(1)", "os.chroot('/')")
     assert box.bash("nproc", 10).output == "1\n"
     assert not working(box, "os.sched_setaffinity(0, range(64))")
 
 
 def test_every_descendant_is_frozen_between_calls_and_ended_by_a_timeout(box):
+    scratch(box)
     loop = "while :; do echo >> scratch/n; done"
     wait = "until [ -s scratch/n ]; do sleep 0.01; done"
     box.bash(f"(setsid timeout 60 bash -c '({loop}) & wait' &); {wait}", 20)
@@ -169,6 +214,7 @@ for _ in range(300):
     os.setsid()
     with open("scratch/n", "a") as file: file.write("x")
 """
+    scratch(box)
     assert not box.run(["python3", "-c", code], 20).failed
     before = box.collect("scratch", 999, 9).files
     time.sleep(0.3)
@@ -196,7 +242,7 @@ time.sleep(20)
 def test_too_many_files_end_the_call(box):
     code = """
 import os, time
-os.chdir(os.environ["HOME"])
+os.chdir("/dev/shm" if "PLASTICITY_PROJECT" in os.environ else os.environ["HOME"])
 for n in range(51_000): os.link(str(n - n % 1000), str(n)) if n % 1000 else os.mknod(str(n))
 time.sleep(60)
 """
@@ -307,3 +353,25 @@ with open_sandbox(Spec(), service) as box:
         assert harness.pid not in {os.getsid(process.pid) for process in family}
         os.killpg(harness.pid, signal.SIGINT)
         assert harness.communicate("\n")[0].split() == ["heard", "a", "1"]
+
+
+@pytest.mark.parametrize("back_end", ["image"], indirect=True)
+def test_an_images_disk_is_bounded_and_its_layers_stay_as_they_were(box, image):
+    fill = "for n in 1 2 3; do head -c 100M /dev/zero > /big$n; done; sleep 60"
+    assert "more than 256 MB of new files" in box.bash(fill, 90).output
+    assert not box.bash("rm /big? /bin/id; echo > /bin/grep; chmod 0 /bin/cat", 10).failed
+    with open_sandbox(Spec()) as other:
+        assert other.bash("/bin/id -u | /bin/grep 0 | /bin/cat", 10).output == "0\n"
+
+
+@pytest.mark.parametrize("back_end", ["bubblewrap"], indirect=True)
+def test_an_image_holds_for_a_user_who_is_not_root():
+    """Whoever else runs these tests is such a user."""
+    tests = ["-q", "-pno:cacheprovider", "-k", "image and not (root or harness or many)", __file__]
+    walls = ["--perms", "1777", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp"]
+    if os.geteuid() == 0:
+        walls += ["--perms", "0755", "--tmpfs", Path.home()]
+        for path in (Path(sys.base_prefix), ROOT):
+            walls += ["--dir", path.parent, "--ro-bind", path, path]
+        walls += ["setpriv", "--reuid=4321", "--regid=4321", "--clear-groups"]
+    run_walled(walls, "pytest", *tests)

@@ -76,7 +76,8 @@ class Batch:
         setting = setup.sandbox, setup.preload, player.harness.install
         async with player.game_executor.open(GameSession, player.task, case, *setting) as session:
             opening = await session.call(GameSession.opening)
-            budgets = limits.max_calls, limits.tool_seconds, limits.episode_seconds
+            seconds = filter(None, [limits.episode_seconds, player.task.time_limit(case)])
+            budgets = limits.max_calls, limits.tool_seconds, min(seconds, default=None)
             for_chat = opening.legal, setup.examples, player.task.takes_prose
             watch = player.forfeits
             job = Job(

@@ -93,6 +93,7 @@ def system_prompt(
         instructions=instructions,
         board=board,
         keeps_points=task.keeps_points,
+        own_tools=task.needs_tools,
         prose=task.takes_prose,
         **values,
     )

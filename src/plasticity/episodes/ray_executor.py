@@ -8,7 +8,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
@@ -21,12 +21,14 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from plasticity.episodes.executor import MOST_THREADS, Handle, S
 from plasticity.episodes.ray_node import Node
 from plasticity.errors import InputError, InterruptedEpisodeError, StoppedError
+from plasticity.sandbox import layers
 from plasticity.store.records import Manifest
 
 SURVEY_SECONDS = 5
 HEAD_SECONDS = 20
 """A head that is silent for this long is taken for lost."""
 PATIENCE_SECONDS = 30 * 60
+CHUNK_BYTES = 8 << 20
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ class Worker:
     cpus: int
     jobs: int = 0
     ready: bool = False
+    deliveries: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    """The layers that it has been sent."""
 
     @contextmanager
     def busy(self) -> Iterator[None]:
@@ -73,7 +77,7 @@ class RayExecutor:
         worker, number = await self._least_busy(), next(self.numbers)
         with worker.busy():
             try:
-                await self._ask(worker, "open", number, kind, *args)
+                await self._open(worker, number, kind, *args)
                 yield Handle(partial(self._ask, worker, "call", number))
             finally:
                 with suppress(InterruptedEpisodeError):
@@ -92,6 +96,33 @@ class RayExecutor:
             chore.cancel()
         if self.owns_connection:
             ray.shutdown()
+
+    async def _open(self, worker: Worker, *args: Any) -> None:
+        """A node is sent each layer that it turns out to lack, once."""
+        sent = set()
+        while True:
+            try:
+                await self._ask(worker, "open", *args)
+                return
+            except layers.MissingLayerError as error:
+                if (layer := error.layer) in sent:
+                    worker.deliveries.pop(layer, None)  # its cache was cleared
+                    raise
+            sent.add(layer)
+            if layer not in worker.deliveries:
+                worker.deliveries[layer] = asyncio.create_task(self._deliver(worker, layer))
+                self.chores.append(worker.deliveries[layer])
+            await asyncio.shield(worker.deliveries[layer])
+
+    async def _deliver(self, worker: Worker, layer: str) -> None:
+        chunks = layers.packed(layer, CHUNK_BYTES)
+        try:
+            while chunk := await asyncio.to_thread(next, chunks, b""):
+                await self._ask(worker, "receive", layer, chunk)
+            await self._ask(worker, "receive", layer, b"")
+        except InterruptedEpisodeError:
+            self._drop(worker)  # with the part that it has
+            raise
 
     async def _ask(self, worker: Worker, method: str, *args: Any) -> Any:
         try:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import random
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from importlib.metadata import version
 from typing import Any
 
@@ -12,6 +12,7 @@ from plasticity import sandbox
 from plasticity.agents import registry
 from plasticity.episodes.executor import Handle, LocalExecutor
 from plasticity.errors import InputError
+from plasticity.sandbox import layers
 from plasticity.store.records import Manifest
 from plasticity.tasks.registry import BUILT_IN, load_task
 
@@ -25,6 +26,7 @@ class Node:
         os.sched_setaffinity(os.getpid(), random.sample(allowed, min(cpus, len(allowed))))
         self.local = LocalExecutor()
         self.sessions: dict[int, tuple[asyncio.Task[Handle[Any]], AsyncExitStack]] = {}
+        self.arrivals: dict[str, layers.Arrival] = {}
         _require_same("plasticity", version("agent-plasticity"), manifest.version)
         for spec in manifest.study.tasks:
             for path in filter(None, [spec.python_env, *spec.mounts]):
@@ -54,6 +56,16 @@ class Node:
             opening, stack = self.sessions.pop(number)
             await asyncio.wait([opening])
             await stack.aclose()
+
+    async def receive(self, layer: str, chunk: bytes) -> None:
+        """Take the next part of a layer. An empty one ends it."""
+        if layer not in self.arrivals:
+            self.arrivals[layer] = layers.Arrival(layer)
+        if chunk:
+            await asyncio.to_thread(self.arrivals[layer].add, chunk)
+        else:
+            with closing(self.arrivals.pop(layer)) as arrival:
+                await asyncio.to_thread(arrival.finish)
 
     async def compute(self, function: Callable[..., Any], *args: Any) -> Any:
         return await self.local.compute(function, *args)

@@ -75,6 +75,7 @@ class GameSession:
                 self.start = deepcopy(self.referee.state)
                 self.prompt = self.game.prompt()
                 spec = replace(spec, files=spec.files | under("scratch", self.game.files()))
+                spec = replace(spec, container=self.game.container())
             self._spec = spec
             if install:
                 # It needs Linux, which a game that runs no agent code does not.

@@ -88,7 +88,9 @@ def undo(changes: Path, names: Collection[str]) -> None:
     undo_where(changes, names.__contains__, above.__contains__)
 
 
-def undo_where(changes: Path, unwanted: Callable[[str], bool], enter: Callable[[str], bool]) -> None:
+def undo_where(
+    changes: Path, unwanted: Callable[[str], bool], enter: Callable[[str], bool]
+) -> None:
     """Take back the changes to unwanted paths, looking only in the folders to `enter`."""
     _open_up(changes)
     for name, mode in walk(changes, enter):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serializer
 
+from plasticity.sandbox import Container
 from plasticity.store.records import Case, Cues, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.study import Settings, Split
 from plasticity.tasks.code_digest import UserSource
@@ -83,6 +84,10 @@ class Game(ABC):
         """What the scratch folder starts with."""
         return {}
 
+    def container(self) -> Container | None:
+        """A file system to work in, in place of the scratch folder and its `files`."""
+        return None
+
     def recordings(self) -> Files:
         """Files to store beside the episode, asked after `outcome`."""
         return {}
@@ -150,6 +155,22 @@ class Task(Settings):
     def private_paths(self) -> list[Path]:
         """Files with answers in them, beside the one that the task is named by."""
         return []
+
+    def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
+        """What a run calls. Only a task that gets each lineage's cases ready needs its own."""
+        return self.prepare(seed, needed)
+
+    def starting_inventory(self, harness: str) -> Files:
+        """What an agent starts from, if the study gives it no `inventory`."""
+        return {}
+
+    def time_limit(self, case: Case) -> float | None:
+        """A case's own limit on the episode, in seconds."""
+        return None
+
+    def source_tree(self, case: Case) -> str | None:
+        """A folder that a learner may read for a training case: a layer's name, then a path."""
+        return None
 
     def self_test(self) -> list[str]:
         """Problems found by tests that are too slow for `prepare`, for `plasticity check`."""

@@ -1,7 +1,7 @@
 """Claude Code."""
 
 from plasticity.agents.contract import Job
-from plasticity.agents.programs import skills
+from plasticity.agents.programs import project, skills
 from plasticity.agents.programs.harness import A_WEEK_MS, DUMMY_KEY, Program, Role
 from plasticity.agents.programs.process import Launch
 from plasticity.store.records import Files, ToolCall
@@ -9,15 +9,22 @@ from plasticity.store.records import Files, ToolCall
 INSTRUCTION_CHARACTERS = 40_000
 """Past this, Claude Code warns that the file harms its work."""
 
-# The inventory stands in the new home, and project files are off, so that nothing loads twice.
-SCRIPT = """
-mkdir ~/.claude
-ln -s "$GIVEN/skills" ~/.claude/skills
-if [ "$PLASTICITY_ROLE" = act ]; then ln -s "$PWD/inventory/CLAUDE.md" ~/.claude/; fi
+# The inventory stands in the new home. Only that is read, unless there is a project.
+SCRIPT = f"""{project.ENTER}
+if [ -n "${{PLASTICITY_PROJECT:-}}" ]; then
+    export CLAUDE_CONFIG_DIR=$PWD/.claude CLAUDE_CODE_TMPDIR=$PWD/.claude/tmp IS_SANDBOX=1
+    enter_project "$CLAUDE_CONFIG_DIR" CLAUDE.md .claude/skills ~/.claude/skills
+    set -- --setting-sources user,project "$@"
+else
+    mkdir ~/.claude
+    ln -s "$GIVEN/skills" ~/.claude/skills
+    if [ "$PLASTICITY_ROLE" = act ]; then ln -s "$PWD/inventory/CLAUDE.md" ~/.claude/; fi
+    set -- --setting-sources user "$@"
+fi
 export ANTHROPIC_BASE_URL=$PLASTICITY_GATEWAY
 exec "$CLI" --print --append-system-prompt-file "$GIVEN/system.md" "$@"
 """
-OPTIONS = """--no-session-persistence --setting-sources user --strict-mcp-config
+OPTIONS = """--no-session-persistence --strict-mcp-config
 --permission-mode bypassPermissions --disallowedTools WebSearch,WebFetch"""
 ENVIRONMENT = {
     "ANTHROPIC_API_KEY": DUMMY_KEY,

@@ -3,7 +3,7 @@
 import json
 
 from plasticity.agents.contract import Job
-from plasticity.agents.programs import skills
+from plasticity.agents.programs import project, skills
 from plasticity.agents.programs.harness import A_WEEK_MS, DUMMY_KEY, Program, Role
 from plasticity.agents.programs.process import Launch
 from plasticity.store.records import Files
@@ -15,12 +15,20 @@ MOST_SKILLS = 100
 LISTING_BYTES = 20_000
 
 # Codex will not put its helper programs under the temporary folder, so it is told of another.
-SCRIPT = """
-export TMPDIR=~/tmp
-mkdir ~/.codex ~/.agents $TMPDIR
-cp "$GIVEN/config.toml" ~/.codex/
-ln -s "$GIVEN/skills" ~/.agents/skills
-if [ "$PLASTICITY_ROLE" = act ] && [ -f inventory/AGENTS.md ]; then ln -s inventory/AGENTS.md .; fi
+SCRIPT = f"""{project.ENTER}
+if [ -n "${{PLASTICITY_PROJECT:-}}" ]; then
+    export CODEX_HOME=$PWD/.codex
+    enter_project "$CODEX_HOME" AGENTS.md .agents/skills
+    cp "$GIVEN/config.toml" "$CODEX_HOME/"
+else
+    export TMPDIR=~/tmp
+    mkdir ~/.codex ~/.agents $TMPDIR
+    cp "$GIVEN/config.toml" ~/.codex/
+    ln -s "$GIVEN/skills" ~/.agents/skills
+    if [ "$PLASTICITY_ROLE" = act ] && [ -f inventory/AGENTS.md ]; then
+        ln -s inventory/AGENTS.md .
+    fi
+fi
 exec "$CLI" exec -c "model_providers.gateway.base_url='$PLASTICITY_GATEWAY/v1'" "$@" -
 """
 OPTIONS = "--skip-git-repo-check --ephemeral --sandbox danger-full-access"

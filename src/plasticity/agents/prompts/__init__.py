@@ -25,12 +25,13 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
         "notes",
         "tools",
         "keeps_points",
+        "own_tools",
         "prose",
     ),
-    "reflect": ("agent", "limits", "instructions", "imports", "board"),
+    "reflect": ("agent", "limits", "instructions", "imports", "board", "own_tools"),
 }
 
-RECORDED_AS = {"b9c499100f6d7280": "7ed73ba094ed0de2", "6a4020be297106b5": "913c3c4570b954d5"}
+RECORDED_AS = {"8ff57125d005f662": "7ed73ba094ed0de2", "6c7a6eb1140f58e5": "913c3c4570b954d5"}
 """Built-in prompts that only say an earlier one more plainly keep its digest, so runs go on."""
 
 

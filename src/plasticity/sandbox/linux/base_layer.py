@@ -29,6 +29,7 @@ PYTHON_SITES = (
     "*/*/lib/python3*/site-packages",
     "*/*/*/*/lib/python3*/site-packages",
 )
+GLIBC = "libc.so.6 libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1 libutil.so.1"
 STARTUP = (
     "import os; 'PLASTICITY_STARTUP' in os.environ and "
     "exec(compile(open(os.environ['PLASTICITY_STARTUP']).read(), '<startup>', 'exec'), {})"
@@ -100,7 +101,7 @@ def _make(
     for name in ("root", "tmp", "var/tmp", "logs/agent", "logs/artifacts", "logs/verifier"):
         (root / name).mkdir(parents=True)
     _link(root / "usr/local/bin/game", f"{RUNTIME}/extras/fallback/game")
-    _add_libraries(root, "" if image else "usr/")
+    _add_libraries(root, image)
     paths = [STARTUP, f"{RUNTIME}/extras/client", f"{workspace}/inventory", workspace]
     for site in sites:
         _write(root / site / "zz-plasticity.pth", "\n".join(paths))
@@ -118,11 +119,15 @@ def _make(
     return root
 
 
-def _add_libraries(root: Path, prefix: str) -> None:
-    """The coding CLIs need glibc, which Alpine and `scratch` lack."""
-    libraries = host.libraries()
+def _add_libraries(root: Path, image: bool) -> None:
+    """An image gets only the C library: the coding CLIs need it, and Alpine has another."""
+    libraries, prefix = host.libraries(), "" if image else "usr/"
     folder = str(libraries.folder).removeprefix("/usr").lstrip("/")
-    _link(root / f"{prefix}{folder}", f"{RUNTIME}/system")
+    if image:
+        for name in (*GLIBC.split(), libraries.loader.name):
+            _link(root / folder / name, f"{RUNTIME}/system/{name}")
+    else:
+        _link(root / prefix / folder, f"{RUNTIME}/system")
     for loader in host.loaders():
         if str(loader.parent) != f"/{folder}":
             target = f"{RUNTIME}/system/{libraries.loader.name}"

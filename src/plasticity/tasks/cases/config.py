@@ -45,10 +45,10 @@ class _Solution(_Table):
 
 class _Environment(_Table):
     docker_image: str | None = None
-    workdir: str | None = Field(None, pattern="^/")
+    workdir: str | None = Field(default=None, pattern="^/")
     env: dict[str, str] = {}
     skills_dir: str | None = None
-    cpus: float = Field(1, gt=0)
+    cpus: float = Field(default=1, gt=0)
     memory_mb: Megabytes | None = None
     storage_mb: Megabytes | None = None
     network_mode: str | None = None

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from plasticity import sandbox
 from plasticity.errors import InputError, InterruptedEpisodeError
@@ -56,7 +56,7 @@ class Environment(Record):
         return [layers.path(layer) for layer in self.layers]
 
     def container(self, written: Path, *above: str | Path, network: bool = False) -> Container:
-        settings = dict(self) | {"layers": (*self.layers, *above)}
+        settings: dict[str, Any] = dict(self) | {"layers": (*self.layers, *above)}
         return Container(changes=written, network=network, **settings)
 
 
@@ -79,7 +79,11 @@ class Host:
         return Spec(python_env=self.python_env, mounts=self.mounts, container=container)
 
     def run(
-        self, container: Container, script: str, seconds: float, env: Mapping[str, str] | None = None
+        self,
+        container: Container,
+        script: str,
+        seconds: float,
+        env: Mapping[str, str] | None = None,
     ) -> Result:
         with open_sandbox(self.spec(container)) as box:
             return run_script(box, script, seconds, env or {})

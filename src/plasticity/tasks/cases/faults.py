@@ -48,7 +48,7 @@ def fetches(scripts: dict[str, str]) -> bool:
 
 @dataclass(frozen=True)
 class Tests:
-    """A message proves nothing alone, since the work can print or cause any. The tests must agree."""
+    """A message proves nothing alone, since the work can cause any. The scripts must agree."""
 
     scripts: dict[str, str]
     is_the_agents: Callable[[str], bool]
@@ -71,7 +71,11 @@ class Tests:
         for fixture in self._theirs(_NO_FIXTURE, output):
             yield f"need the fixture {fixture}, which pytest does not have"
         for name in self._theirs(_NO_NAME, output):
-            if any(_undefined(name, *script) for script in self.scripts.items()):
+            inline = re.search(
+                rf'File "<(string|stdin)>".*\n( {{4}}.*\n)*NameError.*{name}', output
+            )
+            scripts = (pair for pair in self.scripts.items() if inline or pair[0].endswith(".py"))
+            if any(_undefined(name, *script) for script in scripts):
                 yield f"have an error of their own: {name} is not defined"
         if _BAD_SYNTAX.search(output) and not all(map(self._parses, self.scripts)):
             yield "have a syntax error"

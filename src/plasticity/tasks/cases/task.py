@@ -20,7 +20,7 @@ from plasticity.tasks.cases.folder import Entry, read_entries
 from plasticity.tasks.cases.progress import Progress
 from plasticity.tasks.cases.trial import Trial, try_case
 from plasticity.tasks.cases.verifier import Scripted
-from plasticity.tasks.cases.work import WHERE, Assignment, WorkTask
+from plasticity.tasks.cases.work import Assignment, WorkTask
 from plasticity.tasks.contract import Deal
 from plasticity.tasks.pool import ItemPool
 
@@ -46,7 +46,9 @@ class Cases(WorkTask):
         image = self.image
         source = layers.digest_of(image.parent) if isinstance(image, Path) else image or ""
         options = self.model_dump(include={"tools", "setup", "network"})
-        return _Pool(self.path, source, layers.name_for(self.version, source, options, self.host.version))
+        return _Pool(
+            self.path, source, layers.name_for(self.version, source, options, self.host.version)
+        )
 
     @property
     def _cases(self) -> _Pool:
@@ -54,7 +56,7 @@ class Cases(WorkTask):
         return self.pool
 
     def instructions(self) -> str:
-        where = WHERE.format(place="`/app`, unless the instruction or the image says otherwise")
+        where = self.explain("`/app`, unless the instruction or the image says otherwise")
         return f"{self.description}\n\nEach episode gives an instruction. {where}".strip()
 
     def engines(self) -> dict[str, str]:
@@ -78,7 +80,9 @@ class Cases(WorkTask):
             for split, count in needed.items()
             if count
         ]
-        self._try_all([entry for deal in last for entry in islice(self._walk(deal), deal.serial + 1)])
+        self._try_all(
+            [entry for deal in last for entry in islice(self._walk(deal), deal.serial + 1)]
+        )
         for deal in last:
             self._draw(deal)  # It goes on to the cases that replace broken ones.
         trials = self._cases.trials.items()

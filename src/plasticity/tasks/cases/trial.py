@@ -47,7 +47,7 @@ def try_case(task: WorkTask, entry: folder.Entry, common: str) -> Trial:
         assignment = _assignment(task, entry.folder, config)
         assignment, untouched = _prove(task.host, assignment, entry.folder / "solution", config)
     except (BrokenCaseError, images.BuildError) as error:
-        # A broken case is tried again, since its cause may be mended. A flaky one might pass by luck.
+        # A broken case is tried again, as it may be mended. A flaky one could pass by luck.
         if isinstance(error, FlakyCaseError):
             layers.remember(name, {"problem": str(error)})
         return Trial(problem=str(error))
@@ -79,7 +79,9 @@ def _environment(task: WorkTask, source: Path, config: Config, instruction: str)
     for name in COMPOSE_FILES:
         if (source / name).exists():
             raise BrokenCaseError(f"it has a {name}, and the sandbox runs no services")
-    if dockerfile.exists() and re.search(rb"(?im)^\s*ENTRYPOINT\s+(?!\[\s*\])", dockerfile.read_bytes()):
+    if dockerfile.exists() and re.search(
+        rb"(?im)^\s*ENTRYPOINT\s+(?!\[\s*\])", dockerfile.read_bytes()
+    ):
         raise BrokenCaseError("its Dockerfile has an ENTRYPOINT, which the sandbox does not run")
     own = asked.docker_image or (dockerfile if dockerfile.exists() else None)
     if image := own or task.image:
@@ -100,7 +102,9 @@ def _environment(task: WorkTask, source: Path, config: Config, instruction: str)
         environment.disk_bytes = asked.storage_mb << 20
     if source.is_dir() and not dockerfile.exists():
         environment = environment.plus(folder.files_layer(source, environment.workdir))
-    return environment.plus(task.host.set_up(environment, task.setup)) if task.setup else environment
+    return (
+        environment.plus(task.host.set_up(environment, task.setup)) if task.setup else environment
+    )
 
 
 def _prove(host: Host, case: Scripted, solution: Path, config: Config) -> tuple[Scripted, float]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo
 
 from plasticity.sandbox import Container, changes, host_tools, layers
-from plasticity.store.records import Case, Files, Grade, Outcome, Play, Record, Review
+from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Record, Review
 from plasticity.tasks.cases.environment import Environment, Host
 from plasticity.tasks.cases.testing import Verdict
 from plasticity.tasks.contract import Game
@@ -22,6 +22,7 @@ The files to work on are in {place}. Your shell may start elsewhere, so `cd` fir
 `inventory/` and `scratch`, which is a link to it. When the work is finished, submit the action \
 "done". Tests that you cannot see then run on the files as you left them, without your inventory \
 or any process that you started. The programs and packages of the work are in the shell."""
+NO_NETWORK = "There is no network."
 
 
 def _network(value: object) -> object:
@@ -66,6 +67,10 @@ class WorkTask(Pooled):
     version: ClassVar[str] = "2"
     needs_tools: ClassVar[bool] = True
     keeps_points: ClassVar[bool] = True
+    cues = Cues(
+        kinds={"tests_unfinished": r"\b(hang|hung|time ?out|timed out|infinite loop)"},
+        outcomes=["no_change", "tests_failed", "partly_right"],
+    )
     failures: ClassVar[Mapping[str, str]] = {
         "no_change": "the files were handed in as they were given",
         "tests_failed": "the tests gave no marks",
@@ -89,8 +94,10 @@ class WorkTask(Pooled):
     def host(self) -> Host:
         return Host(self.python_env, self.mounts, self.tools)
 
-    def has_network(self) -> bool:
-        return self.network == "agent"
+    def explain(self, place: str) -> str:
+        """The part of the instructions that says where the work is, and how it is judged."""
+        network = "HTTP_PROXY leads to the network." if self.network == "agent" else NO_NETWORK
+        return f"{WHERE.format(place=place)} {network}"
 
     def start(self, case: Case) -> Game:
         return Work(self.assignment.model_validate(case.setup), self.host)
@@ -121,7 +128,9 @@ class Work(Game):
 
     def prompt(self) -> str:
         seconds = self.assignment.agent_seconds
-        return self.assignment.instruction + (f"\n\nYou have {seconds:g} seconds." if seconds else "")
+        return self.assignment.instruction + (
+            f"\n\nYou have {seconds:g} seconds." if seconds else ""
+        )
 
     def state(self) -> dict[str, Any]:
         return {"instruction": self.assignment.instruction, "done": self.done}
