@@ -109,6 +109,33 @@ def test_a_program_that_always_crashes_stops_the_run_with_its_traceback(tmp_path
     assert not forfeits(Run(tmp_path))
 
 
+def test_a_program_that_starts_to_crash_later_stops_the_run_too(tmp_path):
+    agent = program("ask(); assert 'win' in seen[0][1], 'out of order'; win()")
+    with (
+        ModelServer(lambda _: Reply("win" if len(server.requests) == 1 else "no")) as server,
+        pytest.raises(StoppedError, match=r"(?s)8 games in a row.*out of order"),
+    ):
+        run(server, tmp_path, task=games(12), agent=agent, concurrency=1)
+    assert [score for _, _, score, _ in scores(Run(tmp_path))[0]] == [100]
+
+
+def test_a_program_that_fails_after_a_long_pause_plays_again(tmp_path, monkeypatch):
+    agent = program("ask(); assert 'win' in seen[0][1]; win()")
+    with ModelServer(lambda _: Reply("win" if len(server.requests) > 1 else "late")) as server:
+        monkeypatch.setattr("plasticity.clock.long_pauses", lambda: min(len(server.requests), 1))
+        assert not forfeits(run(server, tmp_path, task=games(1), agent=agent))
+
+
+def test_a_learner_that_is_refused_stops_the_run(tmp_path):
+    agent = {"harness": "chat", "learner": "playbook"}
+    with (
+        ModelServer(lambda r: Reply("1") if len(server.requests) == 1 else REFUSAL) as server,
+        pytest.raises(StoppedError, match="I cannot help with that"),
+    ):
+        run(server, tmp_path, task=games(1), agent=agent, rounds=1)
+    assert (len(Run(tmp_path).lineages()[0].checkpoints()), len(server.requests)) == (1, 3)
+
+
 def test_a_program_that_crashes_or_kills_itself_once_forfeits_and_its_output_is_kept(
     tmp_path, caplog
 ):

@@ -94,7 +94,8 @@ class Batch:
             play = finished.play
             play.faults += ending.faults
             forfeit = None if finished.over else ending.forfeit
-            reason, words = cause(forfeit, ending, has_tools=player.agent.harness != "chat")
+            has_tools = player.agent.harness not in ("chat", "command")
+            reason, words = cause(forfeit, ending, has_tools)
             if ending.output:
                 finished.attachments[PROGRAM_OUTPUT] = ending.output.encode(errors="replace")
             episode = Episode(

@@ -9,8 +9,7 @@ from plasticity.store.records import Forfeit, Transcript
 QUOTED_CHARACTERS = 600
 _CALL_AS_TEXT = re.compile(
     r"<tool_call|<function[=_]|<invoke |\[TOOL_CALLS\]|<\|python_tag\|>|<.tool.calls?.begin"
-    r"""|["'](name|tool)["']\s*:.{0,200}["'](arguments|parameters|input)["']\s*:"""
-    r"|\bsubmit_action\(",
+    r"""|["'](name|tool)["']\s*:.{0,200}["'](arguments|parameters|input)["']\s*:""",
     re.DOTALL,
 )
 _CHAT = 'or set harness = "chat", which needs no tools'

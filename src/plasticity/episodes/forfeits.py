@@ -19,6 +19,8 @@ from plasticity.store.run import Run
 
 IN_A_ROW = 4
 """So many forfeits in doubt, with no game finished since, stop the run."""
+LATER_CRASHES = 8
+"""It takes so many crashes of a program that has played before, and that may be merely flaky."""
 TOOLLESS_REPLIES, TOOLLESS_IN_ONE_GAME = 12, 3
 """So many replies, with no tool call yet in any game, stop it without waiting for the forfeits."""
 ALWAYS_IN_DOUBT: tuple[Reason, ...] = ("refusal", "blocked", "text_calls")
@@ -31,8 +33,9 @@ log = logging.getLogger(__name__)
 class ForfeitWatch:
     """Follows one agent's games on one task, in all its lineages.
 
-    A forfeit is in doubt until the agent has finished a game, and a refusal until a later request
-    is answered. While the games in flight could make a run of those, no other game starts.
+    A forfeit is in doubt until the agent has finished a game, a crash until it finishes another,
+    and a refusal until a later request is answered. While the games in flight could make a run of
+    those, no other game starts.
     """
 
     def __init__(self, run: Run, agent: str, task: str, keeps_points: bool) -> None:
@@ -40,7 +43,6 @@ class ForfeitWatch:
         self._run, self._agent, self._task = run, agent, task
         self._folder = run.lineage(agent, task).path.parent
         self._doubts = Doubts.read(self._folder)
-        self._in_a_row = len(self._doubts.suspects)
         self._in_flight = self._toolless_replies = self._refused_reflections = 0
         self._called_a_tool = self._shown_crash = False
         self._changed = asyncio.Event()
@@ -70,7 +72,7 @@ class ForfeitWatch:
     async def settled(self) -> None:
         """Wait while the games in flight may yet show a fault, and raise if they do."""
         self._decide_if_due()
-        while self._in_a_row and self._in_flight and self._in_a_row + self._in_flight >= IN_A_ROW:
+        while self._in_flight and self._would_stop(more=self._in_flight):
             await self._changed.wait()
         if self._stop:
             raise self._stop
@@ -109,10 +111,10 @@ class ForfeitWatch:
             place = checkpoint.path.relative_to(self._folder).as_posix()
             suspect = Suspect(checkpoint=place, episode=episode, reason=reason, time=time.time())
             doubts.suspects.append(suspect)
-            self._in_a_row += 1
+            doubts.in_a_row += 1
             doubts.save(self._folder)
             return
-        self.proven, self._in_a_row = self.proven or not reason, 0
+        self.proven, doubts.in_a_row = self.proven or not reason, 0
         if doubts.suspects or (doubts.stopped_for and not self._stop):
             asked = max((turn.time - turn.seconds for turn in transcript.turns), default=None)
             doubts.suspects = [
@@ -129,7 +131,10 @@ class ForfeitWatch:
 
         Raises instead where that would cost the agent a round of learning with nobody told.
         """
-        reason, said = cause(ending.forfeit or "quit", ending, has_tools=True)
+        harness = next(
+            agent.harness for agent in self._run.study.agents if agent.name == self._agent
+        )
+        reason, said = cause(ending.forfeit or "quit", ending, has_tools=harness != "command")
         if reason is None or reason not in ("crash", *ALWAYS_IN_DOUBT):
             self._refused_reflections = 0
             return []
@@ -157,8 +162,16 @@ class ForfeitWatch:
         return not episode.forfeit or (self._keeps_points and episode.moves > 0)
 
     def _in_doubt(self, reason: Reason) -> bool:
-        always = reason in ALWAYS_IN_DOUBT
+        always = reason in ("crash", *ALWAYS_IN_DOUBT)
         return reason not in self._doubts.accepted and (always or not self.proven)
+
+    def _would_stop(self, more: int = 0) -> bool:
+        """Whether the forfeits in a row are enough, with so many more of them."""
+        doubts = self._doubts
+        if not doubts.in_a_row:
+            return False
+        later_crashes = self.proven and all(game.reason == "crash" for game in doubts.suspects)
+        return doubts.in_a_row + more >= (LATER_CRASHES if later_crashes else IN_A_ROW)
 
     def _decide(self) -> None:
         try:
@@ -169,12 +182,12 @@ class ForfeitWatch:
 
     def _decide_if_due(self) -> None:
         doubts = self._doubts
-        due = self._in_a_row >= IN_A_ROW or (self._stop and doubts.suspects)
+        due = self._would_stop() or (self._stop and doubts.suspects)
         if self._in_flight or not due:
             return
         held = doubts.suspects
         hold(self._folder, held)
-        doubts.held, doubts.suspects, self._in_a_row = held, [], 0
+        doubts.held, doubts.suspects, doubts.in_a_row = held, [], 0
         reasons = [reason for reason, _ in Counter(game.reason for game in held).most_common()]
         example = next(game for game in held if game.reason == reasons[0])
         records = withdrawn_folder(Checkpoint(self._folder / example.checkpoint), example.episode)

@@ -38,6 +38,8 @@ class Doubts(Record):
 
     suspects: list[Suspect] = []
     """Those that no later game has cleared. They are still counted."""
+    in_a_row: int = 0
+    """How many of those have ended since any other game did."""
     held: list[Suspect] = []
     """Those that stopped the run. They are withdrawn, unless the user accepts them."""
     stopped_for: list[Reason] = []
