@@ -307,11 +307,12 @@ def main() -> None:
     tables = {table.__name__: table for table in (levers, families, short, misfits, settings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
-    parser.add_argument("--curves", type=int, default=1000, help="later tables use two fifths")
+    parser.add_argument("--curves", type=int, default=1000, help="for the first table")
     parser.add_argument("--seed", type=int, default=2)
     args = parser.parse_args()
     for name in args.tables or tables:
-        tables[name](Agents(args.curves if name == "levers" else args.curves * 2 // 5, args.seed))
+        fifths = {"levers": 5, "families": 2, "short": 2}.get(name, 1)
+        tables[name](Agents(args.curves * fifths // 5, args.seed))
 
 
 if __name__ == "__main__":

@@ -83,7 +83,8 @@ def check_scores(curve):
     scores = [point.score for point in curve.points]
     assert min(scores) - 1e-9 <= curve.end <= max(scores) + 1e-9
     assert curve.learning_cost == curve.points[-1].cost
-    if curve.gain.interval == (0, 0):  # the inventory never changed
+    if curve.flagged("unchanged"):
+        assert curve.gain.value == 0
         assert not curve.best.p_sat and not curve.forfeit_gain
         assert not any(one.payback_episodes for one in curve.deployment)
     else:

@@ -123,6 +123,9 @@ def describe_curve(
         result.start = metrics.start_score(curve)
     if gain := attempt(lambda: metrics.final_gain(curve)):
         result.gain, result.end = gain, metrics.end_score(curve)
+        if gain.interval == (0, 0):
+            message = "it ends with the inventory that it began with, so start and end are both "
+            result.flag("unchanged", message + "the mean of that inventory's games")
     result.flags += room_flags(curve, task)
     if spend := options.spend:
         result.gain_at_spend = attempt(lambda: metrics.gain_at(curve, spend))

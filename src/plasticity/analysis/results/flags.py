@@ -26,6 +26,7 @@ FlagKind = Literal[
     "no_room",
     "still_rising",
     "gain",
+    "unchanged",
     "late_collapse",
     "poor_fit",
     "forfeits",

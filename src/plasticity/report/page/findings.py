@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from plasticity.diagnosis import AgentDiagnosis, diagnose, judges
 from plasticity.diagnosis.records import ArtifactTimeline, Drop, Example, Tally
 from plasticity.experiments.records import Experiment
+from plasticity.metrics import Estimate
+from plasticity.report import headline
 from plasticity.report.charts.chart import GREY, Axis, Chart, Mark, score_axis
 from plasticity.report.charts.task_charts import SPLIT_NAMES, stacked
 from plasticity.report.groups import Lineup, link
@@ -51,13 +53,16 @@ class Findings:
         rows = [
             Row(
                 self.lineup.label(a.agent),
-                _rates(a) | {"Held-out gain": estimated(a.gain)},
+                _rates(a) | {"Held-out gain": estimated(self._gain(a))},
                 a.agent,
             )
             for a in self.agents
             if a.games
         ]
         return Table("Agent", rows)
+
+    def _gain(self, agent: AgentDiagnosis) -> Estimate | None:
+        return headline.gain(self.lineup.results.curve(agent.agent, agent.task))
 
     @property
     def origin(self) -> str:
