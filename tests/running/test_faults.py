@@ -137,6 +137,8 @@ def weather_the_storm(folder, disk):
     missed = len(server.bill) - sum(charge.used for charge in stormy.ledger.charges())
     assert 0 <= missed <= stops * CONCURRENCY
     print(f"{stops} stops with {codes[-9]} kills, in {time.monotonic() - began:.0f} s")
+    family = [psutil.Process(), *psutil.Process().children()]
+    print(f"{sum(sum(process.cpu_times()[:4]) for process in family):.0f} s of CPU")
     print(f"{missed} of {len(server.bill)} replies unrecorded")
     print(f"${found.billed_usd:.2f} of the server's ${bill:.2f}, under a cap of ${cap:.2f}")
 

@@ -15,15 +15,13 @@ import psutil
 from plasticity.cli import main
 
 PRELOADED = [
-    __name__,
     "plasticity.cli.progress",
     "plasticity.cli.summary",
-    "plasticity.models.clients.hosted",
     "plasticity.report.page.file",
-    "plasticity.running.start",
-    "plasticity.tasks.go.task",
-    "pydantic_ai.models.anthropic",
+    "tests.support.warm_go",
 ]
+PACKAGES = ("plasticity", "pydantic_ai", "tests", "pytest", "filelock", "genai_prices")
+"""Of these, all that the test's own process has imported is preloaded too."""
 
 
 def freeze(pid, seconds):
@@ -56,7 +54,8 @@ class Forked:
         self._screen, self._terminal = pty.openpty()
         self._closing = threading.Event()
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        loaded = [name for name in sys.modules if name.split(".")[0] in PACKAGES]
+        context.set_forkserver_preload(loaded + PRELOADED)
         given = list(map(str, arguments)), os.ttyname(self._terminal), environment
         self.process = context.Process(target=_command, args=given)
         self.process.start()

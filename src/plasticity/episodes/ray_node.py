@@ -13,6 +13,7 @@ from plasticity.agents import registry
 from plasticity.episodes.executor import Handle, LocalExecutor
 from plasticity.errors import InputError
 from plasticity.sandbox import layers
+from plasticity.store.mounts import mounts_digest
 from plasticity.store.records import Manifest
 from plasticity.tasks.registry import BUILT_IN, load_task
 
@@ -32,12 +33,12 @@ class Node:
             for path in filter(None, [spec.python_env, *spec.mounts]):
                 if not path.exists():
                     raise InputError(f"{path} does not exist")
+            wanted, found = manifest.tasks[spec.title].engines, mounts_digest(spec.mounts)
             if spec.name in BUILT_IN:
-                engines = load_task(spec, manifest.study.folder).engines()
-                wanted = manifest.tasks[spec.title].engines  # with a digest of any mounts
-                _require_same(spec.title, wanted | engines, wanted)
+                found |= load_task(spec, manifest.study.folder).engines()
+            _require_same(spec.title, wanted | found, wanted)
         for agent in manifest.study.agents:
-            for name, here in registry.versions(agent).items():
+            for name, here in (registry.versions(agent) | mounts_digest(agent.mounts)).items():
                 _require_same(agent.harness, here, manifest.agents[agent.name][name])
         return sandbox.require()
 

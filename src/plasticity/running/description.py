@@ -11,10 +11,10 @@ from plasticity.errors import InputError
 from plasticity.learning.registry import Loaded, load_learner
 from plasticity.learning.syntax import syntax_errors
 from plasticity.learning.validation import INVENTORY_BYTES, INVENTORY_FILES
-from plasticity.running.mounts import mounts_digest
 from plasticity.running.parent import Parent, find_parent, require_same_task
 from plasticity.store import design, files
 from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.mounts import mounts_digest
 from plasticity.store.records import FORMAT, Files, Limits, Manifest, TaskInfo
 from plasticity.store.trained import checkpoint_at, enclosing_run
 from plasticity.study import SPLITS, AgentSpec, Split, Study, TaskSpec

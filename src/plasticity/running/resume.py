@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from plasticity.errors import InputError
-from plasticity.running.mounts import MOUNTS
 from plasticity.store.integrity import require_whole
+from plasticity.store.mounts import MOUNTS
 from plasticity.store.records import Manifest
 from plasticity.store.run import Run
 from plasticity.study.model import ACCESS
