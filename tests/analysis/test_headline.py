@@ -11,11 +11,13 @@ import pytest
 from pytest import approx
 
 from plasticity.analysis.results.compare import compare
+from plasticity.analysis.results.flags import harder_task
 from plasticity.analysis.results.overview import results
 from plasticity.report import write_report
 from plasticity.report.exports.spreadsheets import export_csv
 from plasticity.store.design import Decision
 from plasticity.store.run import Run
+from plasticity.tasks.registry import BUILT_IN
 from tests.support.synthetic import Player, Writer, task_info, write_run
 
 GAMES = 12
@@ -123,8 +125,13 @@ def test_a_high_start_is_no_room_to_learn(tmp_path, show):
     assert shown.curve["best"]["status"] == "no_rise"
     assert "no_room" in [flag["kind"] for flag in shown.curve["flags"]]
     for text in shown.terminal, shown.page, shown.row["flags"]:
-        assert "no room to learn on this task; try hex-hard" in text
+        assert f"no room to learn on this task; try {harder_task('hex')}" in text
     assert "no rise" not in shown.terminal and "No room to learn on hex" in shown.page
+
+
+@pytest.mark.parametrize("task", BUILT_IN)
+def test_the_harder_task_is_another_that_exists(task):
+    assert harder_task(task) in BUILT_IN.keys() - {task}
 
 
 @pytest.mark.parametrize("scores", [[50, 50, 50], [92, 58, 42]])

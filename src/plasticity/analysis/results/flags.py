@@ -11,15 +11,7 @@ from plasticity.store.records import Record
 
 HIGH_START = 80
 SMALLEST_GAIN = LEAST_RISE / 0.9
-HARDER = {
-    "hex": "hex-hard",
-    "go": "go-hard",
-    "sql": "sql-hard",
-    "chess-easy": "chess-hard",
-    "hex-hard": "chess-hard",
-    "go-hard": "chess-hard",
-    "chess-hard": "nethack",
-}
+BOARD_GAMES = ("hex", "go", "hex-hard", "go-hard")
 
 FlagKind = Literal[
     "not_fitted",
@@ -46,7 +38,15 @@ class Flag(Record):
 
 def harder_task(task: str = "") -> str:
     """What to try when an agent has mastered this task."""
-    return HARDER.get(task, "harder cases, or a task such as hex-hard")
+    from plasticity.tasks.registry import BUILT_IN
+
+    if (harder := f"{task.removesuffix('-easy')}-hard") in BUILT_IN:
+        return harder
+    if task in BOARD_GAMES:
+        return "chess-hard"
+    if task.endswith("-hard"):
+        return "nethack"
+    return "sql-hard" if task in BUILT_IN else "harder cases, or a task such as sql-hard"
 
 
 def room_flags(curve: metrics.Curve, task: str) -> Iterator[Flag]:
