@@ -1,6 +1,7 @@
 """Data sets in the formats, shapes and layouts in which they are published."""
 
 import json
+import os
 import random
 from collections import Counter
 
@@ -16,6 +17,7 @@ import plasticity
 from plasticity import Deal, InputError, TaskSpec
 from plasticity.tasks.check import check_task
 from plasticity.tasks.data.duplicates import families
+from tests.support.doubling import cli
 from tests.support.tasks import answer, deal, load
 
 ROWS = [{"question": "Two\nlines, é", "answer": "007"}, {"question": "你好", "answer": "12"}]
@@ -326,3 +328,27 @@ def test_check_shows_what_was_understood(tmp_path):
     for fact in ["Route it.", first.input, first.target, "label, of 4 labels", "20 train, 20 id"]:
         assert fact in shown[0]
     assert "left out: agent" in shown[0] and "scores 25.0" in shown[0]
+
+
+def test_a_label_typed_in_several_ways_is_one_label(tmp_path):
+    labels = ["billing", "billing", "Billing.", "\uff42illing", "café", "cafe\u0301"]
+    task = load(
+        write(tmp_path / "a.jsonl", [{"text": n, "label": x} for n, x in enumerate(labels)])
+    )
+    assert Counter(target for _, target in pairs(task)) == {"billing": 4, "café": 2}
+
+
+@pytest.mark.parametrize("cell", ["n/a", "#DIV/0!", "(12.5)", "NaN"])
+def test_a_damaged_number_is_named(tmp_path, cell):
+    path = write(tmp_path / "a.jsonl", [*sums(1, 2, 3), {"question": "?", "answer": cell}])
+    with pytest.raises(InputError, match=r"row 4: the target .* is not a plain number"):
+        pairs(load(path))
+
+
+def test_what_the_locale_cannot_spell_is_still_printed(tmp_path):
+    path = write(
+        tmp_path / "a.jsonl", [{"text": "Zoë", "label": "ë"}, {"text": "你", "label": "好"}]
+    )
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ended = cli("check", path, "--set", "description=Sort it.", env=os.environ | ascii_only)
+    assert ended.returncode == 0 and "Sort it." in ended.stdout, ended.stderr

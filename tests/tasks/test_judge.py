@@ -119,10 +119,12 @@ def test_a_data_file_is_model_graded(tmp_path):
 
 def test_a_study_can_have_any_task_judged(tmp_path):
     with ModelServer(doubler) as player, ModelServer(lambda request: verdict(0.5)) as judge:
-        task = {"scorer": "judge", "judge": judge_at(judge), "rubric": "Be kind.", "games": GAMES}
+        secret = judge_at(judge, headers={"x-token": "hunter2"})
+        task = {"scorer": "judge", "judge": secret, "rubric": "Be kind.", "games": GAMES}
         assert {game[2] for game in scores(run(player, tmp_path, task=task))[0]} == {50}
         with pytest.raises(plasticity.InputError, match="rubric was"):
             run(player, tmp_path, task=task | {"rubric": "Be harsh."})
+    assert "hunter2" not in (tmp_path / "run.json").read_text()
 
 
 @pytest.mark.parametrize(

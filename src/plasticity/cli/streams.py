@@ -5,6 +5,7 @@ would then cut off the calls in flight, and skip the report.
 """
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -50,5 +51,7 @@ def outlast_terminal() -> None:
 
 
 def outlast_readers() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may have no such letter as "ë"
+        sys.stdout.reconfigure(errors="replace")
     sys.stdout = sys.stdout and _Stream(sys.stdout, essential=True)
     sys.stderr = sys.stderr and _Stream(sys.stderr, essential=False)

@@ -4,11 +4,10 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import (
-    ConfigDict,
-)
+from pydantic import ConfigDict, SerializerFunctionWrapHandler, TypeAdapter, model_serializer
 
 from plasticity.errors import InputError
+from plasticity.study.request import Headers
 from plasticity.study.settings import (
     Count,
     Positive,
@@ -48,6 +47,13 @@ class TaskSpec(Settings):
     imports: bool = True
     python_env: UserPath | None = None
     mounts: list[UserPath] = []
+
+    @model_serializer(mode="wrap", when_used="json")
+    def _without_secrets(self, dump: SerializerFunctionWrapHandler) -> Any:
+        table = dump(self)
+        if isinstance(judge := table.get("judge"), dict) and "headers" in judge:
+            judge["headers"] = TypeAdapter(Headers).dump_python(judge["headers"], mode="json")
+        return table
 
     @property
     def title(self) -> str:

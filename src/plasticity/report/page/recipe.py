@@ -66,9 +66,10 @@ def _prices(run: Run) -> Table:
 
 def _study(run: Run) -> str:
     study = run.study.model_dump(mode="json", exclude_none=True)
-    for agent in study["agent"]:
-        for model in (agent, agent.get("reflection_model", {}), agent.get("embedding_model", {})):
-            if "base_url" in model:  # a report is passed on, and a URL may hold a key
+    for table in study["agent"] + study["task"]:
+        for model in (table, *map(table.get, ["reflection_model", "embedding_model", "judge"])):
+            # A report is passed on, and a URL may hold a key.
+            if isinstance(model, dict) and "base_url" in model:
                 model["base_url"] = SECRET_IN_URL.sub("", model["base_url"])
     tables = [(f"\n[[{kind}]]\n", table) for kind in ("agent", "task") for table in study.pop(kind)]
     return "".join(

@@ -3,10 +3,11 @@
 import datetime
 import json
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ class Sheet:
     """By `column_key`."""
     split: str = ""
     """As the file's publisher calls it."""
+    _fields: dict[str, Sequence[Any] | None] = field(default_factory=dict)
 
     def heading(self, key: str) -> str:
         """A column's name as the file spells it."""
@@ -47,9 +49,11 @@ class Sheet:
         """A column, or with dots a field within one: `answers.text`."""
         if (cells := self.columns.get(column_key(name))) is not None or "." not in name:
             return cells
-        outer, _, field = name.rpartition(".")
-        inner = [c.get(field) if isinstance(c, dict) else None for c in self.find(outer) or ()]
-        return inner if any(cell is not None for cell in inner) else None
+        if name not in self._fields:
+            outer, _, key = name.rpartition(".")
+            inner = [c.get(key) if isinstance(c, dict) else None for c in self.find(outer) or ()]
+            self._fields[name] = inner if any(cell is not None for cell in inner) else None
+        return self._fields[name]
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Hints:
 
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell.strip().replace("\r\n", "\n")
+        return unicodedata.normalize("NFC", cell.strip().replace("\r\n", "\n"))
     return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str)
 
 

@@ -31,8 +31,10 @@ def match(reply: str, setup: Setup, labels: tuple[str, ...], tolerance: float) -
     numbers = [Decimal(number) for number in setup.get("numbers", ())]
     if scorer == "regex":
         return any(re.fullmatch(pattern, reply, REGEX_FLAGS) for pattern in accepted)
-    if scorer == "choice":
-        choices = setup.get("choices") or choices_within(question) or [""] * len(matchers.LETTERS)
+    if scorer in ("choice", "answer"):
+        choices = setup.get("choices") or choices_within(question)
+        if scorer == "choice" and not choices:  # they may be listed in some other way
+            choices = [""] * len(matchers.LETTERS)
         if right := {letter_of(target, choices) for target in accepted} - {None}:
             return _picks(matchers.choice_in(reply, choices), right, choices)
     if plain(reply) in map(plain, accepted):

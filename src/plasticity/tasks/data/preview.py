@@ -91,7 +91,7 @@ def _splits(pool: ItemPool[Row], seed: int) -> str:
     counts = ", ".join(f"{len(rows):,} {name}" for name, rows in parts if rows)
     if pool.fixed["train"] or pool.fixed["id"]:
         return f"{counts} (as the data set gives them)"
-    return f"{counts} (dealt by the seed, evenly by target)"
+    return f"{counts} (dealt by the seed)"
 
 
 def _baseline(task: "Data", rows: list[Row]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 from plasticity.errors import InputError
 from plasticity.tables import column_key
@@ -12,17 +13,8 @@ PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w .-]*?)\s*\}\}|\{(\w[\w .-]*)\}")
 # In each list of names, an earlier group wins, and two of one group are a question for the user.
 INPUTS = (
     ["input"],
-    [
-        "question",
-        "prompt",
-        "problem",
-        "instruction",
-        "query",
-        "text",
-        "sentence",
-        "messages",
-        "inputs",
-    ],
+    ["question", "prompt", "problem", "instruction", "query", "text", "sentence", "messages"],
+    ["inputs"],
 )
 TARGETS = (
     ["target"],
@@ -33,20 +25,12 @@ TARGETS = (
         *("correct_answer", "answer_key", "answerkey", "final_answer", "answer_matching_behavior"),
     ],
 )
-LONE_TARGETS = (
-    "output",
-    "completion",
-    "response",
-    "solution",
-    "category",
-    "class",
-    "intent",
-    "sentiment",
-)
+LONE_TARGETS = ("output", "completion", "response", "solution", "category", "class", "intent")
 """These are the target only in a file with no other column that could be."""
 CONTEXTS = ("context", "passage", "article", "story")
 CHOICES = ("choices", "options", "endings")
 ONE_CHOICE = re.compile(r"(choice|option|op|answer|ending)_?([a-z]|\d{1,2})|[a-z]")
+ORDERS = (ascii_lowercase, "01234567890", "1234567890")
 WORKINGS = ("solution", "rationale", "explanation")
 ALIASES = ("correct_answers", "accepted_answers", "aliases")
 
@@ -91,12 +75,7 @@ def roles_in(sheet: Sheet, options: DataOptions) -> Roles:
         "group": options.group_column,
         "id": options.id_column,
     }
-    given = [
-        *inputs,
-        *(choices or ()),
-        options.target_column,
-        *sorting.values(),
-    ]
+    given = [*inputs, *(choices or ()), options.target_column, *sorting.values()]
     for name in filter(None, given + placeholders(options.rubric)):
         if sheet.find(name) is None:
             raise _ask(sheet, f"there is no column {name!r}")
@@ -110,16 +89,8 @@ def roles_in(sheet: Sheet, options: DataOptions) -> Roles:
     }
     inputs = inputs or _inputs(sheet, free)
     if choices is None:
-        choices = _choices(
-            [
-                key
-                for key in sheet.columns
-                if key
-                not in map(
-                    column_key, [options.target_column or "", *([] if options.template else inputs)]
-                )
-            ]
-        )
+        # A template may say where a list of choices goes.
+        choices = _choices(free + [key for key in CHOICES if options.template and key in taken])
     choices = [name for name in choices if name]
     rest = [key for key in free if key not in {*inputs, *choices, *sorting}]
     target = options.target_column or _target(sheet, rest, inputs, bool(options.rubric))
@@ -151,9 +122,8 @@ def _choices(keys: list[str]) -> list[str]:
     for stem, run in runs.items():
         run.sort(key=lambda key: (len(key), key))
         ends = "".join(key[-1] for key in run)
-        if len(run) >= (2 if stem else 3) and any(
-            o.startswith(ends) for o in ("abcdefghijklmnopqrstuvwxyz", "01234567890", "1234567890")
-        ):
+        in_order = any(order.startswith(ends) for order in ORDERS)
+        if in_order and len(run) >= (2 if stem else 3):
             return run
     return []
 

@@ -40,9 +40,8 @@ class Row(NamedTuple):
     @property
     def place(self) -> str:
         sheet = self.part.sheet
-        return f"row {sheet.lines[self.number]}" + f" of {sheet.table.path.name}" * bool(
-            sheet.split
-        )
+        row = f"row {sheet.lines[self.number]}"
+        return f"{row} of {sheet.table.path.name}" if sheet.split else row
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -68,20 +67,17 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
     data = _read_parts(path, options)
     parts = data.parts
     data.inputs = list(chain.from_iterable(part.inputs for part in parts))
-    worked = options.scorer in (
-        "auto",
-        "choice",
-        "label",
-        "numeric",
-        "answer",
-        "exact",
-        "contains",
-    ) and targets.are_worked(parts[0].targets)
+    as_written = options.own_function or options.scorer in ("json", "regex", "judge")
+    worked = not as_written and targets.are_worked(parts[0].targets)
     for part in parts if worked else ():
         cells.take_final_answers(part)
     if any(part.choices for part in parts) and options.scorer in ("auto", "choice"):
         from_zero = bool(data.roles.choices) and data.roles.choices[0].endswith("0")
         cells.name_choices_by_letter(parts, options, from_zero)
+    if options.scorer in ("auto", "label"):
+        spelling = targets.usual_spellings(chain.from_iterable(part.targets for part in parts))
+        for part in parts if spelling else ():
+            part.targets = [spelling[target] for target in part.targets]
     wanted = [sys.intern(target) for part in parts for target in part.targets]
     _choose_scorer(data, wanted, options, worked)
     keys = families(list(map(plain, data.inputs)), [""] * len(wanted) if options.judge else wanted)
@@ -195,18 +191,8 @@ def _choose_scorer(data: DataSet, wanted: list[str], options: DataOptions, worke
     ]
     distinct = list(dict.fromkeys(chain(counts, *others)))
     data.scorer = options.scorer
-    if data.scorer == "auto":
-        if any("scorer" in part.extras.get(0, ()) for part in data.parts):
-            data.scorer = "contains"
-        elif any(map(any, (part.choices for part in data.parts))):
-            data.scorer = "choice"
-        elif targets.look_like_numbers(distinct):
-            data.scorer = "numeric"
-        else:
-            try:
-                data.scorer = targets.suited_scorer(data.inputs, wanted, counts)
-            except ValueError as error:
-                raise InputError(f"{options.path}: {error}") from None
+    if options.scorer == "auto":
+        data.scorer = _suited_scorer(data, wanted, distinct, counts)
     if data.scorer == "label" or targets.are_labels(counts):
         data.labels = tuple(distinct)
     if data.scorer == "label" and len(distinct) > 10 * targets.MOST_LABELS:
@@ -218,6 +204,28 @@ def _choose_scorer(data: DataSet, wanted: list[str], options: DataOptions, worke
             _read_numbers(data, part, options.scorer == "auto", worked)
         elif data.scorer in ("regex", "json") or options.scorer == "choice":
             _check_targets(part, data.scorer)
+
+
+def _suited_scorer(
+    data: DataSet, wanted: list[str], distinct: list[str], counts: Counter[str]
+) -> str:
+    if any("scorer" in part.extras.get(0, ()) for part in data.parts):
+        return "contains"  # each row names its own
+    if any(any(part.choices) for part in data.parts):
+        return "choice"
+    if targets.look_like_numbers(distinct):
+        return "numeric"
+    for part in data.parts:
+        if (row := targets.damaged_number(part.targets)) is not None:
+            problem = f"the target {part.targets[row]!r} is not a plain number, as others are"
+            raise part.sheet.error(row, f'{problem}; mend it, or set scorer = "answer"')
+    if scorer := targets.suited_scorer(data.inputs, wanted, counts):
+        return scorer
+    raise InputError(
+        f"{data.parts[0].sheet.table.path}: the targets are sentences, which a right answer would "
+        'seldom match word for word; set scorer = "judge" and judge = "PROVIDER/MODEL", or '
+        'scorer = "answer" to match them'
+    )
 
 
 def _read_numbers(data: DataSet, part: Part, guessed: bool, worked: bool) -> None:

@@ -2,8 +2,9 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from statistics import median
@@ -12,6 +13,7 @@ from typing import Any
 from plasticity.tables import CsvRow, CsvTable, Numbers
 from plasticity.tasks.data.formats import as_text
 from plasticity.tasks.data.inputs import choices_within, letter_of
+from plasticity.tasks.pool import plain
 from plasticity.tasks.scoring.matchers import LETTERS, tokens
 from plasticity.tasks.scoring.replies import boxed
 
@@ -24,6 +26,11 @@ DECIMAL_COMMA = re.compile(r"-?\d{1,15},(\d{1,2}|\d{4,})")
 _LAST_LINE = re.compile(
     r"(?:####|\nA:|(?i:\s(?:the (?:final )?answer is|answer:)))[ \t]*(\S.{0,80}?)\.?\Z"
 )
+_NUMBER_AS_TYPED = re.compile(
+    r"(?=.*\d)[-+\u2212]?\$? ?[-+]?(?!0\d)(\d{1,3}([ ,.']\d{3})+|\d*)([.,]\d+)?"
+    r"([eE][+-]?\d{1,3})? ?[$%]?"
+)
+_DAMAGED = re.compile(r"(?i)n/a|nan|-?inf|#[a-z/0]+[!?]?|\(\$?\d[\d.]*\)|\d[\d.,]*-")
 _ASSERTION = re.compile(r"([a-z][a-z-]*)(?:\([\d.]+\))?:\s*(.*)", re.DOTALL)
 
 
@@ -76,12 +83,14 @@ def are_labels(counts: Counter[str]) -> bool:
     return few and all(len(label) <= 100 and re.search(r"\w", label) for label in counts)
 
 
-def suited_scorer(inputs: Sequence[str], targets: Sequence[str], counts: Counter[str]) -> str:
-    """For targets that are not all numbers. Raises `ValueError` where no matcher would do."""
+def suited_scorer(
+    inputs: Sequence[str], targets: Sequence[str], counts: Counter[str]
+) -> str | None:
+    """For targets that are not all numbers. None where no matcher would do."""
     pairs = list(zip(sample(inputs), sample(targets), strict=True))
     if all(is_json(target) for _, target in pairs):
         return "json"
-    if sum(bool(letter_of(t, choices_within(text))) for text, t in pairs) > len(pairs) / 2:
+    if sum(bool(letter_of(t, choices_within(text))) for text, t in pairs) > 0.9 * len(pairs):
         return "choice"
     if are_labels(counts):
         return "label"
@@ -90,12 +99,7 @@ def suited_scorer(inputs: Sequence[str], targets: Sequence[str], counts: Counter
         return "exact"  # the job is the punctuation
     new = median(len(set(filter(str.isalpha, wanted)) - set(asked)) for asked, wanted in words)
     reworded = new and median(len(target.split()) for _, target in pairs) >= PROSE_WORDS
-    if reworded and len(counts) >= 10:
-        raise ValueError(
-            "the targets are sentences, which a right answer would seldom match word for word; "
-            'set scorer = "judge" and judge = "PROVIDER/MODEL", or scorer = "answer" to match them'
-        )
-    return "answer"
+    return None if reworded and len(counts) >= 10 else "answer"
 
 
 def numbers_in(
@@ -129,14 +133,36 @@ def refuse_unless_plainly_numbers(table: CsvTable, cells: dict[str, int]) -> Non
 
 def look_like_numbers(targets: Sequence[str]) -> bool:
     """Not codes such as 007, nor versions such as 3.1 beside 3.10."""
-    shape = re.compile(
-        r"[-+\u2212]?\$? ?[-+]?(?!0\d)(\d{1,3}([ ,.'\u00a0\u202f]\d{3})+|\d*)"
-        r"([.,]\d+)?([eE][+-]?\d{1,3})? ?[$%]?"
-    )
-    if not all(re.search(r"\d", text) and shape.fullmatch(text) for text in targets):
+    if not all(map(_looks_like_number, targets)):
         return False
     decimals = [text for text in targets if "." in text and not text.endswith(".0")]
     return len({text.rstrip("0") for text in decimals}) == len(decimals)
+
+
+def _looks_like_number(text: str) -> bool:
+    return bool(_NUMBER_AS_TYPED.fullmatch(unicodedata.normalize("NFKC", text)))
+
+
+def damaged_number(targets: Sequence[str]) -> int | None:
+    """Among numbers, the place of one that is missing or oddly written, such as `#DIV/0!`."""
+    some = sample(targets)
+    if sum(map(_looks_like_number, some)) < 2 / 3 * len(some):
+        return None
+    return next((n for n, text in enumerate(targets) if _DAMAGED.fullmatch(text)), None)
+
+
+def usual_spellings(targets: Iterable[str]) -> dict[str, str]:
+    """`Billing.` and `billing` are one label, spelled in the commoner way. Empty if all agree."""
+    counts = Counter(targets)
+    if len(counts) > 10 * MOST_LABELS:
+        return {}
+    usual: dict[str, str] = {}
+    spelling = {
+        text: usual.setdefault(plain(unicodedata.normalize("NFKC", text)).removesuffix("."), text)
+        for text, _ in counts.most_common()
+    }
+    unified = Counter(spelling[text] for text in counts.elements())
+    return spelling if len(unified) < len(counts) and are_labels(unified) else {}
 
 
 def misfit(scorer: str, target: str, has_choices: bool) -> str | None:

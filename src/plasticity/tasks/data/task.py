@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -37,9 +36,11 @@ INSTRUCTIONS = {
 
 class RowPool(ItemPool[Row]):
     def __init__(self, path: Path, data: DataSet) -> None:
-        super().__init__(
-            path, data.rows, lambda row: (plain(row.input), row.target), attrgetter("target")
-        )
+        def stratum(row: Row) -> str:
+            # To part the two rows of a rare answer would make held-out rows the more familiar.
+            return row.target if data.labels else ""
+
+        super().__init__(path, data.rows, lambda row: (plain(row.input), row.target), stratum)
         self.data = data
 
 
@@ -164,9 +165,10 @@ class Data(DataOptions):
         if sheet.table.delimiter == ";" and targets.DECIMAL_COMMA.fullmatch(row.target):
             return [row.target.replace(",", ".")]
         cells = sheet.find(data.roles.target)
-        whole = data.scorer == "answer" and row.target.lstrip("-").isdigit()
         typed = cells and isinstance(cells[row.number], float)
-        return accepted if (whole or typed) and targets.NUMBER.fullmatch(row.target) else []
+        # A decimal that ends in 0 may be a version.
+        plainly = data.scorer == "answer" and not ("." in row.target and row.target.endswith("0"))
+        return accepted if (plainly or typed) and targets.NUMBER.fullmatch(row.target) else []
 
     def start(self, case: Case) -> Game:
         return Question(str(case.setup["input"]), partial(self.mark, case.setup))
