@@ -8,7 +8,9 @@ import pytest
 import plasticity
 from plasticity import InputError, StoppedError, Study
 from plasticity.errors import CapReachedError
+from plasticity.running.health import examine
 from plasticity.store import tracking
+from plasticity.study.agent import NO_LEARNING
 from tests.support.doubling import PRICE
 from tests.support.labels import HELD_OUT, playing, script, tables
 from tests.support.server import ModelServer
@@ -195,3 +197,21 @@ def test_the_agents_key_goes_to_no_other_address():
     assert learning("openai-chat/b") == ("http://a/v1", "KEY")
     assert learning("anthropic/b") == (None, None)
     assert learning({"model": "openai-chat/b", "base_url": "http://b"}) == ("http://b", None)
+
+
+def test_doctor_finds_a_missing_learner_and_a_missing_key(server, tmp_path):
+    def problems(**agent):
+        study = Study(**tables(server, tmp_path, "playbook", agent))
+        return [finding.detail for finding in examine(study) if finding.needed and not finding.ok]
+
+    assert problems() == []
+    assert "no file" in problems(learner="gone.py:Mine")[0]
+    assert "ANTHROPIC_API_KEY" in problems(reflection_model="anthropic/claude-opus-5")[0]
+
+
+def test_evaluate_plays_a_run_whose_learner_is_gone_and_leaves_autoload_alone(own, tmp_path):
+    run = own('return {"notes.md": "label-one label-two"}', rounds=1)
+    (tmp_path / "mine.py").unlink()
+    (trial,) = plasticity.evaluate(run.path, games=4).trials
+    assert trial.score == 100
+    assert not plasticity.AgentSpec(model="a/b", **NO_LEARNING).autoload

@@ -5,6 +5,7 @@ import pytest
 import plasticity
 from plasticity import Study
 from plasticity.learning.registry import BUILT_IN
+from plasticity.report.page.rounds import round_before
 from tests.support.doubling import PRICE, ROOT, launch, save, scores
 from tests.support.labels import HELD_OUT, OWN, playing, script, tables
 from tests.support.server import Fault, ModelServer
@@ -111,3 +112,12 @@ def test_the_example_races_them_all_on_the_same_games_and_compare_ranks_them(tmp
     verdicts = {(pair.a, pair.b): pair.end.verdict for pair in plasticity.compare(run).pairs}
     assert len(verdicts) == 15
     assert all((verdict != "cannot_tell") == ("none" in pair) for pair, verdict in verdicts.items())
+
+
+def test_the_report_and_the_diagnosis_show_a_learners_rounds(finished):
+    run, _ = finished("playbook")
+    first, second, _ = run.lineages()[0].checkpoints()
+    shown = round_before(second, first, 1000)
+    assert "One label is" in shown.accepted.explanation
+    assert [artifact.paths for artifact in shown.artifacts] == [["notes.md"]]
+    assert "notes.md" in plasticity.diagnose(run).model_dump_json()

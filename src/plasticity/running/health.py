@@ -11,9 +11,10 @@ from plasticity import sandbox
 from plasticity.agents import registry
 from plasticity.agents.programs.binaries import CLIS
 from plasticity.errors import InputError, PlasticityError
+from plasticity.learning.registry import load_learner
 from plasticity.models.keys import key_name, read_headers
 from plasticity.running.needs import runs_code
-from plasticity.study import AgentSpec, Study, TaskSpec
+from plasticity.study import AgentSpec, ModelSpec, Study, TaskSpec
 from plasticity.tasks.registry import BUILT_IN, load_task
 
 PROVIDERS = ("anthropic", "openai", "google", "openrouter")
@@ -40,6 +41,11 @@ def examine(study: Study | None) -> list[Finding]:
         _find("sandbox", _sandbox, runs_agent_code),
         *(_find(spec.title, partial(_engines, spec, folder), needed) for spec in tasks),
         *(_find(agent.name, partial(_key, agent), needed) for agent in agents),
+        *(
+            _find(f"{agent.name} learner", partial(_learner, agent, folder), needed)
+            for agent in agents
+            if agent.learner != "reflect" or agent.reflection_model
+        ),
         *(
             _find(agent.harness, partial(_program, agent), needed)
             for agent in programs
@@ -79,7 +85,12 @@ def _program(agent: AgentSpec) -> str:
     return ", ".join(registry.versions(agent).values()) or "ready"
 
 
-def _key(agent: AgentSpec) -> str:
+def _learner(agent: AgentSpec, folder: Path) -> str:
+    load_learner(agent, folder)
+    return _key(agent.learning_model) if agent.reflection_model else "ready"
+
+
+def _key(agent: ModelSpec) -> str:
     read_headers(agent)
     name = key_name(agent)
     if name and not os.environ.get(name):

@@ -13,12 +13,12 @@ from plasticity.study.settings import (
 )
 
 NO_LEARNING: dict[str, Any] = {
-    "learner": "none",
+    "learner": "reflect",
     "learner_options": {},
     "reflection_model": None,
     "gate": "valid",
 }
-"""The keys that bear on learning and not on play, as for an agent that only plays."""
+"""The keys that bear on learning and not on play, at their defaults: for a study of no rounds."""
 
 
 class Prompts(Settings):
