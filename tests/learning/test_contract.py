@@ -212,6 +212,6 @@ def test_doctor_finds_a_missing_learner_and_a_missing_key(server, tmp_path):
 def test_evaluate_plays_a_run_whose_learner_is_gone_and_leaves_autoload_alone(own, tmp_path):
     run = own('return {"notes.md": "label-one label-two"}', rounds=1)
     (tmp_path / "mine.py").unlink()
-    (trial,) = plasticity.evaluate(run.path, games=4).trials
+    (trial,) = plasticity.evaluate(run.path, games=4, budget_usd=1).trials
     assert trial.score == 100
     assert not plasticity.AgentSpec(model="a/b", **NO_LEARNING).autoload

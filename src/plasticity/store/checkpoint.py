@@ -1,10 +1,11 @@
 """One inventory, the games played with it, and the reflection that followed."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+from pydantic import BaseModel, RootModel
 
 from plasticity.errors import InputError
 from plasticity.store import files
@@ -15,7 +16,6 @@ from plasticity.store.records import (
     LearnerCall,
     Play,
     Purpose,
-    Record,
     Review,
     Transcript,
 )
@@ -23,7 +23,8 @@ from plasticity.study import SPLITS, Split
 
 UNSCORED = "unscored.json"
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=BaseModel)
+LearnerState = RootModel[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -171,8 +172,11 @@ class Checkpoint:
         }
 
     def learner_calls(self) -> list[LearnerCall]:
-        lines = files.read_lines(self.path / "reflection" / "calls.jsonl")
-        return [LearnerCall.model_validate_json(line) for line in lines]
+        journal = self.path / "reflection" / "calls.jsonl"
+        try:
+            return [LearnerCall.model_validate_json(line) for line in files.read_lines(journal)]
+        except ValueError:
+            raise InputError(f"{journal} is damaged") from None
 
     def save_learner_call(self, call: LearnerCall) -> None:
         (self.path / "reflection").mkdir(exist_ok=True)
@@ -180,7 +184,7 @@ class Checkpoint:
 
     def learner_state(self) -> dict[str, Any]:
         """As the learner left it at the end of this checkpoint's round."""
-        return dict(json.loads((self.path / "reflection" / "state.json").read_bytes()))
+        return read_record(LearnerState, self.path / "reflection" / "state.json").root
 
     def save_learner_state(self, state: bytes) -> None:
         files.write_file(self.path / "reflection" / "state.json", state)
