@@ -145,8 +145,9 @@ def test_a_server_with_no_tools_is_pointed_to_the_chat_harness(route):
 
 
 @pytest.mark.parametrize("fault", [Fault(200, body="<html>Log in</html>"), Fault(302, body="")])
-def test_an_address_that_is_no_api_holds_nothing(route, fault):
-    with pytest.raises(InputError, match="check base_url"):
+def test_an_address_that_is_no_api_holds_nothing(route, fault, monkeypatch):
+    monkeypatch.setenv("PLASTICITY_RETRY_SECONDS", "0")
+    with pytest.raises(StoppedError if fault.kind == 200 else InputError, match="check base_url"):
         route(fault)
     assert route.meter.unsettled_usd == 0
 

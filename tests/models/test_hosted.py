@@ -117,9 +117,11 @@ def test_effort_is_sent_for_known_and_unknown_models(talk, provider, name):
 
 def test_a_server_that_reasons_past_the_limit_gets_larger_reservations(talk):
     long = Usage(10, 4_020)
-    talk("openai-chat", lambda _: Reply("Hm.", usage=long), turns=2, max_output_tokens=50)
-    first, second = talk.ledger.charges()
-    assert first.reserved_usd < long.usd(PRICE) < second.reserved_usd
+    for turns in (2, 1):  # the second time after a restart
+        talk.transcript.turns.clear()
+        talk("openai-chat", lambda _: Reply("Hm.", usage=long), turns, max_output_tokens=50)
+    first, *later = (charge.reserved_usd for charge in talk.ledger.charges())
+    assert first < long.usd(PRICE) < min(later)
 
 
 def test_only_long_replies_are_streamed(talk):

@@ -71,7 +71,7 @@ class Connection:
         if isinstance(error, aiohttp.InvalidURL):
             return CallError("network", "base_url is not a valid address")
         # The text of another error may hold the proxy's password.
-        reason = str(error) if isinstance(error, OSError) else ""
+        reason = error.strerror if isinstance(error, OSError) else ""
         through = f" through {self._proxy_name}" if self._proxy else ""
         return CallError(
             "outage", quote(f"cannot reach {self._host}{through}: {reason or type(error).__name__}")

@@ -47,8 +47,6 @@ class Endpoint:
         self.prices = {agent.model: self.price}
         self.address = self._address()
         self.connection = Connection(self.address)
-        self.overruns: dict[str, int] = {}
-        """By model, the longest reply that passed its output limit."""
         self.uncounted = False
         """Whether a reply has come without its token counts."""
         self.retry_seconds: float = RETRY_SECONDS

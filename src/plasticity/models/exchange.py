@@ -19,7 +19,7 @@ from plasticity.models.replies.failures import failure
 from plasticity.models.replies.reader import parse_json
 from plasticity.models.requests import Outgoing, effort_in, require_read_whole
 from plasticity.models.throttle import Backoff
-from plasticity.store.records import Account, Turn, Usage
+from plasticity.store.records import Account, Turn
 
 STREAM = "text/event-stream"
 STALLS_A_CALL = 3
@@ -54,7 +54,7 @@ class Exchange:
                 async with (
                     endpoint.throttle(model).slot(),
                     endpoint.meter.call(
-                        self._account, model, self._worst(), endpoint.agent.name
+                        self._account, model, self.request.worst, endpoint.agent.name
                     ) as call,
                 ):
                     return await self._attempt(call)
@@ -72,11 +72,6 @@ class Exchange:
 
     async def pass_on(self, data: bytes) -> None:
         """Hear the events of a stream that are safe to act on before it is settled."""
-
-    def _worst(self) -> Usage:
-        """Some servers let a model reason past the output limit."""
-        worst, overrun = self.request.worst, self.endpoint.overruns.get(self.request.model, 0)
-        return replace(worst, output=max(worst.output, 2 * overrun)) if overrun else worst
 
     async def _attempt(self, call: MeteredCall) -> Turn:
         self.reader, self.streamed, self.in_flight = self.request.reader(), False, True
@@ -124,10 +119,11 @@ class Exchange:
         self.rest = data = await response.read()
         if status == 407:
             raise self.endpoint.connection.refused_by_proxy(status)
-        if 300 <= status < 400 or (status == 200 and data.lstrip()[:1] == b"<"):
-            self._unspent = status != 200 or clock.now() - self._started < PROMPT_ERROR_SECONDS
-            what = "a web page" if status == 200 else f"a redirect (HTTP {status})"
-            raise CallError("network", f"the answer was {what}; check base_url, and any proxy")
+        if 300 <= status < 400:
+            raise CallError("network", f"the answer was a redirect (HTTP {status}); check base_url")
+        if status == 200 and data.lstrip().startswith(b"<"):
+            self._unspent = self._is_prompt()
+            raise CallError("outage", "the answer was a web page; check base_url, and any proxy")
         if status == 200:
             self.reader.whole, self.reader.finished = dict(parse_json(data)), True
             if not (error := events.error_in(self.reader.whole)):
@@ -160,9 +156,8 @@ class Exchange:
         if error := events.error_in(event):
             if self._reached_output_limit():
                 return  # OpenRouter may report that as an error too
-            self.rest = (
-                hide(text.decode(errors="replace"), self.endpoint.secrets).encode() + b"\n\n"
-            )
+            shown = hide(text.decode(errors="replace"), self.endpoint.secrets)
+            self.rest = f"{shown}\n\n".encode()
             raise self._failure(200, to_json({"error": error}))
 
     def _reached_output_limit(self) -> bool:
@@ -171,9 +166,11 @@ class Exchange:
 
     def _failure(self, status: int, data: bytes, retry_after: str = "") -> CallError:
         error = failure(status, data, self.endpoint.secrets, retry_after)
-        prompt = error.status < 500 or clock.now() - self._started < PROMPT_ERROR_SECONDS
-        self._unspent = prompt and not self.reader.writing
+        self._unspent = (error.status < 500 or self._is_prompt()) and not self.reader.writing
         return error
+
+    def _is_prompt(self) -> bool:
+        return clock.now() - self._started < PROMPT_ERROR_SECONDS
 
     async def _settle(self, call: MeteredCall, turn: Turn) -> None:
         request, usage, usd = self.request, turn.usage, self._reported_usd()
@@ -190,8 +187,6 @@ class Exchange:
             counted = prices.billed_usd(usage, self.endpoint.prices[request.model])
             if written or turn.stop != "refusal":  # a prompt that was blocked brought no output
                 usd = usd or max(call.charge.reserved_usd, counted)
-        if usage.output > max(request.worst.output, self.endpoint.overruns.get(request.model, 0)):
-            self.endpoint.overruns[request.model] = usage.output
         await call.settle(turn.usage, served=turn.model, reported_usd=usd)
 
     async def _settle_failure(self, call: MeteredCall) -> None:

@@ -136,6 +136,8 @@ class Meter:
         usd = 0.0 if tariff.nominal else prices.billed_usd(worst, tariff.price)
         if usd:
             async with self._agent_queues[account.agent]:
+                # Some servers let a model reason past the output limit.
+                usd = max(usd, 2 * self.spent.overruns.get(model, 0))
                 await self._wait_for_share(usd, account.agent)
                 await self._wait_for_room(usd, model, waste)
         self._refuse_if_draining()

@@ -20,6 +20,8 @@ class Totals(msgspec.Struct):
     """The worst case of calls that ended, or were killed, without reporting their tokens."""
     by_agent: dict[str, float] = {}
     """Billed and lost dollars together: what the cap counts."""
+    overruns: dict[str, float] = {}
+    """By model, the dearest call that cost more than its worst case."""
 
     def add(self, charge: Charge, tariff: Tariff) -> None:
         agent, usd = charge.account.agent, 0.0
@@ -29,6 +31,8 @@ class Totals(msgspec.Struct):
             self.nominal_usd += prices.list_usd(charge.usage, tariff.price)
         else:
             self.billed_usd += (usd := prices.bill(charge, tariff))
+            if usd > max(charge.reserved_usd, self.overruns.get(charge.model, 0)):
+                self.overruns[charge.model] = usd
         self.by_agent[agent] = self.by_agent.get(agent, 0.0) + usd
 
 

@@ -121,7 +121,7 @@ class HostedChat:
         if turn.left_out and not self._model.has_left_out:
             self._model.has_left_out = True
             log.warning(
-                "%s: its context window is full at about %s tokens, so older turns are left out",
+                "%s: its context window is full at about %s tokens, so some text is left out",
                 *(self._model.agent.title, f"{turn.usage.input:,}"),
             )
         return turn
