@@ -108,7 +108,8 @@ def _identity(manifest: Manifest) -> dict[str, Any]:
     study = manifest.study
     identity = study.model_dump(mode="json", exclude={*MAY_GROW, *MAY_CHANGE, "agents", "tasks"})
     identity["order of tasks"] = list(manifest.tasks) if study.carry_rounds else None
-    may_change: Any = dict.fromkeys(AGENT_MAY_CHANGE, True) | {"reflection_model": set(ACCESS)}
+    may_change: Any = dict.fromkeys(AGENT_MAY_CHANGE, True)
+    may_change |= {model: set(ACCESS) for model in ("reflection_model", "embedding_model")}
     identity["agent"] = {
         agent.name: agent.model_dump(mode="json", exclude=may_change) | manifest.agents[agent.name]
         for agent in study.agents
