@@ -1,6 +1,7 @@
 """The diagnosis and the ideal curve, where what each note holds and each game needed is known."""
 
 import json
+import random
 
 import pytest
 
@@ -117,11 +118,16 @@ def queue_of(item):
 
 def tickets(tmp_path, note, knows):
     """Training shows 8 of 12 items. Players open the note, and are right about `knows`."""
+    rng = random.Random(0)
     rows = [
-        {"input": f"{wording.format(item)} #{n}{split}", "target": queue_of(item), "split": split}
+        {
+            "input": f"{wording.format(item)} {rng.randbytes(16).hex()}",
+            "target": queue_of(item),
+            "split": split,
+        }
         for split, items in [("train", ITEMS), ("id", ITEMS + UNSEEN)]
         for item in items
-        for n, wording in enumerate(WORDINGS * 2)
+        for wording in WORDINGS * 2
     ]
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     spec = {"name": str(tmp_path / "t.jsonl"), "split_column": "split"}

@@ -77,9 +77,9 @@ class GradedGame:
 
     @cached_property
     def failures(self) -> list["Failure"]:
-        view, prompt = self.view, self.play.prompt
+        view, play = self.view, self.play
         return [
-            Failure(grade.move, kind, grade.note, view.experience.need(view.t, prompt, grade, kind))
+            Failure(grade.move, kind, grade.note, view.experience.need(view.t, play, grade, kind))
             for grade in self.grades
             for kind in grade.failures
         ]

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from plasticity.analysis.history import LineageHistory
 from plasticity.analysis.revealed import feedback_read, revealed, training_reviews
-from plasticity.diagnosis.answers import Answers, as_fact
+from plasticity.diagnosis.answers import Answers, as_fact, words_of
 from plasticity.diagnosis.coverage import cues_of
-from plasticity.store.records import Cues, Fact, Grade
+from plasticity.store.records import Cues, Fact, Grade, Play
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,17 @@ class Experience:
     def cues(self) -> Cues:
         return cues_of(self.history.info)
 
-    def need(self, t: int, prompt: str, grade: Grade, kind: str) -> Need | None:
+    def need(self, t: int, play: Play, grade: Grade, kind: str) -> Need | None:
         """None where neither the task nor the run's answers tell what would have prevented it."""
         for fact in grade.lacked:
             if fact.kind == kind:
                 return Need(fact, fact.id in self._revealed[t])
-        if (answer := grade.expected) and kind in self.cues.outcomes:
-            clues = self._answers.clues(prompt, answer)
-            if clues:
-                return Need(as_fact(kind, clues, answer), self._answers.shown(clues, answer, t))
+        answer = grade.expected
+        # A player that wrote the answer knew it, and failed in some other way.
+        if not answer or words_of(answer) <= words_of(play.moves[grade.move].action):
+            return None
+        if clues := self._answers.clues(play.prompt, answer):
+            return Need(as_fact(kind, clues, answer), self._answers.shown(clues, answer, t))
         return None
 
     @cached_property

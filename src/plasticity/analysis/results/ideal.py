@@ -27,14 +27,15 @@ class Ideal(Record):
 
     @property
     def sentence(self) -> str:
-        last = self.points[-1]
+        later = [point for point in self.points if point.checkpoint] or self.points
+        score, ideal = _means(later)
         allowed = (
-            f"keeping all that its feedback revealed would score {last.ideal:.0f} at checkpoint "
-            f"{last.checkpoint}, where it scores {last.score:.0f}"
+            f"it scored {score:.0f} over {sum(point.games for point in later):,} held-out games, "
+            f"where keeping all that its feedback revealed would score {ideal:.0f}"
         )
         if self.captured is None:
             return f"{allowed}; that is too little experience to judge the learner by"
-        return f"{allowed}; over the run it captured {self.captured:.0%} of that ideal's rise"
+        return f"{allowed}; it captured {self.captured:.0%} of that ideal's rise"
 
 
 def ideal_curve(histories: list[LineageHistory]) -> Ideal | None:
@@ -67,7 +68,12 @@ def _captured(points: list[IdealPoint]) -> float | None:
     start, *later = points
     if start.checkpoint or not later:
         return None
-    weights = [point.games for point in later]
-    possible = fmean([point.ideal for point in later], weights) - start.ideal
-    achieved = fmean([point.score for point in later], weights) - start.score
-    return achieved / possible if possible >= LEAST_RISE else None
+    score, ideal = _means(later)
+    possible = ideal - start.ideal
+    return (score - start.score) / possible if possible >= LEAST_RISE else None
+
+
+def _means(points: list[IdealPoint]) -> tuple[float, float]:
+    """The agent's score and the ideal's, over all their games."""
+    games = [point.games for point in points]
+    return fmean([p.score for p in points], games), fmean([p.ideal for p in points], games)
