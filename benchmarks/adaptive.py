@@ -8,7 +8,7 @@ It drives the policy that real runs use, on the learners of `estimators`. That w
 import argparse
 import csv
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -99,8 +99,9 @@ def families(agents: Agents) -> None:
 
 def flat(agents: Agents) -> None:
     header("Flat agents, on a budget of", "False rises", "Dollars", "Rounds")
-    for share in (0.25, 1, 4):
-        found = [adapt(rng, truth_of(learner), share) for rng, learner in agents(**FLAT)]
+    for share in (1, 0.25, 4):
+        some = replace(agents, count=agents.count // 3) if share > 1 else agents
+        found = [adapt(rng, truth_of(learner), share) for rng, learner in some(**FLAT)]
         row(f"{share:.0%}", rises([one.best.p_sat for one in found]), *use(found))
 
 
@@ -169,10 +170,8 @@ def verdicts(agents: Agents) -> None:
     for name, pace in (("are the same", 1), ("differ: one learns four times as fast", 4)):
         found = []
         for rng, learner in agents():
-            hill = learner.hill
-            faster = Learner(
-                type(hill)(hill.s0, hill.u, hill.m - np.log10(pace), hill.k), learner.price
-            )
+            hill = replace(learner.hill, m=learner.hill.m - np.log10(pace))
+            faster = replace(learner, hill=hill)
             sign, decided = race(rng, faster, learner)
             true = np.sign(faster.p_sat - learner.p_sat)
             found.append((sign == true != 0, sign not in (0, true), decided))

@@ -47,7 +47,7 @@ def play(game):
         own = {cell for cell, x in cells.items() if x == mine}
         free = [cell for cell, x in cells.items() if x == "."]
         wins = dict.fromkeys(free, 0)
-        for _ in range(300):
+        for _ in range(60):
             taken = random.sample(free, (len(free) + 1) // 2)
             won = joined(own | set(taken), len(rows), int(mine == "B"))
             for cell in taken:
@@ -58,21 +58,28 @@ def play(game):
 
 
 def model(times: float):
-    def usage(typical: Typical) -> Usage:
-        """Each game or reflection takes as many calls as are assumed."""
-        tokens = round(times * typical.input)
-        return Usage(tokens, round(times * typical.output), cache_read=round(0.85 * tokens))
+    calls = GAME.calls if times > 1 else 2
+
+    def usage(typical: Typical, made: int) -> Usage:
+        """Of one call, where a game or reflection makes so many."""
+        each = times * typical.calls / made
+        tokens = round(each * typical.input)
+        return Usage(tokens, round(each * typical.output), cache_read=round(0.85 * tokens))
 
     def script(request):
         if reflecting(request):
             edit = bash(writing({"play.py": TOOL} | indexes(["play.py"])))
             last = request.turn == REFLECTION.calls - 1
-            return Reply("Done." * last, [] if last else edit.calls, usage=usage(REFLECTION))
+            return Reply(
+                "Done." * last,
+                [] if last else edit.calls,
+                usage=usage(REFLECTION, REFLECTION.calls),
+            )
         code = "pass"
-        if request.turn >= GAME.calls - 1:
+        if request.turn >= calls - 1:
             code = "import os\nif os.path.exists('inventory/play.py'):\n"
             code += "    load_python('inventory/play.py'); play(game)\n" + RANDOM
-        return Reply(calls=python(code).calls, usage=usage(GAME))
+        return Reply(calls=python(code).calls, usage=usage(GAME, calls))
 
     return script
 

@@ -13,6 +13,7 @@ from plasticity.metrics.allocation import Counts, Doubt
 from plasticity.metrics.best import Best, fit_best
 from plasticity.metrics.curve import Curve, Floats
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
+from plasticity.metrics.gains import end_window
 from plasticity.metrics.hill import LEAST_RISE
 
 Ending = Literal[
@@ -34,8 +35,9 @@ END_SHARE, END_GAMES = 0.05, 24
 """The least held-out play at checkpoint 0, and over the last quarter: whichever is less."""
 ROUNDS_SHARE = 0.8
 """Rounds end when this much of the budget is spent, so that the rest can score them."""
+RISING = 0.55
+"""Rounds go on without question while it is less probable than this that the rise is over."""
 PLATEAU, SURE = 1.3, 0.8
-GAMES_FIRST, ROUND_EDGE = 0.6, 1.0
 """A curve has levelled off when it is this sure that the run is so many times its rise."""
 FEWEST_LEVEL_ROUNDS = 4
 IDLE_ROUNDS = 5
@@ -43,8 +45,10 @@ IDLE_ROUNDS = 5
 TIGHT, LOOSE, PLENTY = 1.2, 1.5, 0.5
 """A level curve ends at the first factor, or at the second once this share of money is spent."""
 DECIDED = 0.995
-RISING = 0.55
 HORIZON = 32
+"""The most rounds that are looked ahead."""
+CHANGE = 0.01
+"""So small a share of the budget is not worth another step."""
 BATCH = 0.15
 """Games are added in batches of this share of the spend so far."""
 
@@ -145,12 +149,8 @@ def decide(state: State, budget: float) -> Step | Ending:
     if state.wants_rounds and MARGIN * state.round_price + keep <= left:
         if state.saturated_by(1) < RISING or not state.spare.any():
             return another_round
-        rounds, games_price = _best_plan(state, left)
-        if rounds and games_price < GAMES_FIRST * left:
+        if _best_rounds(state, left):
             return another_round
-        if rounds:
-            games = _narrow(state, budget)
-            return games if isinstance(games, Step) else another_round
     return _fill(state, budget, "end") or _enough(state, budget) or _narrow(state, budget)
 
 
@@ -163,10 +163,10 @@ def ranked(states: Sequence[State]) -> bool:
         return False
     draws = [np.sort(state.shown.draws) for state in states]
     for a, b in combinations(draws, 2):
-        higher = (
-            (np.searchsorted(b, a, "left") + np.searchsorted(b, a, "right")).mean() / 2 / len(b)
-        )
-        if abs(higher - 0.5) < DECIDED - 0.5:
+        if (
+            max(np.searchsorted(a, b).mean() / len(a), np.searchsorted(b, a).mean() / len(b))
+            < DECIDED
+        ):
             return False
     return True
 
@@ -177,29 +177,27 @@ def factor(fit: Best) -> float:
     return float(np.sqrt(high / low)) if low > 0 else np.inf
 
 
-def _best_plan(state: State, money: float) -> tuple[int, float]:
-    """The further rounds that all the money would best buy, and what is left for today's games."""
+def _best_rounds(state: State, money: float) -> int:
+    """The further rounds in the mix of rounds and games that would make the most of the money."""
     most = min(len(state.doubt.noise) - len(state.curve), int(money / MARGIN / state.round_price))
     games = state.curve.counted.games[-2] - state.curve.games[-2]
     games = games / state.lineages + FIRST_GAMES
     doubt, plans = state.doubt, []
     for rounds in range(most + 1):
         if rounds:
-            doubt = doubt.after(state.rounds + rounds, games * ROUND_EDGE)
+            doubt = doubt.after(state.rounds + rounds, games)
         if rounds in (0, 1, 3, 7, 15, most):
             price, spare = (np.pad(x, (0, rounds), "edge") for x in (state.game_price, state.spare))
-            added, left = doubt.spend(money - rounds * state.round_price, price, spare, state.fresh)
-            plans.append((left.error, rounds, float(added[: state.rounds] @ price[: state.rounds])))
-    return min(plans)[1:]
+            _, left = doubt.spend(money - rounds * state.round_price, price, spare, state.fresh)
+            plans.append((left.error, rounds))
+    return min(plans)[1]
 
 
 def _room(state: State, budget: float) -> Step | Literal["no_room"] | None:
     """Settle early whether the agent starts too high to rise."""
-    if not state.curve.bounded or (
-        state.rounds >= FEWEST_ROUNDS and state.curve.counted.score[0] < 100 * CEILING
-    ):
-        return None
     games, score = state.curve.counted.games[0], state.curve.counted.score[0] / 100
+    if not (state.curve.bounded and games) or (state.rounds and score < CEILING):
+        return None
     chance = 1 - betainc(games * score + 0.5, games * (1 - score) + 0.5, CEILING)
     if chance > 0.97:
         return "no_room"
@@ -213,17 +211,14 @@ def _room(state: State, budget: float) -> Step | Literal["no_room"] | None:
 def _fill(state: State, budget: float, aim: Literal["start", "end"]) -> Step | None:
     """Start and end are shown by themselves, so each needs games whatever P_sat needs."""
     size = len(state.curve)
-    places = (
-        np.arange(size)[:1] if aim == "start" else np.arange(size)[-min(5, max(1, size // 4)) :]
-    )
+    places = np.arange(1) if aim == "start" else np.arange(size - end_window(size), size)
     share, most = (START_SHARE, START_GAMES) if aim == "start" else (END_SHARE, END_GAMES)
     price = state.game_price[places].mean()
     played = state.curve.games[places].sum() / state.lineages
     lacking = min(share * budget / price, most) - played
     affordable = (budget - state.spent) / MARGIN / price
-    count = _pairs(
-        min(lacking, affordable, state.spare[places].min() / (3 if aim == "start" else 1))
-    )
+    spare = state.spare[places].min() / (3 if aim == "start" and state.fresh else 1)
+    count = _pairs(min(lacking, affordable, spare))
     if count <= played / 4 or (aim == "start" and state.rounds > FEWEST_ROUNDS):
         return None
     turns = places[::-1][np.arange(count // 2) % len(places)]
@@ -259,7 +254,7 @@ def _narrow(state: State, budget: float) -> Step | Ending:
     left = (budget - state.spent) / MARGIN
     money = min(left, max(BATCH * state.spent, 8 * state.game_price.max()))
     games, _ = state.doubt.spend(money, state.game_price, state.spare, state.fresh)
-    if games.any() and money > 0.01 * budget * (money == left):
+    if games.any() and left > CHANGE * budget:
         return _step("narrow", state, games)
     return "budget" if state.spare.max() >= 2 or state.wants_rounds else "cases"
 

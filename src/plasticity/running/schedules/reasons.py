@@ -54,7 +54,8 @@ def for_stop(stop: Stop, standing: Standing) -> str:
     if stop == "precise":
         return f"P_sat is known {_within(state)}, after {rounds}"
     if stop == "levelled":
-        return f"the curve has levelled off within {rounds}; {MORE_PRECISION}"
+        missed = "a second rise after that would be missed"
+        return f"the curve has levelled off within {rounds}, and {missed}; {MORE_PRECISION}"
     if stop == "no_rise" and state.idle:
         return f"the inventory did not change in {rounds}, and no later round was tried"
     if stop == "no_rise":
