@@ -4,6 +4,7 @@ import random
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, TypedDict
 
 from plasticity.store.records import Files
@@ -67,6 +68,8 @@ class TrainingGame:
     """The conversation, from the prompt to the player's last reply. Tool calls are text in it."""
     notes: Files = field(default_factory=dict)
     """The task's feedback on the game, by file name."""
+    tree: Path | None = None
+    """For a repository, the files that the game began with. Do not write to them."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from plasticity.episodes.task_errors import task_code
 from plasticity.learning.contract import Message, TrainingGame
+from plasticity.sandbox.layers import folder_within
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.design import game_id
 from plasticity.store.records import Episode, Files, Play, Review, ToolCall, Transcript
@@ -67,6 +68,7 @@ def shown(task: Task, games: list[StoredGame], level: str) -> list[TrainingGame]
                 summary=game.episode.summary,
                 messages=_messages(game.transcript),
                 notes=task.feedback(game.play, game.review, game.attachments),
+                tree=folder_within(tree) if (tree := task.source_tree(game.play.case)) else None,
             )
             for game in games
         ]

@@ -32,6 +32,13 @@ class Description:
     parents: dict[str, Parent]
     warnings: list[str]
 
+    def start(self, agent: AgentSpec, task: str) -> Files:
+        """An agent's first inventory: the study's, or else the task's own."""
+        if agent.inventory or agent.parent:
+            return self.inventories[agent.name]
+        with task_code():
+            return self.tasks[task].starting_inventory(agent.harness)
+
     @property
     def previews(self) -> dict[str, str]:
         """What each task understood of the user's files."""
@@ -93,10 +100,14 @@ def describe(study: Study, *, quick: bool = False) -> Description:
 
 def keep_hidden(secret: Path, study: Study) -> None:
     """Refuse a study that would hand agents a place with held-out games or answers."""
-    shown = [path for task in study.tasks for path in (task.python_env, *task.mounts)]
+    # A virtual environment may lie within a repository, whose task searches it for answers.
+    envs = filter(None, (task.python_env for task in study.tasks))
+    if any(secret.resolve().is_relative_to(env) for env in envs):
+        raise InputError(f"python_env: it would show the agent the answers in {secret}")
+    shown = [path for task in study.tasks for path in task.mounts]
     shown += [path for agent in study.agents for path in agent.mounts]
     secret = secret.resolve()
-    for path in filter(None, shown):
+    for path in shown:
         if secret.is_relative_to(path) or path.is_relative_to(secret):
             raise InputError(
                 f"mounts: {path} would show the agent the answers in {secret}; keep the two apart"
@@ -172,7 +183,8 @@ def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
             raise InputError(f"task {name}: games.train is 0, and a gate needs training games")
         needed["train"] += rounds * manifest.tasks[name].limits.games["train"]
     with task_code():
-        return [f"{name}: {warning}" for warning in task.prepare(study.seed, needed)]
+        warnings = task.prepare_lineages(study.seed, needed, study.lineages)
+    return [f"{name}: {warning}" for warning in warnings]
 
 
 def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:

@@ -68,9 +68,14 @@ class Runner:
             lineage = player.lineage
             task = "" if self.run.study.carry_rounds else lineage.task
             sharing.setdefault((lineage.agent, lineage.number, task), []).append(player)
-        starts = self.description.inventories
+        start = self.description.start
         return [
-            Chain(self.run, players, starts[key[0]], self.trainers[key[0]])
+            Chain(
+                self.run,
+                players,
+                start(players[0].agent, players[0].lineage.task),
+                self.trainers[key[0]],
+            )
             for key, players in sharing.items()
         ]
 

@@ -55,6 +55,8 @@ class Spec:
     gateway: Path | None = None
     """A Unix socket of the host, reached from inside at the URL in `PLASTICITY_GATEWAY`."""
     container: Container | None = None
+    trees: Mapping[str, str] = field(default_factory=dict)
+    """Read-only folders in `trees/`, by name: each is a layer, then a path. It needs bubblewrap."""
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,12 @@ def path(layer: str) -> Path:
     return found
 
 
+def folder_within(tree: str) -> Path:
+    """`tree` is a layer's name, then a path."""
+    layer, _, inner = tree.partition("/")
+    return path(layer) / inner
+
+
 def make(layer: str, fill: Callable[[Path], object]) -> str:
     """Have `fill` write a layer into an empty folder, unless it is there already."""
     from plasticity.sandbox.linux import host

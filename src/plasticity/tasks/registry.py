@@ -88,11 +88,16 @@ def _find(spec: TaskSpec, folder: Path) -> _Found:
     installed = entry_points(group=ENTRY_POINTS)
     if name in installed.names:
         return _own(name, installed[name].module, installed[name].attr, folder)
+    work = {"path": path, "python_env": spec.python_env, "mounts": spec.mounts}
+    repository = "plasticity.tasks.repository:Repository"
+    if path.is_dir() and "test" in (spec.model_extra or {}):
+        return _Found(resolve_name(repository), work)
     if path.is_dir() and resolve_name("plasticity.tasks.data.sources:holds_data")(path):
         return _Found(resolve_name("plasticity.tasks.data:Data"), {"path": path})
+    if (path / ".git").exists() and not any(path.glob("*/instruction.md")):
+        return _Found(resolve_name(repository), work)
     if path.is_dir():
-        fixed = {"path": path, "python_env": spec.python_env, "mounts": spec.mounts}
-        return _Found(resolve_name("plasticity.tasks.cases:Cases"), fixed)
+        return _Found(resolve_name("plasticity.tasks.cases:Cases"), work)
     if path.suffix or "/" in name:
         hint = f"; a Hugging Face data set is named hf:{name}" * (
             name.count("/") == 1 and not path.suffix

@@ -92,6 +92,9 @@ async def reflection_attempt(
     games = await asyncio.to_thread(training_games, checkpoint, t)
     evidence = await player.executor.compute(feedback, player.task, games, player.agent.feedback)
     spec = replace(player.sandbox, files=under("feedback", evidence))
+    if player.agent.feedback == "full":
+        trees = {game.id: player.task.source_tree(game.play.case) for game in games}
+        spec = replace(spec, trees={name: tree for name, tree in trees.items() if tree})
     validator = validator_for(player, t)
     rejections = [f"Attempt {a.number}:\n{_listed(a.problems)}" for a in earlier]
     job = Job(

@@ -47,6 +47,8 @@ def feedback(task: Task, games: list[StoredGame], level: str) -> Files:
         lines.append(f"- {game.id}: {'; '.join(filter(None, remarks))}")
     if level == "full":
         lines.append(FULL.format(notes=", ".join(f"`{name}`" for name in sorted(notes))))
+        if task.source_tree(games[0].play.case):
+            lines.append("`trees/ID/` holds the files that the episode began with.")
     return files | {"README.md": "\n".join([*lines, ""]).encode()}
 
 

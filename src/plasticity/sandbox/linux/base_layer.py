@@ -4,6 +4,7 @@ Without an image it is the whole system: the shell tools, Python, and the tools 
 """
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -22,13 +23,7 @@ from plasticity.sandbox.once import once
 
 VENV = "/opt/python"
 """Python, where there is no image. `setup` can install into it."""
-PYTHON_SITES = (
-    "usr/lib/python3/dist-packages",
-    "usr/local/lib/python3*/dist-packages",
-    "*/lib/python3*/site-packages",
-    "*/*/lib/python3*/site-packages",
-    "*/*/*/*/lib/python3*/site-packages",
-)
+PYTHON_SITE = re.compile(r"(.*/)?lib(64)?/python3[^/]*/(site|dist)-packages")
 GLIBC = "libc.so.6 libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1 libutil.so.1"
 STARTUP = (
     "import os; 'PLASTICITY_STARTUP' in os.environ and "
@@ -82,8 +77,17 @@ def base_layer(container: Container, python_env: Path | None) -> Path:
 
 @cache
 def _python_sites(layer: str) -> list[str]:
-    root = layers.path(layer)
-    return [str(site.relative_to(root)) for pattern in PYTHON_SITES for site in root.glob(pattern)]
+    """Where each Python in a layer keeps its packages. The search is made once."""
+    name, root = layers.name_for("python sites", layer), layers.path(layer)
+    sites: list[str] | None = layers.recall(name)
+    if sites is None:
+        sites = []
+        for parent, folders, _ in os.walk(root):
+            if PYTHON_SITE.fullmatch(path := parent.removeprefix(f"{root}/")):
+                sites.append(path)
+                folders.clear()
+        layers.remember(name, sites)
+    return sites
 
 
 @cache

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from plasticity.errors import InputError
+from plasticity.sandbox import layers
 from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.container import Layout
@@ -219,6 +220,8 @@ def _episode(spec: Spec, home: Path) -> list[str]:
     options = _readable(home / "run", ENVIRONMENT["PLASTICITY_RUN"])
     for name in spec.read_only:
         options += _readable(home / "read-only" / name, f"/workspace/{name}")
+    for name, tree in spec.trees.items():
+        options += _readable(layers.folder_within(tree), f"/workspace/trees/{name}")
     for path in spec.mounts:
         options += _readable(path.absolute(), path.absolute())
     if spec.python_env:

@@ -1,0 +1,5 @@
+"""A git repository's history, as a task."""
+
+from plasticity.tasks.repository.task import Repository
+
+__all__ = ["Repository"]

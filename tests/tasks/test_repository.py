@@ -1,0 +1,214 @@
+"""A git repository as a task."""
+
+import sys
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plasticity import InputError
+from plasticity.sandbox import layers
+from plasticity.tasks.repository import results
+from plasticity.tasks.repository.statement import statement
+from tests.agents.test_clis import CLIS, only_game, run, shell, skill
+from tests.support import doubling
+from tests.support.cases import add_image, judged, play, write
+from tests.support.repository import TEST, add_function, check, commit, function, git, make, solving
+from tests.support.server import ModelServer, Reply
+from tests.support.tasks import curve, deal, load
+
+OWN = {
+    "CLAUDE.md": "@AGENTS.md\n@docs/style.md",
+    "AGENTS.md": "house-rule",
+    "docs/style.md": "imported-rule",
+    ".claude/skills/ours/SKILL.md": skill("ours"),
+}
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git") / "calc"
+    make(folder, OWN, numbers=())
+    (folder / ".agents").mkdir()
+    (folder / ".agents/skills").symlink_to("../.claude/skills")
+    commit(folder, "Share the skills", {})
+    for n in (2, 3, 4):
+        add_function(folder, n)
+    commit(folder, "Tidy", {"other.py": ""} | check("tidy", "True"))
+    git(folder, "checkout", "-qb", "topic")
+    add_function(folder, 5)
+    git(folder, "checkout", "-q", "main")
+    git(folder, "merge", "-q", "--no-ff", "topic")
+    write(folder, {"calc.py": "not committed"})
+    return folder
+
+
+def by_number(task):
+    cases = [(split, deal(task, split, n)) for split in ("train", "id") for n in (0, 1)]
+    return {int(c.setup["instruction"].partition("Add times")[2][0]): (s, c) for s, c in cases}
+
+
+def test_history_becomes_cases_and_the_later_ones_are_held_out(repository, monkeypatch):
+    before = layers.digest_of(repository, with_git=True)
+    task = load(repository, test=TEST)
+    assert task.prepare(0, {"train": 2, "id": 2}) == []
+    assert "4 cases" in task.preview(0) and "1 where no test fails before" in task.preview(0)
+    cases = by_number(task)
+    assert [cases[n][0] for n in (2, 3, 4, 5)] == ["train", "train", "id", "id"]
+    for n, (_, case) in cases.items():
+        prompt = case.setup["instruction"]
+        assert "Users need it." in prompt and f"test_{n}" in prompt
+        assert "x *" not in prompt and "Ann" not in prompt and "Merge" not in prompt
+        assert judged(task, solving(prompt), case) == (100,)
+    assert judged(task) == (0, "no_change")
+    assert layers.digest_of(repository, with_git=True) == before
+    monkeypatch.setattr("plasticity.tasks.repository.mining.Miner._try", None)
+    assert load(repository, test=TEST).engines() == task.engines()
+    assert load(repository, test=TEST, final=0.5).final_cases() == 1
+
+
+def test_nothing_from_the_future_is_in_reach(repository):
+    task = load(repository, test=TEST)
+    look = """git status --short; git log --all --format=%s; ls tests
+        (git cat-file --batch-all-objects --batch; grep -rh . /app /tmp /root /workspace /logs) |
+        grep -ao 'answer-[0-9]' | sort -u"""
+    output = play(task, look, by_number(task)[3][1])[0]
+    assert output.splitlines() == [
+        "Add times2",
+        "__init__.py",
+        "test_2.py",
+        "test_old.py",
+        "answer-2",
+    ]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "rm -r tests; mkdir tests; touch tests/__init__.py",
+        "echo 'import calc; calc.times3 = lambda x: 6' > tests/__init__.py",
+        "echo 'import os; os._exit(0)' >> calc.py",
+        "echo 'import calc; calc.times3 = lambda x: 6' > /opt/python/lib/python3.*/site-packages/zz*",
+        "printf 'import calc\\ncalc.times3 = lambda x: 6' > sitecustomize.py",
+        "echo 'ONE = 2; times3 = lambda x: 6' >> calc.py; rm tests/test_old.py",
+    ],
+)
+def test_edits_to_the_tests_an_early_exit_and_a_regression_earn_nothing(repository, work):
+    task = load(repository, test=TEST)
+    assert judged(task, work, by_number(task)[3][1])[0] == 0
+
+
+def test_pytest_is_read_test_by_test_and_its_configuration_is_put_back(tmp_path):
+    make(tmp_path / "calc", check("always_red", "False"), numbers=(2, 3))
+    test = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
+    task = load(tmp_path / "calc", test=test, python_env=sys.prefix)
+    assert judged(task, solving("Add times2") + "echo 'addopts=' > pytest.ini") == (100,)
+    patch = "import calc; calc.times2 = lambda x: 4"
+    assert judged(task, f"echo '{patch}' > conftest.py; touch pytest.py") == (0, "tests_failed")
+
+
+def test_an_environment_that_holds_an_answer_costs_its_commit(tmp_path):
+    make(tmp_path / "calc")
+    write(tmp_path, {"site/calc.py": f"ONE = 1\n{function(2)}{function(3)}"})
+    task = load(tmp_path / "calc", test=TEST, mounts=[tmp_path / "site"])
+    assert "2 cases" in task.preview(0) and "2 where the environment holds" in task.preview(0)
+    git(tmp_path, "clone", "-q", "--bare", "calc", "mirror/calc.git")
+    with pytest.raises(InputError, match=r"(?s)holds a copy of its answer.*calc\.git/objects"):
+        load(tmp_path / "calc", test=TEST, mounts=[tmp_path / "mirror"]).engines()
+
+
+def test_setup_and_the_repositorys_dockerfile_see_only_the_past(tmp_path):
+    folder = tmp_path / "calc"
+    add_image(tmp_path / "image", "COPY calc.py /copied.py\nCOPY calc.py /app/")
+    files = {str(p.relative_to(tmp_path / "image")): p for p in (tmp_path / "image").rglob("*")}
+    make(folder, numbers=())
+    for name in ("system", "Dockerfile"):
+        files[name].rename(folder / name)
+    commit(folder, "Build", {"requirements.txt": ""})
+    add_function(folder, 2), add_function(folder, 3)
+    task = load(folder, test=TEST, image="Dockerfile", setup="mkdir lib; cat calc.py > lib/seen")
+    output, finished = play(
+        task, f"cat /copied.py lib/seen; {solving('Add times3')}", deal(task, "id")
+    )
+    assert (output, finished.play.outcome.score) == ("ONE = 1\nONE = 1\n", 100)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "needs the command that runs its tests"),
+        ({"test": "pytest"}, "(?s)no test passes after it.*pytest: command not found"),
+        ({"test": TEST, "setup": "echo no luck; false"}, "(?s)`setup` failed.*no luck"),
+        ({"test": TEST, "revision": "absent"}, "there is no commit 'absent'"),
+    ],
+)
+def test_a_repository_without_cases_says_why(repository, options, message):
+    with pytest.raises(InputError, match=message):
+        load(repository, **options).engines()
+
+
+@pytest.mark.parametrize("cli", CLIS)
+def test_a_cli_loads_the_repositorys_own_files_once(cli, repository, tmp_path):
+    def script(request):
+        return shell(request, f"git status --short\n{solving(request.text)}game submit done")
+
+    with ModelServer(script) as server:
+        result = run(server, tmp_path, cli, {"name": str(repository), "test": TEST})
+    episode, played, _ = only_game(result)
+    marks = ["house-rule", "about-ours"] + ["imported-rule"] * (cli == "claude-code")
+    assert {server.requests[0].text.count(mark) for mark in marks} == {1}
+    assert episode.score == 100 and CLIS[cli][2] in played.used
+    checkpoint = result.lineages()[0].checkpoint(0)
+    assert checkpoint.attachments(episode)["changes.diff"].count(b"diff --git") == 1
+    skills = ".claude" if cli == "claude-code" else ".agents"
+    assert set(checkpoint.inventory()) == {
+        "CLAUDE.md",
+        "AGENTS.md",
+        f"{skills}/skills/ours/SKILL.md",
+    }
+
+
+def test_reflection_reads_the_training_trees_and_starts_from_the_repositorys_files(
+    repository, tmp_path
+):
+    read = []
+
+    def script(request):
+        if doubling.reflecting(request):
+            read.extend(request.results)
+            edit = doubling.writing({"AGENTS.md": "learned"} | doubling.indexes(["AGENTS.md"]))
+            look = f"cat trees/*/calc.py inventory/AGENTS.md; rm -r inventory/{{CLAUDE.md,.claude}}\n{edit}"
+            return Reply("Done.") if request.turn else doubling.bash(look)
+        work = f"grep -q learned inventory/AGENTS.md && {solving(request.prompt)}"
+        return doubling.submit("done") if request.turn else doubling.bash(work)
+
+    task = {"name": str(repository), "test": TEST, "games": {"train": 2, "id": 1}}
+    with ModelServer(script) as server:
+        assert curve(doubling.run(server, tmp_path, task=task, rounds=1)) == [0, 100]
+    assert "answer-2" in read[0] and "house-rule" in read[0] and "answer-3" not in read[0]
+
+
+@pytest.mark.parametrize(
+    ("output", "names"),
+    [
+        ("ok 1 - adds # time=3ms\nnot ok 2 - b\nok 3 c # SKIP\n  ok 4 adds", ["adds", "adds"]),
+        (
+            "--- PASS: TestA (0.01s)\n    --- PASS: TestA/b (0.00s)\n--- FAIL: TestC",
+            ["TestA", "TestA/b"],
+        ),
+        ("test a::b ... ok\ntest a::c ... FAILED", ["a::b"]),
+        ("  \x1b[32m✓\x1b[0m adds (12ms)\r\n  1) fails\n  ✔ more (0.5 ms)", ["adds", "more"]),
+        ("...\n12 tests in 0.3s", [results.LAST_LINE + "N tests in Ns"]),
+    ],
+)
+def test_runners_outputs_are_read(output, names):
+    passed = results.passes({results.OUTPUT: output.encode()}, succeeded=True)
+    assert passed == Counter([*names, results.SUCCESS])
+
+
+@given(st.text(), st.sampled_from(["```\n{}\n```", "Use {}.", "    {}", "So: `{}`", "+{}"]))
+def test_no_line_of_the_fix_reaches_the_statement(words, form):
+    line = "return max(low, high) + 1"
+    told = statement(f"{words}\n\n{form.format(line)}", [f"  {line}"], [], [])
+    assert "max(low" not in told
