@@ -4,7 +4,17 @@ import subprocess
 import sys
 
 NAMES = (
-    *("harness", "scale", "commands", "sandbox", "gateway", "hex", "moves", "nethack"),
+    *(
+        "harness",
+        "scale",
+        "commands",
+        "sandbox",
+        "containers",
+        "gateway",
+        "hex",
+        "moves",
+        "nethack",
+    ),
     *("fit", "diagnosis", "report", "data"),
 )
 

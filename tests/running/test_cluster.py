@@ -20,8 +20,23 @@ from plasticity.episodes.ray_executor import HEAD_SECONDS, SURVEY_SECONDS
 from plasticity.episodes.ray_node import Node
 from plasticity.errors import InputError
 from plasticity.running.description import describe
-from tests.support.doubling import ROOT, cli, learner, run, save, scores, study
-from tests.support.server import ModelServer
+from plasticity.store.run import Run
+from tests.support import repository
+from tests.support.cases import add_image
+from tests.support.doubling import (
+    ROOT,
+    bash,
+    cli,
+    learner,
+    reflecting,
+    run,
+    save,
+    scores,
+    study,
+    submit,
+)
+from tests.support.server import ModelServer, Reply
+from tests.support.tasks import curve
 from tests.support.walls import run_walled
 
 
@@ -53,6 +68,7 @@ class Nodes:
             "--dashboard-agent-listen-port=0",
         ]
         env = {name: value for name, value in self.env.items() if name != "PLASTICITY_TEST_KEY"}
+        env["PLASTICITY_CACHE"] = f"{self.folder}/cache-{number}"
         log = Path(self.folder, f"{number}.log")
         with log.open("w") as output:
             options = {"stdout": output, "stderr": output, "cwd": self.folder}
@@ -113,6 +129,7 @@ def move_and_outlive(tmp_path, nodes):
             time.sleep(SURVEY_SECONDS + HEAD_SECONDS)
         return learner(request)
 
+    learn_in_a_repository(tmp_path, nodes)
     with ModelServer(learner) as server:
         local = run(server, tmp_path / "local", rounds=6)
     with ModelServer(script, delay=0.15) as server:
@@ -134,6 +151,27 @@ def move_and_outlive(tmp_path, nodes):
     assert scores(moved) == scores(local)
     tokens = sum(charge.usage.output for charge in moved.ledger.charges())
     assert tokens == sum(usage.output for usage in server.bill)
+
+
+def learn_in_a_repository(tmp_path, nodes):
+    """Each node has a cache of its own, and is sent the image, the trees and the tests."""
+    read = []
+
+    def script(request):
+        if reflecting(request):
+            read.extend(request.results)
+            return Reply("Done.") if request.turn else bash("cat trees/*/calc.py")
+        return submit("done") if request.turn else bash(repository.solving(request.prompt))
+
+    repository.make(tmp_path / "calc", numbers=(2, 3))
+    task = {"name": str(tmp_path / "calc"), "test": repository.TEST, "games": {"train": 1, "id": 1}}
+    task["image"] = str(add_image(tmp_path / "image"))
+    with ModelServer(script) as server:
+        file = save(study(server, task, rounds=1), tmp_path / "calc.toml")
+        done = cli("run", file, "--out", tmp_path / "work", "--ray", nodes.address, env=nodes.env)
+    assert done.returncode == 0, done.stderr
+    assert curve(Run(tmp_path / "work")) == [100, 100] and read == ["ONE = 1\n"]
+    assert any(Path(nodes.folder).glob("cache-*/layers/*/bin/bash"))
 
 
 def test_a_cluster_that_is_not_there_is_named_at_once(tmp_path):

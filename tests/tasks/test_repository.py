@@ -89,7 +89,7 @@ def test_nothing_from_the_future_is_in_reach(repository):
         "rm -r tests; mkdir tests; touch tests/__init__.py",
         "echo 'import calc; calc.times3 = lambda x: 6' > tests/__init__.py",
         "echo 'import os; os._exit(0)' >> calc.py",
-        "echo 'import calc; calc.times3 = lambda x: 6' > /opt/python/lib/python3.*/site-packages/zz*",
+        "echo 'import calc; calc.times3 = lambda x: 6' >> /opt/python/lib/*/site-packages/zz*",
         "printf 'import calc\\ncalc.times3 = lambda x: 6' > sitecustomize.py",
         "echo 'ONE = 2; times3 = lambda x: 6' >> calc.py; rm tests/test_old.py",
     ],
@@ -178,7 +178,9 @@ def test_reflection_reads_the_training_trees_and_starts_from_the_repositorys_fil
         if doubling.reflecting(request):
             read.extend(request.results)
             edit = doubling.writing({"AGENTS.md": "learned"} | doubling.indexes(["AGENTS.md"]))
-            look = f"cat trees/*/calc.py inventory/AGENTS.md; rm -r inventory/{{CLAUDE.md,.claude}}\n{edit}"
+            look = (
+                f"cat trees/*/calc.py inventory/AGENTS.md; rm -r inventory/{{C*,.claude}}\n{edit}"
+            )
             return Reply("Done.") if request.turn else doubling.bash(look)
         work = f"grep -q learned inventory/AGENTS.md && {solving(request.prompt)}"
         return doubling.submit("done") if request.turn else doubling.bash(work)

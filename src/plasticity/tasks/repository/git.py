@@ -63,7 +63,7 @@ class Git:
                     yield Commit(commit, parent, self.changes(parent, commit))
 
     def changes(self, old: str, new: str) -> dict[str, Blob | None]:
-        fields = self.run("diff-tree", "-rz", "--no-renames", old, new).split(b"\0")
+        fields = self.run("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")
         changes: dict[str, Blob | None] = {}
         for about, path in zip(fields[::2], fields[1::2], strict=False):
             _, mode, _, blob, status = about.decode().split()
@@ -95,7 +95,7 @@ class Git:
         words = [
             "--literal-pathspecs",
             "diff-tree",
-            "-rpU0",
+            "-r", "-p", "-U0",
             commit.parent,
             commit.id,
             "--",

@@ -21,7 +21,8 @@ _TEST = re.compile(
 _CONFIGURATION = re.compile(
     r"""(^|/)(
         \.?pytest\.(ini|toml) | tox\.ini | noxfile\.py | setup\.cfg | pyproject\.toml | \.coveragerc
-        | package\.json | \.npmrc | \.mocharc[^/]* | \.(tap|nyc|c8|babel)rc[^/]* | tsconfig[^/]*\.json
+        | package\.json | \.npmrc | \.mocharc[^/]* | \.(tap|nyc|c8|babel)rc[^/]*
+        | tsconfig[^/]*\.json
         | (jest|vitest|vite|ava|babel|karma|playwright)\.(conf|config|setup|workspace)\.[^/]+
         | (GNUm|[Mm])akefile | [Jj]ustfile | Rakefile | \.rspec | \.proverc | phpunit\.xml[^/]*
         | Cargo\.toml | \.cargo | go\.(mod|work) | pom\.xml | build\.gradle[^/]* | CMakeLists\.txt

@@ -9,7 +9,8 @@ NAMED_TESTS = 20
 SHORTEST_QUOTE = 4
 
 _NOT_PURPOSE = re.compile(
-    r"```.*?(?:```|\Z)|^diff --git.*|(?-s:^(?:\t| {4}|[+-](?! \w)|@@|[\w-]+-by:|Merge (?:pull|branch|remote)).*)",
+    r"```.*?(?:```|\Z)|^diff --git.*"
+    r"|(?-s:^(?:\t| {4}|[+-](?! \w)|@@|[\w-]+-by:|Merge (?:pull|branch|remote)).*)",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _POINTER = re.compile(r"https?://\S+|\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}\b")

@@ -224,6 +224,6 @@ def _summary(pool: _Pool) -> str:
 def _details(pool: _Pool) -> str:
     newest = {finding.reason: finding for finding in reversed(pool.findings) if finding.reason}
     return "".join(
-        f"\n--- commit {finding.commit[:10]}: {reason}\n{finding.detail[-SHOWN_CHARACTERS:].strip()}"
-        for reason, finding in newest.items()
+        f"\n--- commit {one.commit[:10]}: {reason}\n{one.detail[-SHOWN_CHARACTERS:].strip()}"
+        for reason, one in newest.items()
     )

@@ -29,7 +29,7 @@ GIT_CONFIG = """
 class Trees:
     git: Git
     above: tuple[str, ...] = ()
-    """The layers that these go on. Files are written after them, so that `make` sees them as new."""
+    """The layers below. Files are written after those, so that `make` sees them as new."""
 
     def checkout(self, commit: str) -> str:
         """The commit's files, and a `.git` that knows of no other commit."""
