@@ -71,7 +71,7 @@ def test_history_becomes_cases_and_the_later_ones_are_held_out(repository, monke
 def test_nothing_from_the_future_is_in_reach(repository):
     task = load(repository, test=TEST)
     look = """git status --short; git log --all --format=%s; ls tests
-        (git cat-file --batch-all-objects --batch; grep -rh . /app /tmp /root /workspace /logs) |
+        (git cat-file --batch-all-objects --batch; grep -rah . /app /tmp /root /workspace /logs) |
         grep -ao 'answer-[0-9]' | sort -u"""
     output = play(task, look, by_number(task)[3][1])[0]
     assert output.splitlines() == [
@@ -157,7 +157,7 @@ def test_a_cli_loads_the_repositorys_own_files_once(cli, repository, tmp_path):
         result = run(server, tmp_path, cli, {"name": str(repository), "test": TEST})
     episode, played, _ = only_game(result)
     marks = ["house-rule", "about-ours"] + ["imported-rule"] * (cli == "claude-code")
-    assert {server.requests[0].text.count(mark) for mark in marks} == {1}
+    assert [mark for mark in marks if server.requests[0].text.count(mark) != 1] == []
     assert episode.score == 100 and CLIS[cli][2] in played.used
     checkpoint = result.lineages()[0].checkpoint(0)
     assert checkpoint.attachments(episode)["changes.diff"].count(b"diff --git") == 1

@@ -57,7 +57,9 @@ def load(source: Path | str, context: Path | None = None) -> Image:
         layers.remember(layer, asdict(image))
 
     layers.make(layer, fill)
-    return Image(**layers.recall(layer))
+    if not (known := layers.recall(layer)):
+        raise InputError(f"the cache has lost part of an image; delete {layers.path(layer)}")
+    return Image(**known)
 
 
 def _build(dockerfile: Path, context: Path, layer: str, archive: Path) -> dict[str, Any]:

@@ -71,6 +71,7 @@ def make(layer: str, fill: Callable[[Path], object]) -> str:
             if not target.exists():
                 with draft(layer) as root:
                     fill(root)
+                    root.chmod(0o755)
                     host.hand_over(root)
                     root.rename(target)
     return layer

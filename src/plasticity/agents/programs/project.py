@@ -9,10 +9,16 @@ enter_project() {
     mkdir -p "$state/skills" "$state/tmp"
     cd "$PLASTICITY_PROJECT"
     if [ -n "${PLASTICITY_REPOSITORY:-}" ]; then
-        # The inventory stands in for the repository's own files. A copy keeps its @imports working.
-        if [ -f "$inventory/$instructions" ]; then cp "$inventory/$instructions" .; fi
-        for name in CLAUDE.md AGENTS.md; do
-            if [ ! -e $name ] && [ -f "$inventory/$name" ]; then ln -s "$inventory/$name" .; fi
+        # The inventory stands in for the repository's own files. An @import follows no link out of
+        # the project, so what is loaded is copied. That counts as its use.
+        for name in "$instructions" CLAUDE.md AGENTS.md; do
+            if [ -e "$name" ] || [ ! -f "$inventory/$name" ]; then
+                continue
+            elif [ "$name" = "$instructions" ] || grep -qs "@.*$name" "$instructions"; then
+                cp "$inventory/$name" .
+            else
+                ln -s "$inventory/$name" .
+            fi
         done
         mkdir -p "${project_skills%/*}"
         ln -s "$GIVEN/skills" "$project_skills"

@@ -95,7 +95,9 @@ class Git:
         words = [
             "--literal-pathspecs",
             "diff-tree",
-            "-r", "-p", "-U0",
+            "-r",
+            "-p",
+            "-U0",
             commit.parent,
             commit.id,
             "--",

@@ -14,7 +14,7 @@ MANIFESTS = """
 _TEST = re.compile(
     r"""(^|/)(
         (tests?|specs?|testing|testdata|fixtures|t|e2e|__(tests|snapshots|mocks|fixtures)__)(/|$)
-        | (test[_-][^/]*|[^/]*[._-](test|tests|spec)|[^/]*Tests?|tests?|conftest)\.[^/]+$
+        | (test[_-][^/]*|[^/]*[._-]tests?|[^/]*[.-]spec|[^/]*Tests?|tests?|conftest)\.[^/]+$
     )""",
     re.VERBOSE,
 )

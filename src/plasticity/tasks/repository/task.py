@@ -101,7 +101,8 @@ class Repository(WorkTask):
         pool = _Pool(self.path, head, self._search(head))
         if len(pool.items) < 2:
             raise InputError(
-                f"{self.path}: {_summary(pool)} At least 2 are needed.{_details(pool)}"
+                f"{self.path}: {_summary(pool)} At least 2 are needed. Tests get their packages "
+                f"from `setup`, `python_env` or `image`.{_details(pool)}"
             )
         return pool
 

@@ -9,8 +9,8 @@ command_not_found_handle() {
 if [[ $0 == /tests/* ]] && ! shopt -qo posix; then
     exit() {
         local status=${1-$?}
-        if [[ $status == 0 && $BASH_SUBSHELL == 0 && ${BASH_SOURCE[1]} == "$PLASTICITY_PROJECT"/* ]] ||
-            [[ $status == 0 && $BASH_SUBSHELL == 0 && ${BASH_SOURCE[1]} != /* && $PWD != /tests* ]]; then
+        local caller=${BASH_SOURCE[1]#/tests/}
+        if [[ $status == 0 && $BASH_SUBSHELL == 0 && ! -e /tests/$caller ]]; then
             echo exit >> "$PLASTICITY_SIGNS/early-exit"
         fi
         builtin exit "$status"
