@@ -1,5 +1,6 @@
 """A small git repository with a known history."""
 
+import re
 import subprocess
 
 from tests.support.cases import write
@@ -44,6 +45,6 @@ def make(folder, files=None, numbers=(2, 3, 4, 5)):
 
 
 def solving(prompt):
-    """A shell command that does what a case asks."""
-    n = prompt.partition("Add times")[2][0]
+    """A shell command that makes the test pass that a prompt names."""
+    n = re.search(r"test_(\d)", prompt)[1]
     return f"cat >> /app/calc.py <<'END'\n{function(n)}END\n"

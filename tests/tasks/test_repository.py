@@ -103,7 +103,7 @@ def test_pytest_is_read_test_by_test_and_its_configuration_is_put_back(tmp_path)
     make(tmp_path / "calc", check("always_red", "False"), numbers=(2, 3))
     test = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
     task = load(tmp_path / "calc", test=test, python_env=sys.prefix)
-    assert judged(task, solving("Add times2") + "echo 'addopts=' > pytest.ini") == (100,)
+    assert judged(task, solving("test_2") + "echo 'addopts=' > pytest.ini") == (100,)
     patch = "import calc; calc.times2 = lambda x: 4"
     assert judged(task, f"echo '{patch}' > conftest.py; touch pytest.py") == (0, "tests_failed")
 
@@ -128,9 +128,7 @@ def test_setup_and_the_repositorys_dockerfile_see_only_the_past(tmp_path):
     commit(folder, "Build", {"requirements.txt": ""})
     add_function(folder, 2), add_function(folder, 3)
     task = load(folder, test=TEST, image="Dockerfile", setup="mkdir lib; cat calc.py > lib/seen")
-    output, finished = play(
-        task, f"cat /copied.py lib/seen; {solving('Add times3')}", deal(task, "id")
-    )
+    output, finished = play(task, f"cat /copied.py lib/seen; {solving('test_3')}", deal(task, "id"))
     assert (output, finished.play.outcome.score) == ("ONE = 1\nONE = 1\n", 100)
 
 
