@@ -139,6 +139,15 @@ def test_an_agent_that_starts_at_98_costs_under_a_fifth_of_its_budget(tmp_path):
     assert server.bill_usd(PRICE) < 0.4
 
 
+def test_a_plain_comparison_ends_the_run(tmp_path):
+    quick, slow = pupil(gain=80, cents=0.1, reflection=0.2), pupil(gain=35, reflection=6)
+    agents = [{"name": "quick"}, {"name": "slow", "model": "anthropic/slow"}]
+    with ModelServer(lambda r: (slow if r.model == "slow" else quick)(r)) as server:
+        done = run(server, tmp_path, 4, agents=agents, rounds=3, max_lineages=1)
+    assert decisions(done, "slow")[-1].stop == "decided" and server.bill_usd(PRICE) < 2
+    assert plasticity.compare(done).pairs[0].p_sat.verdict == "a"
+
+
 def test_agents_get_equal_dollars_and_rounds_of_one_size_and_meet_the_same_games(tmp_path):
     cheap, dear = pupil(), pupil(cents=2, reflection=4)
     agents = [{"name": "cheap"}, {"name": "dear", "model": "anthropic/dear"}]

@@ -162,13 +162,11 @@ def ranked(states: Sequence[State]) -> bool:
     if len(states) < 2 or any(state.precision or state.rounds < FEWEST_ROUNDS for state in states):
         return False
     draws = [np.sort(state.shown.draws) for state in states]
-    for a, b in combinations(draws, 2):
-        if (
-            max(np.searchsorted(a, b).mean() / len(a), np.searchsorted(b, a).mean() / len(b))
-            < DECIDED
-        ):
-            return False
-    return True
+
+    def above(a: Floats, b: Floats) -> float:
+        return float(np.searchsorted(b, a).mean() / len(b))
+
+    return all(max(above(a, b), above(b, a)) >= DECIDED for a, b in combinations(draws, 2))
 
 
 def factor(fit: Best) -> float:

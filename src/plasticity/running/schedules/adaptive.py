@@ -17,14 +17,17 @@ from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
 from plasticity.running.schedules.standing import Key, Standing, standing, with_checkpoint
 from plasticity.running.schedules.stock import Stock
-from plasticity.store.design import Decision, Stop
+from plasticity.store.design import Counts, Decision, Stop
 from plasticity.store.run import Run
+from plasticity.study import Split
 from plasticity.tasks.contract import Task
 
 Choice = Step | Stop
 
 SHORT_OF_MONEY = ("budget", "unaffordable")
 ROUNDS_OVER = {"narrow", "precise", "levelled", "no_rise", "budget", "cases"}
+MORE = 1.05
+"""A step that met the cap is tried again once the cap is so many times as large."""
 ENOUGH = 2
 """The budget that is said to do is so many times the forecast for the shortest curve."""
 
@@ -42,8 +45,8 @@ class Adaptive(Schedule):
         caps = self._limits()
         for agent, cap in caps.items():
             steps = [self.design.latest(*key) for key in self.keys if key[0] == agent]
-            if all(step and step.share_of_cap for step in steps):
-                caps[agent] = cap * max(step.share_of_cap or 1 for step in steps if step)
+            share = max((step and step.share_of_cap) or 1 for step in steps)
+            caps[agent] = min(cap, share * cap + self.meter.spent.lost_usd)
         self.meter.shares.caps = caps
 
     def decide(self, stopped: Collection[str]) -> list[Decision]:
@@ -76,12 +79,14 @@ class Adaptive(Schedule):
         made = (self._decision(standings[key], budgets[key], choices[key]) for key in due)
         return [one for one in made if one != self.design.latest(one.agent, one.task)]
 
-    def cut(self, agent: str, task: str, error: CapReachedError) -> Decision:
+    def cut(self, agent: str, task: str, error: CapReachedError) -> Decision | None:
         """Go back to the step before. The games of this one are kept for when there is more."""
-        *earlier, _ = self.design.decisions[agent, task]
+        *earlier, latest = self.design.decisions[agent, task]
+        if latest.stop:  # old games are being played again, so there is no step to take back
+            return None
         before = earlier[-1] if earlier else self._blank((agent, task))
         rounds = len(before.games["id"]) - 1
-        limit, spent = self._limits()[agent], self.meter.spent.by_agent.get(agent, 0.0)
+        limit, spent = self._limit(agent), self.meter.spent.by_agent.get(agent, 0.0)
         stop: Stop = "budget"
         reason = reasons.for_cut(rounds)
         if rounds < min(FEWEST_ROUNDS, self.design.most_rounds(agent)) or not earlier:
@@ -89,7 +94,7 @@ class Adaptive(Schedule):
             games = self.run.manifest.tasks[task].limits.games["train"]
             steps = FEWEST_ROUNDS * (1 if sum(before.games["id"]) else games)
             needed = ENOUGH * steps * max(spent, limit / 2, error.call_usd / 4) + error.call_usd
-            stop, reason = "unaffordable", self._unaffordable(agent, needed)
+            stop, reason = "unaffordable", self._unaffordable(agent, needed, reflected=rounds > 0)
         return _next(before, reason, stop=stop, cut_at_usd=limit)
 
     def unfinished(self) -> StoppedError | None:
@@ -106,11 +111,14 @@ class Adaptive(Schedule):
             [k for k, stop in stops.items() if stop not in (None, *SHORT_OF_MONEY)]
         )
 
+    def _limit(self, agent: str) -> float:
+        return self._limits().get(agent, self.budgets.cap)
+
     def _still_cut(self, key: Key) -> bool:
         latest = self.design.latest(*key)
         if not latest or latest.cut_at_usd is None:
             return False
-        return self._limits().get(key[0], self.budgets.cap) <= 1.05 * latest.cut_at_usd
+        return self._limit(key[0]) <= MORE * latest.cut_at_usd
 
     def _opened(self, key: Key) -> bool:
         games = self.design.games(*key, self.design.first_own(key[0]))
@@ -128,10 +136,7 @@ class Adaptive(Schedule):
 
     def _standing(self, key: Key) -> Standing:
         played, known = self.design.decisions[key][-1], self._standings.get(key)
-        same = known and (known.played.games, known.played.lineages) == (
-            played.games,
-            played.lineages,
-        )
+        same = known and _next(known.played, "") == _next(played, "")
         measured = known.measured if known and same else self.evidence.measure(*key)
         self._standings[key] = standing(self.design, self.stock, played, measured)
         return self._standings[key]
@@ -146,7 +151,9 @@ class Adaptive(Schedule):
             aims = [c.aim if isinstance(c := choices.get(key), Step) else c for key in keys]
             over = "narrow" in aims and set(aims) <= ROUNDS_OVER
             if over and policy.ranked([standings[key].state for key in keys]):
-                found += [key for key, aim in zip(keys, aims, strict=True) if aim == "narrow"]
+                found += [
+                    key for key, aim in zip(keys, aims, strict=True) if aim in ("narrow", "budget")
+                ]
         return found
 
     def _decision(self, standing: Standing, budget: float, choice: Choice) -> Decision:
@@ -158,11 +165,12 @@ class Adaptive(Schedule):
         if choice == "unaffordable":
             shortest = state.spent + (FEWEST_ROUNDS - state.rounds) * state.round_price
             tasks, worst = len(self.run.manifest.tasks), standing.measured.spent.worst_call_usd
-            reason = self._unaffordable(played.agent, (ENOUGH * shortest * tasks + worst) / PLANNED)
+            needed = (ENOUGH * shortest * tasks + worst) / PLANNED
+            reason = self._unaffordable(played.agent, needed, reflected=state.rounds > 0)
             return _next(played, reason, stop=choice)
         ood, left = standing.ood_games(budget), budget - state.spent
         if _transfers(standing, choice) and 0 < standing.ood_price(budget) <= left:
-            games = played.games | {"ood": list(map(add, played.games["ood"], ood))}
+            games = _plus(played.games, "ood", ood)
             return _next(played, reasons.TRANSFER, games=games)
         return _next(played, reasons.for_stop(choice, standing), stop=choice)
 
@@ -174,9 +182,7 @@ class Adaptive(Schedule):
         if step.aim == "lineage":
             made.lineages += 1
         elif step.aim != "round":
-            made.games = played.games | {
-                "id": list(map(add, played.games["id"], step.games.tolist()))
-            }
+            made.games = _plus(played.games, "id", step.games.tolist())
         else:
             made.games = with_checkpoint(self.design, played.task, played.games, trained=True)
             if standing.paid and not state.rounds and state.most_rounds > 1:
@@ -185,12 +191,12 @@ class Adaptive(Schedule):
                 made.share_of_cap = min(1.0, 0.5 + (state.spent / 2 + worst) / (budget + worst))
         return made
 
-    def _unaffordable(self, agent: str, needed: float) -> str:
+    def _unaffordable(self, agent: str, needed: float, reflected: bool) -> str:
         """`needed` is the agent's own part of the budget that would do."""
         own = agent in self.budgets.own_caps
         sharing = 1 if own else len(self.run.study.agents)
         spent = self.meter.spent.by_agent.get(agent) or self.meter.nominal_usd
-        return reasons.for_unaffordable(spent, needed * sharing)
+        return reasons.for_unaffordable(spent, needed * sharing, reflected)
 
 
 def _choose(standing: Standing, budget: float) -> Choice:
@@ -202,6 +208,10 @@ def _transfers(standing: Standing, choice: Choice) -> bool:
     specs = standing.design.manifest.study.tasks
     asked = any(spec.games.ood for spec in specs if spec.title == standing.played.task)
     return choice != "no_room" and (asked or choice != "no_rise")
+
+
+def _plus(games: Counts, split: Split, more: list[int]) -> Counts:
+    return games | {split: list(map(add, games[split], more))}
 
 
 def _next(before: Decision, reason: str, **changes: object) -> Decision:

@@ -32,14 +32,17 @@ class Budgets:
 
     def limits(self, ended: Collection[Key]) -> dict[str, float]:
         """What the meter is to let each agent spend, restarts and lost calls included."""
-        manifest, spent, most = self.design.manifest, {}, self.own_caps
+        manifest, spent, done = self.design.manifest, {}, {}
         for agent in (agent.name for agent in manifest.study.agents):
             keys = [(agent, task) for task in manifest.tasks]
             usd = self.meter.spent.by_agent.get(agent, 0.0)
             if usd or all(len(self.design.decisions[key]) <= 1 for key in keys):  # else it is free
                 spent[agent] = usd
-                most |= {agent: usd} if all(key in ended for key in keys) else {}
-        return self.own_caps | divide(self.cap, spent, most)
+            if all(key in ended for key in keys):
+                done[agent] = usd
+        shares = divide(self.cap, spent, self.own_caps | done)
+        # One that has ended takes nothing from the others, but may have to play a game again.
+        return self.own_caps | {a: usd for a, usd in shares.items() if a not in done}
 
     def equal(self, standings: Mapping[Key, Standing]) -> dict[Key, float]:
         """What each would have, whatever the others do."""
@@ -98,9 +101,8 @@ class Budgets:
                 for agent in agents
             }
             so_far = {agent: sum(spent.get(key, 0.0) for key in keys[agent]) for agent in agents}
-            for agent, share in divide(
-                PLANNED * self.cap - sum(worst.values()), so_far, needs
-            ).items():
+            total = PLANNED * self.cap - sum(worst.values())
+            for agent, share in divide(total, so_far, needs).items():
                 parts = divide(share, {key: spent.get(key, 0.0) for key in keys[agent]}, most)
                 budgets = parts | budgets
         return budgets

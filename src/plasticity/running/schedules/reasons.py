@@ -79,12 +79,13 @@ def for_cut(rounds: int) -> str:
     )
 
 
-def for_unaffordable(spent: float, enough: float) -> str:
+def for_unaffordable(spent: float, enough: float, reflected: bool) -> str:
     step = 10 ** math.floor(math.log10(enough) - 1)
     enough = math.ceil(enough / step) * step
+    unless = "" if reflected else ", unless learning costs more than a round's games"
     return (
         f"the budget cannot buy a curve: {_dollars(spent)} is spent, and a budget of about "
-        f"{_dollars(enough)} would do; {MORE_MONEY}"
+        f"{_dollars(enough)} would do{unless}; {MORE_MONEY}"
     )
 
 
