@@ -1,5 +1,7 @@
 """What holds for every learner, over real HTTP."""
 
+import math
+
 import pytest
 
 import plasticity
@@ -11,8 +13,10 @@ from tests.support.labels import HELD_OUT, OWN, playing, script, tables
 from tests.support.server import Fault, ModelServer
 from tests.support.tasks import curve
 
-LEARNERS = ["reflect", "examples", "playbook", "gepa", "none", OWN]
-each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=lambda name: name[-8:])
+LEARNERS = ["reflect", *BUILT_IN, OWN]
+each_learner = pytest.mark.parametrize(
+    "learner", LEARNERS, ids=lambda name: name.rpartition(":")[2]
+)
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +114,7 @@ def test_the_example_races_them_all_on_the_same_games_and_compare_ranks_them(tmp
     }
     assert len(games) == 1
     verdicts = {(pair.a, pair.b): pair.end.verdict for pair in plasticity.compare(run).pairs}
-    assert len(verdicts) == 15
+    assert len(verdicts) == math.comb(len(agents), 2)
     assert all((verdict != "cannot_tell") == ("none" in pair) for pair, verdict in verdicts.items())
 
 

@@ -45,6 +45,7 @@ class Playbook(Learner):
             f"{edit[:LINE_CHARACTERS]} (with the rest of its round: {rejection.problems[0][:200]})"
             for rejection in round.rejections
             for edit in rejection.explanation.splitlines()
+            if edit.startswith(("Add ", "Replace ", "Delete "))
         ]
         refused = [shortened(line, LINE_CHARACTERS) for line in round.state.get("refused", [])]
         source = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
