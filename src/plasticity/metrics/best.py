@@ -128,7 +128,7 @@ def _cautious(found: Posterior, curve: Curve, measure: Callable[[Hills], Floats]
     did, the highest quarter of the draws are those of curves that do.
     """
     hills, draws = found.hills, found.cautious(measure(found.hills))
-    first, last = curve.counted.score[curve.counted.games > 0][[0, -1]]
+    first, last = curve.counted.score[curve.counted.games > 0][[0, -1]].round(9)
     if curve.bounded and (first == 0 or last == 100):
         start = np.full(DRAWS, -ROUNDING) if first == 0 else hills.s0
         top = np.ones(DRAWS) if last == 100 else hills.u

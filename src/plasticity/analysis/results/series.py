@@ -99,7 +99,7 @@ class Series:
     @cached_property
     def held_out(self) -> metrics.Curve:
         """The scored split's, for measures in which cost plays no part."""
-        return self.curve("list")
+        return self.curve("list", self.infos[0].scored_split)
 
     @cached_property
     def openings(self) -> set[tuple[str, str]]:
