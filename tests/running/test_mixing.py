@@ -1,14 +1,20 @@
 """Held-out games stay new, and a run never goes on from edited code or from part of its records."""
 
+import asyncio
 import json
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import plasticity
 from plasticity import Case, InputError, Run
+from plasticity.episodes.dealer import Dealer, deals
+from plasticity.episodes.held_out import HeldOut
+from plasticity.running.description import describe
+from plasticity.store.trained import Trained
 from tests.support.doubling import Doubling, learner, run, study
 from tests.support.server import ModelServer, Reply
 
@@ -54,6 +60,22 @@ def test_a_fresh_held_out_game_is_dealt_once_however_the_run_is_resumed(server, 
     for rounds in (1, 3):
         parts = chat_run(server, tmp_path / "parts", few(1, 5), rounds=rounds)
     assert keys(parts, "id") == keys(whole, "id")
+
+
+def test_no_sql_question_is_held_out_twice(tmp_path):
+    agents, tasks = [{"model": "reference/random"}], [{"name": "sql"}]
+    described = describe(plasticity.Study(agent=agents, task=tasks, rounds=7))
+    (done := Run(tmp_path)).save_manifest(described.manifest)
+    task, [lineage] = described.tasks["sql"], done.lineages()
+    games = [deal for t in range(8) for deal in deals(done.design, lineage, t, "id")]
+
+    async def dealt():
+        with ThreadPoolExecutor(1) as thread:
+            dealer = Dealer(task, thread, HeldOut(done, "sql", task, Trained()))
+            return await asyncio.gather(*map(dealer.case, reversed(games)))
+
+    assert len({task.deal(deal).key for deal in games}) < len(games)
+    assert len({case.key for case in asyncio.run(dealt())}) == len(games)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Keeps held-out games new: none that a starting inventory has trained on, and none twice."""
 
 import asyncio
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
@@ -88,14 +89,12 @@ class HeldOut:
         lineage = self._run.lineage(agent, self._name, deal.lineage)
         for t in range(1 if design.repeats(deal.split) else self._run.last_checkpoint + 1):
             serials = design.serials(self._name, t, deal.split)
-            if not serials or serials[-1] < start:
-                continue
-            wanted = [place for place in enumerate(serials) if start <= place[1] < deal.serial]
-            # Reading a journal pays when a resumed run has many deals to make up.
-            played = lineage.checkpoint(t).episodes(deal.split) if len(wanted) > 1 else []
+            wanted = range(bisect_left(serials, start), bisect_left(serials, deal.serial))
+            resuming = wanted and start == 0  # reading is quicker than dealing them all again
+            played = lineage.checkpoint(t).episodes(deal.split) if resuming else []
             keys = {episode.index: episode.key for episode in played}
-            for index, serial in wanted:
-                yield replace(deal, checkpoint=t, index=index, serial=serial), keys.get(index)
+            for n in wanted:
+                yield replace(deal, checkpoint=t, index=n, serial=serials[n]), keys.get(n)
 
     async def _draw(self, deal: Deal, walk: _Walk, make: Make, case: Case) -> Case:
         """A task with few cases has to repeat some, and results count those as repeats."""
