@@ -102,6 +102,22 @@ def test_nothing_that_an_inventory_has_trained_on_is_held_out(way, server, rows,
     assert started == first.lineages()[0].checkpoint(1).inventory()
 
 
+def test_the_rest_of_a_trained_rows_group_is_not_held_out(server, tmp_path):
+    lines = (json.dumps({"input": f"row {n}", "target": n % 2, "team": n // 4}) for n in range(80))
+    (path := tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    task = {"name": str(path), "group_column": "team", "games": {"train": 6, "id": 0, "ood": 0}}
+
+    def teams(done):
+        start = done.lineages()[0].checkpoint(0)
+        return {int(start.play(e).case.setup["input"].split()[1]) // 4 for e in start.episodes()}
+
+    first = chat_run(server, tmp_path / "first", task, rounds=1)
+    task["games"] = {"train": 0, "id": 20, "ood": 0}
+    assert teams(first) & teams(chat_run(server, tmp_path / "plain", task, seed=1))
+    folder = first.lineages()[0].checkpoint(1).path
+    assert not teams(first) & teams(chat_run(server, tmp_path / "second", task, folder, seed=1))
+
+
 def test_what_was_trained_on_is_handed_down_and_bars_an_agent_from_joining(server, rows, tmp_path):
     first = chat_run(server, tmp_path / "first", rows, rounds=1)
     trained = {e.key for e in first.lineages()[0].checkpoint(0).episodes("train")}

@@ -30,6 +30,7 @@ class _Walk:
     passed: int = 0
     usable: list[int] = field(default_factory=list)
     """In a pool: the serials of the cases that no inventory has trained on."""
+    trained_groups: set[str] | None = None
     first_dealt: dict[str, int] = field(default_factory=dict)
     """Elsewhere: the serial at which each key was dealt."""
     by_chance: bool | None = None
@@ -66,13 +67,26 @@ class HeldOut:
             return deal
         size = task.final_cases() if deal.final else len(task.pool.splits(deal.seed)[deal.split])
         async with walk.lock:
+            if walk.trained_groups is None:
+                walk.trained_groups = await self._trained_groups(task, deal, size, make)
             while len(walk.usable) <= deal.serial and walk.passed < size:
-                if await make(replace(deal, serial=walk.passed)) not in self._trained:
+                place = replace(deal, serial=walk.passed)
+                group = task.pool.draw(place).group
+                if group not in walk.trained_groups and await make(place) not in self._trained:
                     walk.usable.append(walk.passed)
                 walk.passed += 1
         if not walk.usable:
             raise self._none_left(deal)
         return replace(deal, serial=walk.usable[deal.serial % len(walk.usable)])
+
+    async def _trained_groups(self, task: Pooled, deal: Deal, size: int, make: Make) -> set[str]:
+        """A row gives away the rest of its group. Cases with tests are too slow to search."""
+        groups: set[str] = set()
+        for serial in range(0 if task.pool.alike or task.needs_tools else size):
+            group = task.pool.draw(place := replace(deal, serial=serial)).group
+            if group and group not in groups and await make(place) in self._trained:
+                groups.add(group)
+        return groups
 
     async def _note_earlier(self, deal: Deal, walk: _Walk, make: Make) -> None:
         if walk.passed >= deal.serial:
