@@ -170,7 +170,8 @@ def learn_in_a_repository(tmp_path, nodes):
         file = save(study(server, task, rounds=1), tmp_path / "calc.toml")
         done = cli("run", file, "--out", tmp_path / "work", "--ray", nodes.address, env=nodes.env)
     assert done.returncode == 0, done.stderr
-    assert curve(Run(tmp_path / "work")) == [100, 100] and read == ["ONE = 1\n"]
+    assert curve(Run(tmp_path / "work")) == [100, 100]
+    assert read[0].startswith("ONE = 1\n") and "answer" not in read[0]
     assert any(Path(nodes.folder).glob("cache-*/layers/*/bin/bash"))
 
 

@@ -147,7 +147,7 @@ class Miner:
         )
 
     def _statement(self, commit: Commit, code: list[str], failing: list[str]) -> str:
-        options = "--format=%B", "--encoding=UTF-8", "--no-show-signature", "--max-count=10"
+        options = "--format=%B%n%n", "--encoding=UTF-8", "--no-show-signature", "--max-count=10"
         message = self.git.text("log", *options, f"{commit.parent}..{commit.id}")
         tests = list(filter(paths.is_test, commit.changes))[: 10 * MOST_FILES]
         added = (self.git.added_lines(commit, some) for some in (code, tests))

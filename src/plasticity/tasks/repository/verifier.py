@@ -1,6 +1,7 @@
 """How a commit's tests judge work."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from plasticity.tasks.repository.trees import APP
 SHOWN_BYTES = 20_000
 SHOWN_TESTS = 20
 EXPECTED = "expected.json"
+_TIMED_OUT = re.compile(r"time ?out|timed out", re.IGNORECASE)
 # These make pytest and Go name each test. Other runners need an option in the study's command.
 REPORTING = f"""
 export PYTEST_ADDOPTS+=" --continue-on-collection-errors --junitxml=/{LOGS}/pytest.xml"
@@ -46,10 +48,13 @@ class Change(Assignment):
         changes.undo_where(work, self._does_not_count, lambda name: True)
         expected = self.must_pass()
         passed, output = self.run(host, work)
-        if self.tests_network and faults.OUTAGE.search(output) and expected - passed:
-            passed, output = self.run(host, work)
-            if faults.OUTAGE.search(output) and faults.OUTAGE.search(self.run(host)[1]):
-                raise StoppedError(f"commit {self.name}: the tests could not reach the network")
+        outage = self.tests_network and faults.OUTAGE.search(output)
+        # A runner's own limit on a test is by the wall's clock, which a busy machine uses up.
+        if expected - passed and (outage or (passed and _TIMED_OUT.search(output))):
+            again, output = self.run(host, work)
+            passed |= again
+        if outage and expected - passed and faults.OUTAGE.search(self.run(host)[1]):
+            raise StoppedError(f"commit {self.name}: the tests could not reach the network")
         if not (lacking := expected - passed):
             return Verdict(1, output)
         names = "".join(f"\n- {name}" for name in list(lacking)[:SHOWN_TESTS])
