@@ -163,6 +163,7 @@ def test_gepa_neither_copies_a_row_nor_plays_notes_past_the_limit():
 def test_what_is_learnt_reaches_the_player_beside_what_it_started_with(tmp_path, learner, harness):
     (start := tmp_path / "start").mkdir()
     (start / "notes.md").write_text("given-note")
+    (start / "script 12:30.py").write_text("import not_installed")
     turns = [{"role": "user", "content": "given-example"}, {"role": "assistant", "content": "x"}]
     (start / "examples.jsonl").write_text(json.dumps({"messages": turns}))
     with ModelServer(script) as server:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,7 +26,7 @@ _INDEXES: dict[str, type[BaseModel]] = {
     tracking.FAILURE_MODES: tracking.FailureModeIndex,
     tracking.ARTIFACTS: tracking.ArtifactIndex,
 }
-_NAME = r"(?!\.\.?(/|\Z))[^/\\:\x00-\x1f]{1,200}"
+_NAME = r"(?!\.\.?(/|\Z))[^/\\\x00-\x1f]{1,200}"
 _PATH = re.compile(f"{_NAME}(/{_NAME})*")
 _NO_GAME = "No game runs while a tool loads. Use `game` only inside functions."
 
@@ -37,7 +37,7 @@ class Validator:
     game_ids: frozenset[str]
     """The training games so far."""
     spec: Spec | None
-    """The sandbox that players get, without its files. None if they run no code."""
+    """The sandbox that players get, without its files. None to load no tool."""
     load_seconds: float
     harness_check: Callable[[Files], list[str]]
 
@@ -109,6 +109,9 @@ async def find_problems(player: Player, t: int, inventory: Files) -> list[str]:
     size = sum(len(data.decode(errors="replace")) for data in notes)
     if player.agent.autoload and player.agent.harness != "chat" and size > NOTE_CHARACTERS:
         return [f"the notes hold {size:,} characters, and a player is shown {NOTE_CHARACTERS:,}"]
+    if all(validator.parent.get(p) == inventory[p] for p in inventory if p.endswith(".py")):
+        # A user's own script, such as a skill's, need not load for a note to be added beside it.
+        validator = replace(validator, spec=None)
     async with player.executor.open(_ValidationSession, validator) as session:
         return await session.call(_ValidationSession.problems, inventory)
 
@@ -133,7 +136,7 @@ def as_files(inventory: object) -> Files:
         raise TypeError(f"an inventory is a dict of paths and contents, not {inventory!r:.60}")
     found: Files = {}
     for path, data in inventory.items():
-        if not isinstance(path, str) or not _PATH.fullmatch(path):
+        if not isinstance(path, str) or not _PATH.fullmatch(path) or PureWindowsPath(path).drive:
             raise ValueError(f"{path!r:.80} is not a relative path, such as 'memory/notes.md'")
         if not isinstance(data, str | bytes):
             raise TypeError(f"{path} must be text or bytes, not {data!r:.60}")
