@@ -13,7 +13,8 @@ from plasticity.diagnosis.labels import Judgement
 from plasticity.experiments.records import Experiment
 from plasticity.report import write_report
 from plasticity.report.groups import Lineup
-from plasticity.report.numbers import dollars, number, span
+from plasticity.report.headline import p_sat, p_sat_range
+from plasticity.report.numbers import dollars
 from plasticity.report.page import selection
 from plasticity.report.page.pairs import compared
 from plasticity.store import files
@@ -49,15 +50,15 @@ def test_the_answer_and_its_table_are_those_of_results(page, run):
     cost = dollars(quick.learning_cost)
     headline = f"quick went {change}, for {cost} of learning a task, on average."
     expect(page.locator("h1")).to_have_text(headline)
-    expect(page.locator(".lead")).to_contain_text(f"{number(quick.best.p_sat)} points per $1,000")
+    expect(page.locator(".lead")).to_contain_text(f"{p_sat(quick.best)} points per $1,000")
     rows = page.locator("#answer .panel:visible tbody tr")
     expect(rows.locator("th")).to_contain_text(["quick", "flat", "program (reference)"])
-    for text in (span(quick.best.interval, number), number(quick.paper.p_sat)):
+    for text in (p_sat_range(quick.best), p_sat(quick.paper)):
         expect(rows.first).to_contain_text(text)
     expect(rows.nth(1)).to_contain_text("no rise")
     expect(rows.last).to_contain_text(f"{dollars(found.curve('program').learning_cost)}nominal")
     page.locator("#answer button", has_text="other").click()
-    expect(rows.first).to_contain_text(span(found.curve("quick", "other").best.interval, number))
+    expect(rows.first).to_contain_text(p_sat_range(found.curve("quick", "other").best))
     expect(page.locator("#curves [aria-pressed=true]")).to_have_text("other")
     page.locator("#answer button").first.click()
 
@@ -160,7 +161,7 @@ def test_the_papers_interval_is_shown_or_said_to_be_missing(page, tmp_path):
     expect(page.locator("#answer")).to_contain_text(hint)
     run = write_run(tmp_path, rounds=6, full=True)
     text = write_report(run, draws=50).read_text()
-    assert span(results(run, draws=50).curves[0].paper.interval, number) + ", " in text
+    assert p_sat_range(results(run, draws=50).curves[0].paper) + ", " in text
     assert hint not in text
 
 
