@@ -83,9 +83,10 @@ def require_read_whole(request: Outgoing, counted: int) -> None:
     if body.get("truncation") == "auto" or body.get("context_management"):  # the program's choice
         return
     texts = list(_texts(body))
+    if sum(len(text.encode()) for text in texts) <= MOST_BYTES_A_TOKEN * counted:
+        return
     words = sum(len(_WORD.findall(text)) for text in texts)
-    size = sum(len(text.encode()) for text in texts)
-    if counted < min(FEWEST_TOKENS_A_WORD * words, size / MOST_BYTES_A_TOKEN):
+    if counted < FEWEST_TOKENS_A_WORD * words:
         raise CallError("truncated", f"it counted {counted:,} tokens for {words:,} words")
 
 

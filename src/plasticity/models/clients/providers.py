@@ -51,6 +51,22 @@ def _openai_sdk(endpoint: Endpoint, reader: Callable[[], Reader]) -> "AsyncOpenA
     return AsyncOpenAI(api_key=key, base_url=endpoint.address, max_retries=0, http_client=http)
 
 
+def _send_verbatim(resource: Any, history: str) -> None:
+    """Pass the history and tools as `extra_body`, which the SDK does not walk type by type.
+
+    It wraps a public method of our own client. Without it, a call to the Responses API takes
+    1.2 times the CPU in a game of 8 turns, and 1.5 times in one of 32.
+    """
+    create = resource.create
+
+    async def create_verbatim(**fields: Any) -> Any:
+        bulk = {name: fields[name] for name in (history, "tools") if fields.get(name)}
+        extra = bulk | (fields.get("extra_body") or {})
+        return await create(**fields | {name: [] for name in bulk} | {"extra_body": extra})
+
+    resource.create = create_verbatim
+
+
 def _anthropic(name: str, endpoint: Endpoint) -> Client:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
@@ -98,6 +114,7 @@ def _openai(name: str, endpoint: Endpoint) -> Client:
     if thinks or not prices.listing(agent.model):
         profile["openai_supports_encrypted_reasoning_content"] = True
     sdk = _openai_sdk(endpoint, ResponseReader)
+    _send_verbatim(sdk.responses, "input")
     model = OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
     fixed = {"openai_store": False, "openai_service_tier": SERVICE_TIER}
     return Client(model, lambda effort, _: fixed | _effort(effort))
@@ -115,6 +132,7 @@ def _compatible(name: str, endpoint: Endpoint) -> Client:
         json_schema_transformer=None,
     )
     sdk = _openai_sdk(endpoint, CompletionReader)
+    _send_verbatim(sdk.chat.completions, "messages")
     model = OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
     return Client(model, lambda effort, _: _effort(effort))
 
@@ -140,6 +158,7 @@ def _openrouter(name: str, endpoint: Endpoint) -> Client:
         return fixed | ({"openrouter_reasoning": {"effort": effort}} if effort else {})
 
     sdk = _openai_sdk(endpoint, CompletionReader)
+    _send_verbatim(sdk.chat.completions, "messages")
     model = OpenRouterModel(name, provider=OpenRouterProvider(openai_client=sdk))
     return Client(model, settings)
 
