@@ -218,10 +218,8 @@ def test_broken_and_flaky_cases_are_named_and_never_dealt(tmp_path, monkeypatch)
     assert "left out case free: the tests pass" in warnings and "flaky: it is flaky" in warnings
     assert {deal(task, serial=n).label for n in range(-3, 4)} == {"good"}
     assert "its own solution fails the tests\n--- solve.sh\nno luck" in task.self_test()[2]
-    monkeypatch.setattr("plasticity.tasks.cases.trial._prove", None)  # what passed is remembered
-    for name in ("free", "unsolved"):
-        shutil.rmtree(tmp_path / name)
-    assert deal(load(tmp_path)).label == "good"
+    monkeypatch.setattr("plasticity.tasks.cases.trial._prove", None)  # verdicts are remembered
+    assert "\n".join(load(tmp_path).prepare_lineages(0, {"train": 4}, 2)) == warnings
 
 
 def test_task_toml_means_what_it_does_to_harbor(tmp_path, monkeypatch):

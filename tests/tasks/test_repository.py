@@ -108,6 +108,17 @@ def test_pytest_is_read_test_by_test_and_its_configuration_is_put_back(tmp_path)
     assert judged(task, f"echo '{patch}' > conftest.py; touch pytest.py") == (0, "tests_failed")
 
 
+def test_a_commit_that_mends_a_hang_is_a_case(tmp_path, monkeypatch):
+    monkeypatch.setattr("plasticity.tasks.repository.mining.FEWEST_SECONDS", 1)
+    folder, slow = tmp_path / "calc", "import time\nONE = 1\ndef wait(): time.sleep(99)\n"
+    make(folder, {"calc.py": slow}, numbers=(2,))
+    mended = (folder / "calc.py").read_text().replace("99", "0")
+    commit(folder, "Wait less", {"calc.py": mended} | check("quick", "not calc.wait()"))
+    task = load(folder, test=TEST)
+    assert judged(task, "sed -i s/99/0/ calc.py", deal(task, "id")) == (100,)
+    assert judged(task, "sed -i s/99/98/ calc.py", deal(task, "id")) == (0, "tests_unfinished")
+
+
 def test_an_environment_that_holds_an_answer_costs_its_commit(tmp_path):
     make(tmp_path / "calc")
     write(tmp_path, {"site/calc.py": f"ONE = 1\n{function(2)}{function(3)}"})

@@ -196,7 +196,8 @@ def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:
         "ood": min(1, info.limits.games.get("ood", 0)),
     }
     with task_code():
-        return [f"{name}: {warning}" for warning in task.prepare(manifest.study.seed, needed)]
+        warnings = task.prepare_lineages(manifest.study.seed, needed, manifest.study.lineages)
+    return [f"{name}: {warning}" for warning in warnings]
 
 
 def _require_games(name: str, info: TaskInfo) -> None:

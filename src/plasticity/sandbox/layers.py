@@ -49,10 +49,14 @@ def folder(kind: str) -> Path:
     return found
 
 
+def exists(layer: str) -> bool:
+    return (cache() / "layers" / layer).is_dir()
+
+
 def path(layer: str) -> Path:
-    if not (found := cache() / "layers" / layer).is_dir():
+    if not exists(layer):
         raise MissingLayerError(layer)
-    return found
+    return cache() / "layers" / layer
 
 
 def folder_within(tree: str) -> Path:

@@ -35,6 +35,8 @@ class _Pool(ItemPool[Entry]):
         self.image = image
         self.common = common
         self.trials: dict[Entry, Trial] = {}
+        self.again = False
+        """Whether to retry the cases that were broken before."""
 
 
 class Cases(WorkTask):
@@ -64,6 +66,8 @@ class Cases(WorkTask):
         return {"cases": layers.name_for(cases, self._cases.image)}
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
+        """`plasticity check` calls this, and a run `prepare_lineages`."""
+        self._cases.again = True
         return self.prepare_lineages(seed, needed, 1)
 
     def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
@@ -123,7 +127,7 @@ class Cases(WorkTask):
         if entry not in pool.trials:
             with layers.lock(f"trial-{entry.key}"):
                 if entry not in pool.trials:
-                    pool.trials[entry] = try_case(self, entry, pool.common)
+                    pool.trials[entry] = try_case(self, entry, pool.common, pool.again)
                     if late and (problem := pool.trials[entry].problem):
                         log.warning("left out %s: %s", entry.place, problem.partition("\n")[0])
         return pool.trials[entry]

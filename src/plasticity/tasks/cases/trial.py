@@ -1,7 +1,6 @@
-"""Making a case ready, and proving that it can be scored. What passes is remembered."""
+"""Making a case ready, and proving that it can be scored."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,26 +29,31 @@ class Trial:
     """The reward for no work."""
 
 
-def try_case(task: WorkTask, entry: folder.Entry, common: str) -> Trial:
-    """`common` is a digest of what all of the task's cases depend on."""
+def try_case(task: WorkTask, entry: folder.Entry, common: str, again: bool) -> Trial:
+    """`common` is a digest of what all of the task's cases depend on.
+
+    A verdict is kept, so that a resumed run deals the same cases. `again` retries a broken case,
+    whose cause may have been mended. It does not retry a flaky one, which could pass by luck.
+    """
     name = layers.name_for("trial", common, entry.folder.name, entry.key, entry.mark)
     match layers.recall(name):
-        case {"problem": problem}:
+        case {"problem": problem, "flaky": flaky} if flaky or not again:
             return Trial(problem=problem)
         case {"assignment": known, "untouched": untouched}:
-            assignment = Scripted.model_validate(known)
-            with suppress(layers.MissingLayerError):
-                list(map(layers.path, assignment.all_layers()))
+            if (assignment := Scripted.model_validate(known)).is_cached():
                 return Trial(assignment, untouched=untouched)
     entry.require_unchanged()
+    config = folder.read_config(entry.folder)
     try:
-        config = folder.read_config(entry.folder)
         assignment = _assignment(task, entry.folder, config)
-        assignment, untouched = _prove(task.host, assignment, entry.folder / "solution", config)
     except (BrokenCaseError, images.BuildError) as error:
-        # A broken case is tried again, as it may be mended. A flaky one could pass by luck.
-        if isinstance(error, FlakyCaseError):
-            layers.remember(name, {"problem": str(error)})
+        return Trial(problem=str(error))  # Not kept: the network may be back next time.
+    try:
+        assignment, untouched = _prove(task.host, assignment, entry.folder / "solution", config)
+    except BrokenCaseError as error:
+        if not (assignment.tests_network and faults.OUTAGE.search(str(error))):
+            flaky = isinstance(error, FlakyCaseError)
+            layers.remember(name, {"problem": str(error), "flaky": flaky})
         return Trial(problem=str(error))
     entry.require_unchanged()
     layers.remember(name, {"assignment": assignment.model_dump(), "untouched": untouched})

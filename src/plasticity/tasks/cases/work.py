@@ -54,6 +54,9 @@ class Assignment(Record):
     def all_layers(self) -> list[str]:
         return [*self.environment.layers, self.tests]
 
+    def is_cached(self) -> bool:
+        return all(map(layers.exists, self.all_layers()))
+
     def is_work(self, path: str) -> bool:
         """Whether a change to this path belongs in the record of the agent's work."""
         return True

@@ -1,6 +1,7 @@
 """From a commit to a case, if its tests fail before it and pass after. Each verdict is kept."""
 
 import json
+import math
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from plasticity.tasks.repository.verifier import EXPECTED, Change
 
 MOST_FILES = 50
 """A larger commit is no task for one episode."""
+FEWEST_SECONDS, SLOWEST = 60, 10
+"""Tests get a minute, or ten times as long as they take after the true fix."""
 NO_ENVIRONMENT = "its environment could not be built"
 
 
@@ -52,9 +55,7 @@ class Miner:
             case {"reason": reason, "detail": detail}:
                 return Finding(commit.id, None, reason, detail)
             case {"case": known}:
-                case = Change.model_validate(known)
-                with suppress(layers.MissingLayerError):
-                    list(map(layers.path, case.all_layers()))
+                if (case := Change.model_validate(known)).is_cached():
                     return Finding(commit.id, case)
         try:
             found = self._try(commit, self._environment(commit))
@@ -113,16 +114,20 @@ class Miner:
         if place := future.find_answer(self.git, commit, code, environment, self.host):
             return Finding(commit.id, None, "the environment holds a copy of its answer", place)
         case = self._case(commit, environment)
-        after, output = case.run(self.host, case.fix)
+        first = case.run(self.host, case.fix)
+        after, output = first.passed, first.output
         if not after:
             return Finding(commit.id, None, "no test passes after it", output)
-        before = case.run(self.host)[0]
+        # Many a commit mends a hang.
+        enough = max(FEWEST_SECONDS, math.ceil(SLOWEST * first.seconds))
+        case.test_seconds = min(self.test_seconds, enough)
+        before = case.run(self.host).passed
         if not after - before:
             return Finding(commit.id, None, "no test fails before it and passes after", output)
-        again = case.run(self.host, case.fix)[0]
-        expected = after & again
-        failing = expected - (before | case.run(self.host)[0])
+        again = case.run(self.host, case.fix).passed
         # What varies is not asked for. A name may vary too, with a time or an address in it.
+        expected = after & again
+        failing = expected - (before | case.run(self.host).passed)
         if not failing or (results.SUCCESS in after) != (results.SUCCESS in again):
             return Finding(commit.id, None, "its tests are flaky", output)
         case.expected = _expected_layer(expected)

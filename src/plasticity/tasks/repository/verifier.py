@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.errors import StoppedError
@@ -26,6 +27,15 @@ exec > /{LOGS}/{results.OUTPUT} 2>&1
 """
 
 
+@dataclass(frozen=True)
+class TestRun:
+    passed: Counter[str]
+    output: str
+    """Its end."""
+    seconds: float
+    unfinished: bool
+
+
 class Change(Assignment):
     """A commit to make again. The top layer of its environment is the parent's checkout."""
 
@@ -46,32 +56,33 @@ class Change(Assignment):
 
     def judge(self, host: Host, work: Path) -> Verdict:
         changes.undo_where(work, self._does_not_count, lambda name: True)
-        expected = self.must_pass()
-        passed, output = self.run(host, work)
-        outage = self.tests_network and faults.OUTAGE.search(output)
+        expected, run = self.must_pass(), self.run(host, work)
+        lacking = expected - run.passed
+        outage = self.tests_network and faults.OUTAGE.search(run.output)
         # A runner's own limit on a test is by the wall's clock, which a busy machine uses up.
-        if expected - passed and (outage or (passed and _TIMED_OUT.search(output))):
-            again, output = self.run(host, work)
-            passed |= again
-        if outage and expected - passed and faults.OUTAGE.search(self.run(host)[1]):
+        if lacking and (outage or (run.passed and _TIMED_OUT.search(run.output))):
+            run = self.run(host, work)
+            lacking &= expected - run.passed
+        if not lacking:
+            return Verdict(1, run.output)
+        if outage and faults.OUTAGE.search(self.run(host).output):
             raise StoppedError(f"commit {self.name}: the tests could not reach the network")
-        if not (lacking := expected - passed):
-            return Verdict(1, output)
         names = "".join(f"\n- {name}" for name in list(lacking)[:SHOWN_TESTS])
-        output += f"\n\n{lacking.total():,} of the tests that must pass did not:{names}"
-        return Verdict(0 if passed or not any(map(results.is_named, expected)) else None, output)
+        output = f"{run.output}\n\n{lacking.total():,} of the tests that must pass did not:{names}"
+        return Verdict(None if run.unfinished else 0, output)
 
-    def run(self, host: Host, *work: str | Path) -> tuple[Counter[str], str]:
-        """The tests that passed, and the end of the output."""
+    def run(self, host: Host, *work: str | Path) -> TestRun:
         above, script = [*work, self.tests], REPORTING + self.command
         report = run_tests(
             host, self.environment, above, script, self.test_seconds, {}, self.tests_network
         )
+        result = report.result
         output = report.logs.get(results.OUTPUT, b"")[-SHOWN_BYTES:].decode(errors="replace")
-        if report.result.timed_out:
-            return Counter(), f"{output}\n[Stopped after {self.test_seconds:g} seconds.]"
-        succeeded = not report.result.failed and not report.cut_short
-        return results.passes(report.logs, succeeded), output
+        if result.timed_out:
+            output += f"\n[Stopped after {self.test_seconds:g} seconds.]"
+            return TestRun(Counter(), output, result.seconds, unfinished=True)
+        passed = results.passes(report.logs, not result.failed and not report.cut_short)
+        return TestRun(passed, output, result.seconds, report.cut_short)
 
     def _does_not_count(self, name: str) -> bool:
         """All but the source: the system, the tests, and what `setup` or the image put there."""
