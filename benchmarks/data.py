@@ -80,6 +80,7 @@ def measure(name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--suffixes", nargs="+", default=SUFFIXES)
     parser.add_argument("--file", help="time this file alone")
     args = parser.parse_args()
     if args.file:
@@ -87,7 +88,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for count in args.rows:
             rows = tickets(count)
-            for suffix in SUFFIXES:
+            for suffix in args.suffixes:
                 write(path := Path(folder, f"{count}{suffix}"), rows)
                 subprocess.run([sys.executable, __file__, "--file", path], check=True)
     return None

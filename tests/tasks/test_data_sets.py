@@ -290,6 +290,15 @@ def test_rows_of_one_template_are_not_duplicates(tmp_path):
     assert len({row.key for row in task.pool.items}) == 24
 
 
+def test_a_shared_instruction_makes_no_duplicates(tmp_path):
+    preamble = "Read the question with care, and then give the number alone. " * 5
+    rows = [
+        {"text": f"{preamble}{row['text'][:25]}", "label": n // 2}
+        for n, row in enumerate(tickets(20))
+    ]
+    assert len({row.key for row in load(write(tmp_path / "a.jsonl", rows)).pool.items}) == 20
+
+
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.text("ab1 .", min_size=1, max_size=12), st.sampled_from("xy"))))
 def test_equal_inputs_are_always_of_one_family(rows):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, pairwise
 
+from rapidfuzz.distance import Postfix, Prefix
 from rapidfuzz.fuzz import ratio
 
 from plasticity.tasks.pool import joined_by
@@ -29,7 +30,7 @@ def families(inputs: Sequence[str], targets: Sequence[str]) -> list[int]:
     Rows with the same words are always of one family. So are similar rows with the same target,
     unless there are too many: then only those that also hold the same numbers may be.
     """
-    forms = [_words(text) for text in inputs]
+    forms = _without_shared_ends([_words(text) for text in inputs])
     family = list(map(dict[bytes, int]().setdefault, forms, range(len(forms))))
     by_target: dict[str, list[int]] = {}
     for n, target in enumerate(targets):
@@ -54,6 +55,13 @@ def families(inputs: Sequence[str], targets: Sequence[str]) -> list[int]:
 def _words(text: str) -> bytes:
     bare = (text if text.isascii() else _CURLY.sub(" ", text)).encode(errors="replace")
     return b" ".join(bare.translate(_PUNCTUATION).split()) or bare
+
+
+def _without_shared_ends(forms: list[bytes]) -> list[bytes]:
+    """An instruction that every input repeats would make them all look alike."""
+    start = min((Prefix.similarity(forms[0], form) for form in forms), default=0)
+    end = min((Postfix.similarity(forms[0][start:], form[start:]) for form in forms), default=0)
+    return [form[start : len(form) - end] for form in forms] if start or end else forms
 
 
 def _similar(rows: list[int], forms: list[bytes]) -> set[tuple[int, int]]:

@@ -159,7 +159,7 @@ def usual_spellings(targets: Iterable[str]) -> dict[str, str]:
     usual: dict[str, str] = {}
     spelling = {
         text: usual.setdefault(plain(unicodedata.normalize("NFKC", text)).removesuffix("."), text)
-        for text, _ in counts.most_common()
+        for text in sorted(counts, key=lambda text: (-counts[text], not text.isascii(), len(text)))
     }
     unified = Counter(spelling[text] for text in counts.elements())
     return spelling if len(unified) < len(counts) and are_labels(unified) else {}

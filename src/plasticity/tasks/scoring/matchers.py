@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from string import ascii_uppercase
+from unicodedata import normalize
 
 from plasticity.tasks.pool import plain
 from plasticity.tasks.scoring import replies
@@ -67,7 +68,7 @@ def choice_in(reply: str, options: Sequence[str]) -> str | None:
 
 def has_label(reply: str, accepted: Sequence[str], labels: tuple[str, ...]) -> bool | None:
     """Whether the one label that a reply gives is accepted. None if it gives no one label."""
-    right = set(map(_label_key, accepted))
+    right = {_label_key(normalize("NFKC", label)) for label in accepted}
 
     def value(match: re.Match[str]) -> str | None:
         key = _label_key(match[0])
@@ -75,7 +76,7 @@ def has_label(reply: str, accepted: Sequence[str], labels: tuple[str, ...]) -> b
             return None
         return "" if key in right else key  # two accepted spellings are no hedge
 
-    found = replies.chosen(reply, _label_pattern(labels), value)
+    found = replies.chosen(normalize("NFKC", reply), _label_pattern(labels), value)
     return None if found is None else not found
 
 
@@ -94,7 +95,8 @@ def _any_of(keys: Iterable[str]) -> str:
 
 @lru_cache(8)
 def _label_pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile(_any_of(set(map(_label_key, labels)) - {""}), re.I)
+    keys = {_label_key(normalize("NFKC", label)) for label in labels}
+    return re.compile(_any_of(keys - {""}), re.I)
 
 
 def contains(reply: str, target: str) -> bool:

@@ -89,7 +89,8 @@ def chosen(
     passage, announced = _deciding_passage(_DENIED.sub(" ", text))
     if not HEDGE.search(passage):
         passage = next(filter(_named, [_REASON.split(passage)[0], passage]), "")
-        passage = next(filter(_named, [passage.rpartition("=")[2], passage]), "")
+        if "=" in passage and _named(result := passage.rpartition("=")[2]):
+            passage, announced = result, True
     if _LISTED.search(passage):
         return None
     values = [list(marks)[ord(mark) - _FIRST_MARK] for mark in _named(passage)]
@@ -107,11 +108,12 @@ def _named(text: str) -> list[str]:
 
 def _deciding_passage(text: str) -> tuple[str, bool]:
     """The sentence that holds the answer, or nothing, and whether the answer comes first in it."""
-    said = [
-        parts
-        for line, rest in statements(text)
-        if _named(line) and (parts := sentences(f"{line}\n{rest}"))
-    ]
+    announced = [sentences(f"{line}\n{rest}") or [""] for line, rest in statements(text)]
+    # It ends by announcing something that is none of the values, such as "none of the above".
+    ends_otherwise = announced and len(announced[-1]) == 1 and not _named(announced[-1][0])
+    if ends_otherwise and (len(_named(text)) > 1 or 0 < len(announced[-1][0].split()) < 3):
+        return "", False
+    said = [parts for parts in announced if _named(parts[0])]
     if said:
         first, *later = said[-1]
         if len(said) > 1 and _named(said[-2][0]) != _named(first) and _adjoin(said[-2], said[-1]):
