@@ -181,7 +181,9 @@ def _workbook(path: Path, hints: Hints) -> list[Sheet]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             grids = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in book.sheet_names
             }
     except (CalamineError, OSError) as error:
