@@ -24,7 +24,8 @@ RECOVERY = (
     "Play then goes on as usual, but another timeout forfeits."
 )
 LAST_REFLECTION_CALL = (
-    "This is your last call. Leave the inventory valid, and say what you changed and why."
+    "This is your last call. A command in it still runs, but you will not see its output. "
+    "Leave the inventory valid, and say what you changed and why."
 )
 
 
