@@ -4,18 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    *(
-        "harness",
-        "scale",
-        "commands",
-        "sandbox",
-        "containers",
-        "gateway",
-        "hex",
-        "moves",
-        "nethack",
-    ),
-    *("fit", "diagnosis", "report", "data"),
+    *("harness", "scale", "commands", "sandbox", "containers", "gateway", "hex"),
+    *("moves", "nethack", "fit", "diagnosis", "report", "data"),
 )
 
 for name in sys.argv[1:] or NAMES:

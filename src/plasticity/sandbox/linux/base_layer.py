@@ -115,7 +115,7 @@ def _make(
         _link(root / "usr/bin/env", f"{RUNTIME}/extras/fallback/env")
     else:
         _add_system(root, tools)
-        _add_python(root, python_env, [*paths, workdir])
+        _add_python(root, python_env, [*paths, workdir, f"{workdir}/src"])
     (root / workdir.lstrip("/")).mkdir(parents=True, exist_ok=True)
     for parent, _, _ in os.walk(root):
         os.chmod(parent, 0o1777 if parent.endswith("/tmp") else 0o755)

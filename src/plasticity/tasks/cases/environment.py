@@ -12,6 +12,7 @@ from plasticity import sandbox
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.sandbox import Container, Result, Spec, changes, host_tools, layers, open_sandbox
 from plasticity.sandbox.images import Image
+from plasticity.sandbox.once import once
 from plasticity.store.records import Record
 
 SETUP_SECONDS = 3600
@@ -113,7 +114,8 @@ def run_script(box: sandbox.Sandbox, script: str, seconds: float, env: Mapping[s
     return result
 
 
-def require_containers(host: Host) -> None:
+def require_containers(host: Host, source: Path) -> None:
+    """`source` is the user's folder, with the answers in it."""
     if sandbox.require() != "bubblewrap":
         raise InputError(
             "Cases and repositories need a file system of their own, which only the bubblewrap "
@@ -122,10 +124,23 @@ def require_containers(host: Host) -> None:
     for program in ("git", "mount", "tar", "unshare"):
         if not shutil.which(program):
             raise InputError(f"Cases and repositories need {program}, which is not installed")
-    cache = layers.cache().resolve()
-    for path in (*host.mounts, *host_tools.paths_for(host.tools)):
-        if cache.is_relative_to(path) or path.is_relative_to(cache / "layers"):
-            raise InputError(f"{path} would show the agent the tests that are kept in {cache}")
+    for secret in (layers.cache().resolve() / "layers", source):
+        for path in (*host.mounts, *host_tools.paths_for(host.tools)):
+            if secret.is_relative_to(path) or path.is_relative_to(secret):
+                raise InputError(f"{path} would show the agent the answers in {secret}")
+    _try_a_container()
+
+
+@once
+def _try_a_container() -> None:
+    try:
+        with changes.Changes() as written:
+            open_sandbox(Spec(container=Container((), written))).close()
+    except InterruptedEpisodeError as error:
+        raise InputError(
+            f"{error}\nCases need an overlay file system, whose changes go under TMPDIR. Within "
+            "Docker, point TMPDIR and PLASTICITY_CACHE at a volume. See docs/sandbox.md."
+        ) from None
 
 
 def _user(root: list[Path], user: str) -> tuple[tuple[int, int], str]:

@@ -72,7 +72,7 @@ class Cases(WorkTask):
 
     def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
         warnings = self.shortages("cases", seed, needed)
-        require_containers(self.host)
+        require_containers(self.host, self.path)
         if isinstance(self.image, Path) and self.path.is_relative_to(self.image.parent.resolve()):
             raise InputError(
                 f"image: a build could copy the cases' tests from {self.image.parent}; "

@@ -96,7 +96,7 @@ class Repository(WorkTask):
                 f"{self.path} is a git repository, and needs the command that runs its tests: "
                 "--set test=pytest, or `test` in the study"
             )
-        require_containers(self.host)
+        require_containers(self.host, self.path)
         head = self.head()
         pool = _Pool(self.path, head, self._search(head))
         if len(pool.items) < 2:
