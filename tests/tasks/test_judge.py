@@ -89,7 +89,11 @@ def test_the_cap_holds_the_judge(tmp_path):
 
 def test_a_forfeit_is_not_graded(tmp_path):
     with ModelServer(lambda request: Reply("No.")) as player, ModelServer(marking) as judge:
-        done = run(player, tmp_path, task=judged(judge) | {"max_calls": 1})
+        done = run(
+            player,
+            tmp_path,
+            task=judged(judge) | {"max_calls": 1, "games": {"train": 1, "id": 1, "ood": 0}},
+        )
     assert {game[2:] for game in scores(done)[0]} == {(0, "calls")} and not judge.requests
 
 

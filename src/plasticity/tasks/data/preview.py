@@ -99,7 +99,9 @@ def _baseline(task: "Data", rows: list[Row]) -> str:
         return ""
     ((commonest, count),) = Counter(row.target for row in rows).most_common(1)
     score = 100 * count / len(rows)
-    if task.own_function or task.data.scorer == "json" or "references" in rows[0].extras:
+    if task.own_function:  # which may be slow, or cost money, so it is not called
+        return f"the commonest answer, {commonest!r:.80}, is the target of {score:.1f}% of the rows"
+    if task.data.scorer == "json" or "references" in rows[0].extras:
         score = fmean(task.mark(task.case_of(row).setup, commonest).score for row in sample(rows))
     return f"always giving the commonest answer, {commonest!r:.80}, scores {score:.1f}"
 
