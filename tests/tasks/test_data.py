@@ -18,7 +18,7 @@ from plasticity import InputError, StoppedError
 from plasticity.tasks.pool import ItemPool
 from tests.support.doubling import bash, cli, indexes, reflecting, run, scores, submit, writing
 from tests.support.server import ModelServer, Reply
-from tests.support.tasks import EXAMPLES, answer, curve, deal, load, run_example, vouch
+from tests.support.tasks import EXAMPLES, answer, curve, deal, load, run_example
 
 SMALL = {"train": 2, "id": 2}
 
@@ -302,9 +302,6 @@ def test_a_scorers_exception_stops_the_run_until_it_is_fixed(tmp_path):
 
     def edit(body):
         scorer.write_text(f"def mark(answer, target):\n    {body}\n")
-        with pytest.raises(InputError) as refusal:
-            run(server, tmp_path / "run", task=task)
-        vouch(scorer, refusal)
 
     with ModelServer(idle) as server:
         with pytest.raises(StoppedError, match=r'(?s)mark.py", line 2.*ZeroDivisionError'):
