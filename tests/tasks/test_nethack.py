@@ -10,11 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plasticity.agents import prompts
 from plasticity.agents.contract import Use
+from plasticity.episodes.player import system_prompt
 from plasticity.episodes.session import GameSession, Preload
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.sandbox import Spec
 from plasticity.store.records import Case, Move, Outcome, Play
+from plasticity.study import AgentSpec, TaskSpec
 from plasticity.tasks.contract import Deal, IllegalActionError
 from plasticity.tasks.nethack import NetHack, Screen, keys, read_screens
 from plasticity.tasks.nethack.screens import RECORDING, Recorder
@@ -191,6 +194,39 @@ def test_nles_build_has_no_shell_suspending_saving_or_options():
             assert refusal in game.state()["screen"][0]
 
 
+def test_the_keys_that_only_use_up_a_turn_are_named():
+    said = re.search("use up a turn: (.*)", TASK.instructions())[1]
+    named = re.findall(r"(\S+) \(", said)
+    assert named == ["<C-p>", "V", "S", "O"]
+    with start() as game:
+        for key in named:
+            turn = game.state()["status"]["turn"]
+            game.submit(f"<esc><esc>{key}")
+            assert game.state()["status"]["turn"] == turn + 1
+
+
+@pytest.mark.parametrize("harness", ["builtin", "codex"])
+def test_the_prompt_says_plainly_that_stopping_early_keeps_the_points(harness):
+    agent = AgentSpec(model="openai/gpt-5", harness=harness)
+    setting = prompts.source("act", agent), agent, TaskSpec(name="nethack"), TASK, TASK.limits
+    prompt = system_prompt("act", *setting, notes={}, tools=[], empty=True)
+    assert "the episode ends there, and you keep your points" in prompt
+    assert "forfeit" not in prompt
+
+
+def test_colours_and_pets_show_in_the_shell_and_in_recordings(pilgrimage):
+    pet = r"\[white [df], your pet, at row \d+, column \d+\]"
+    with closing(GameSession(TASK, CASE, Spec(), Preload())) as session:
+        assert re.search(pet, session.use(Use("bash", "game submit '<esc>'", 60, 0)).output)
+    play, recordings = pilgrimage.play, pilgrimage.attachments
+    screens = list(read_screens(recordings[RECORDING]))
+    assert screens[0].state == play.start
+    assert re.search(pet, screens[0].page)
+    hostile = next(screen for screen in screens if len(screen.monsters) > len(screen.pets))
+    assert re.search(r"\[[a-z ]+ . at row", hostile.page)
+    assert max(len(screen.monsters) for screen in screens) < 20
+
+
 def test_lineages_share_their_games_and_nothing_else_does():
     assert TASK.deal(Deal(0, 7, 0, "train", 0, 0)) == CASE
     places = [(s, t, i) for s in (0, 1) for t in range(41) for i in range(-10, 10)]
@@ -286,6 +322,9 @@ SCREEN = st.builds(
     st.lists(ROW, min_size=3, max_size=3).map(lambda rows: rows * 8),
     st.lists(st.integers(0, 23), min_size=2, max_size=2),
     st.fixed_dictionaries({"hp": st.integers(0, 2), "hunger": st.sampled_from(["", "Weak"])}),
+    st.text("07f", max_size=3).map(lambda digits: [digits.ljust(80, "0")] * 24),
+    st.sampled_from([[], [[1, 2]], [[1, 2], [3, 4]]]),
+    st.sampled_from([[], [[1, 2]]]),
 )
 
 
@@ -295,10 +334,14 @@ def test_screens_come_back_as_recorded(screens):
     assert list(read_screens(recorded(screens))) == screens
 
 
-def reviewed(statuses, cause="ascended"):
+def exploring(n):
+    return [1 + n // 80 % 21, n % 80]
+
+
+def reviewed(statuses, cause="ascended", square=exploring):
     healthy = {"hp": 70, "max_hp": 70, "hunger": "", "depth": 1, "score": 0}
     screens = [
-        Screen(n, "s", [f"screen {n}".ljust(80)] * 24, [0, 0], healthy | {"turn": n} | status)
+        Screen(n, "s", [f"screen {n}".ljust(80)] * 24, square(n), healthy | {"turn": n} | status)
         for n, status in enumerate(statuses)
     ]
     outcome = Outcome(score=0, details={"keys": len(screens), "cause": cause})
@@ -310,7 +353,12 @@ def reviewed(statuses, cause="ascended"):
     ("statuses", "cause", "expected"),
     [
         ([{"hp": 11}, {"hp": 10}, {"hp": 4}, {}], "ascended", {1: ["low_health"]}),
-        ([{"hunger": "Hungry"}, {"hunger": "Weak"}], "ascended", {1: ["weak_from_hunger"]}),
+        (
+            [{"hunger": "Hungry"}] + [{"hunger": "Weak"}] * 30,
+            "ascended",
+            {21: ["weak_from_hunger"]},
+        ),
+        (([{"hunger": "Weak"}] * 5 + [{}]) * 9, "ascended", {}),
         ([{"turn": 5}] * 300, "still alive", {200: ["stuck"], 299: ["unfinished"]}),
         ([{}], "killed by a newt, while fainted from lack of food", {0: ["starved"]}),
         ([{}], "died of starvation", {0: ["starved"]}),
@@ -322,8 +370,14 @@ def test_failure_rules(statuses, cause, expected):
     assert {grade.move: grade.failures for grade in reviewed(statuses, cause).grades} == expected
 
 
+def test_pacing_is_the_failure_and_praying_when_weak_is_none():
+    statuses = [{"hunger": "Weak" if n % 850 > 845 else "", "score": n // 99} for n in range(3_500)]
+    review = reviewed(statuses, square=lambda n: [5, 5 + n % 2])
+    assert {grade.move: grade.failures for grade in review.grades} == {1_002: ["stuck"]}
+
+
 def test_a_long_games_review_stays_small_and_keeps_the_last_screens():
-    review = reviewed([{"hp": 1}, {}] * 2_000)
+    review = reviewed([{"hp": 1 if n % 2 else 70, "depth": n // 1_000} for n in range(4_000)])
     moves = [frame.move for frame in review.frames]
     assert len(review.grades) == 15 and len(moves) <= 200
     assert moves[0] == 0 and moves[-40:] == list(range(3_960, 4_000))

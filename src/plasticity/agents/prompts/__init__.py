@@ -31,7 +31,7 @@ VARIABLES: dict[Kind, tuple[str, ...]] = {
     "reflect": ("agent", "limits", "instructions", "imports", "board", "own_tools"),
 }
 
-RECORDED_AS = {"8ff57125d005f662": "7ed73ba094ed0de2", "6c7a6eb1140f58e5": "913c3c4570b954d5"}
+RECORDED_AS = {"1722f0ac56d0f776": "7ed73ba094ed0de2", "6c7a6eb1140f58e5": "913c3c4570b954d5"}
 """Built-in prompts that only say an earlier one more plainly keep its digest, so runs go on."""
 
 

@@ -36,7 +36,9 @@ depth.
 - `levels.txt`: the last screen at each depth
 - `{last_pages}`: the identified inventory, attributes and kills, as shown after the game
 - every screen, from this folder: `python3 screens.py --turn 1200 --count 5`, or `--action 300`, \
-or `--grep 'floating eye'`. In Python, `screens.read_screens` takes the bytes of `{recording}`.
+or `--grep 'floating eye'`. In Python, `screens.read_screens` takes the bytes of `{recording}`. \
+Each screen's `state` is what `game.get_state()` gave, colours and pets too, so a controller can \
+be tested on it.
 """
 
 

@@ -16,6 +16,7 @@ from plasticity.errors import InterruptedEpisodeError
 from plasticity.store.records import Files, Outcome
 from plasticity.tasks.contract import Game
 from plasticity.tasks.nethack import keys
+from plasticity.tasks.nethack.screens import legend
 
 LOG = "xlogfile"
 LAST_PAGES = "ending.txt"
@@ -91,7 +92,7 @@ class NetHackGame(Game):
     def view(self) -> str:
         row, column = self.seen["cursor"]
         lines = "\n".join(map(str.rstrip, self.seen["screen"]))
-        return f"{lines}\n[cursor at row {row}, column {column}]"
+        return f"{lines}\n{legend(self.seen)}[cursor at row {row}, column {column}]"
 
     def submit(self, action: str) -> None:
         self.seen = self.process.ask("press", keys.parse(action))

@@ -9,15 +9,22 @@ from plasticity.tasks.nethack.game import ALIVE
 from plasticity.tasks.nethack.screens import Screen, read_screens
 
 STUCK_KEYS = 200
+STUCK_TURNS = 1_000
+WEAK_TURNS = 20
+"""Time enough to pray or eat. Waiting for weakness and then praying is sound play."""
+MAP_ROWS = range(1, 22)
 GRADES_OF_A_KIND = 15
 SPREAD_FRAMES = 100
 LAST_FRAMES = 40
 
 FAILURES = {
     "low_health": "hit points fell below 6, or to a seventh of the maximum",
-    "weak_from_hunger": "hunger was left until it caused weakness or fainting",
+    "weak_from_hunger": f"the character stayed weak from hunger for {WEAK_TURNS} turns",
     "angered_god": "the character's god was displeased, most often by a prayer made too soon",
-    "stuck": f"{STUCK_KEYS} keys in a row passed no game time",
+    "stuck": (
+        f"no progress: {STUCK_TURNS:,} turns reached no new square, "
+        f"or {STUCK_KEYS} keys in a row passed no game time"
+    ),
     "starved": "the character starved, or was killed after fainting from hunger",
     "killed": "the character died of something other than hunger",
     "gave_up": "the player quit, or left the dungeon without the Amulet",
@@ -58,10 +65,21 @@ class Watch:
 
     def __init__(self) -> None:
         self.troubles: set[str] = set()
-        self.turn = self.idle_keys = 0
+        self.squares: set[tuple[int, ...]] = set()
+        self.turn = self.idle_keys = self.last_progress = 0
+        self.weak_since: int | None = None
 
     def failures(self, screen: Screen) -> list[str]:
         turn = screen.status["turn"]
+        # Once time has passed, a cursor on the map is on the character.
+        square = screen.status["depth"], *screen.cursor
+        if turn != self.turn and screen.cursor[0] in MAP_ROWS and square not in self.squares:
+            self.squares.add(square)
+            self.last_progress = turn
+        if screen.status["hunger"] not in ("Weak", "Fainting", "Fainted"):
+            self.weak_since = None
+        elif self.weak_since is None:
+            self.weak_since = turn
         self.turn, self.idle_keys = turn, self.idle_keys + 1 if turn == self.turn else 0
         before, self.troubles = self.troubles, set(self._troubles(screen))
         return sorted(self.troubles - before)
@@ -70,11 +88,11 @@ class Watch:
         hp, most = screen.status["hp"], screen.status["max_hp"]
         if 0 < hp < most and (hp < 6 or 7 * hp <= most):
             yield "low_health"
-        if screen.status["hunger"] in ("Weak", "Fainting", "Fainted"):
+        if self.weak_since is not None and self.turn - self.weak_since >= WEAK_TURNS:
             yield "weak_from_hunger"
         if _DISPLEASED.search(screen.rows[0]):
             yield "angered_god"
-        if self.idle_keys >= STUCK_KEYS:
+        if self.idle_keys >= STUCK_KEYS or self.turn - self.last_progress >= STUCK_TURNS:
             yield "stuck"
 
 

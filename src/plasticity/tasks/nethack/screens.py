@@ -9,13 +9,17 @@ import gzip
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 RECORDING = "screens.jsonl.gz"
 ROWS, COLUMNS = 24, 80
+COLOR_NAMES = (
+    *("black", "red", "green", "brown", "blue", "magenta", "cyan", "grey", "dark grey", "orange"),
+    *("bright green", "yellow", "bright blue", "bright magenta", "bright cyan", "white"),
+)
 
 
 class Screen(NamedTuple):
@@ -27,6 +31,22 @@ class Screen(NamedTuple):
     rows: list[str]
     cursor: list[int]
     status: dict[str, Any]
+    colors: Sequence[str] = ("0" * COLUMNS,) * ROWS
+    monsters: Sequence[list[int]] = ()
+    pets: Sequence[list[int]] = ()
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """As `game.get_state()` gives it while the game goes on."""
+        return {
+            "done": False,
+            "screen": self.rows,
+            "colors": list(self.colors),
+            "cursor": self.cursor,
+            "monsters": list(self.monsters),
+            "pets": list(self.pets),
+            "status": self.status,
+        }
 
     @property
     def text(self) -> str:
@@ -45,7 +65,17 @@ class Screen(NamedTuple):
 
     @property
     def page(self) -> str:
-        return f"=== {self.place} {self.key}".rstrip() + f"\n{self.text}\n"
+        return f"=== {self.place} {self.key}".rstrip() + f"\n{self.text}\n{legend(self.state)}"
+
+
+def legend(state: dict[str, Any]) -> str:
+    """A line for each monster, with what plain text cannot show."""
+    return "".join(
+        f"[{COLOR_NAMES[int(state['colors'][row][column], 16)]} {state['screen'][row][column]}"
+        f"{', your pet,' if [row, column] in state['pets'] else ''}"
+        f" at row {row}, column {column}]\n"
+        for row, column in state["monsters"]
+    )
 
 
 class Recorder:
@@ -58,6 +88,10 @@ class Recorder:
         last, self.last = self.last, screen
         rows = {n: row.rstrip() for n, row in enumerate(screen.rows) if row != last.rows[n]}
         status = {name: v for name, v in screen.status.items() if v != last.status.get(name)}
+        if colors := {n: r.rstrip("0") for n, r in enumerate(screen.colors) if r != last.colors[n]}:
+            status["colors"] = colors
+        if (screen.monsters, screen.pets) != (last.monsters, last.pets):
+            status |= {"monsters": screen.monsters, "pets": screen.pets}
         self.file.write(json.dumps([screen.move, screen.key, rows, screen.cursor, status]) + "\n")
 
     def finish(self) -> bytes:
@@ -67,15 +101,21 @@ class Recorder:
 
 def read_screens(recording: bytes) -> Iterator[Screen]:
     """The opening screen, then the screen after each key, from a `screens.jsonl.gz`."""
-    rows = [""] * ROWS
+    rows, colors = [""] * ROWS, ["0" * COLUMNS] * ROWS
     status: dict[str, Any] = {}
+    monsters: list[list[int]] = []
+    pets: list[list[int]] = []
     with gzip.open(io.BytesIO(recording), "rt", encoding="utf-8") as lines:
         for line in lines:
-            move, key, new_rows, cursor, new_status = json.loads(line)
-            rows, status = rows.copy(), status | new_status
+            move, key, new_rows, cursor, changed = json.loads(line)
+            rows, colors = rows.copy(), colors.copy()
             for n, row in new_rows.items():
                 rows[int(n)] = row.ljust(COLUMNS)
-            yield Screen(move, key, rows, cursor, status)
+            for n, row in changed.pop("colors", {}).items():
+                colors[int(n)] = row.ljust(COLUMNS, "0")
+            monsters, pets = changed.pop("monsters", monsters), changed.pop("pets", pets)
+            status = status | changed
+            yield Screen(move, key, rows, cursor, status, colors, monsters, pets)
 
 
 def main() -> None:
@@ -84,6 +124,7 @@ def main() -> None:
     parser.add_argument("--action", type=int, default=0, help="start at this action")
     parser.add_argument("--grep", type=re.compile, default="", help="only screens that match")
     parser.add_argument("--count", type=int, default=5, help="how many to print (default: 5)")
+    parser.add_argument("--json", action="store_true", help="print states, with every colour")
     wanted = parser.parse_args()
     found = (
         screen
@@ -93,7 +134,7 @@ def main() -> None:
         and wanted.grep.search(screen.text)
     )
     for screen in islice(found, wanted.count):
-        print(screen.page)
+        print(json.dumps(screen.state) if wanted.json else screen.page)
 
 
 if __name__ == "__main__":

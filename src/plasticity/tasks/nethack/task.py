@@ -26,16 +26,21 @@ An action is one key or a string of up to {action_keys:,} keys, pressed in order
 "20s" or "#pray<enter>y". Each character is its own key, "<" and ">" too. {notation}. Real \
 control characters, such as Python's "\\x1b", work as well. Move with hjklyubn: there is no number \
 pad and there are no arrow keys. Gold, scrolls, potions and wands are picked up automatically. \
-Saving, the options menu and explore mode are off. A game ends after {max_keys:,} keys.
+A game ends after {max_keys:,} keys.
+
+Four keys do nothing here but use up a turn: <C-p> (earlier messages), V (history), S (save) and O \
+(options). Explore mode is off.
 
 Nothing is answered or dismissed for you: --More--, menus and questions wait for your keys. You \
 get the screen as it is after an action's last key.
 
 The state has `done`; `screen`, 24 strings of 80 characters; `colors`, the same shape with a hex \
 digit for each cell's terminal colour (0 black, 1 red, 2 green, 3 brown, 4 blue, 5 magenta, 6 \
-cyan, 7 grey, and 8 more for bright); `cursor`, [row, column] from 0; and `status`, with `score`, \
-`turn`, `depth`, `hp`, `max_hp`, `power`, `max_power`, `ac`, `level`, `experience`, `gold`, \
-`hunger` (the status line's word, or "") and `conditions` (a list of its words, such as "Blind")."""
+cyan, 7 grey, and 8 more for bright); `cursor`, [row, column] from 0; `monsters`, the [row, \
+column] of each one that the screen shows, and `pets`, the tame ones among them; and `status`, \
+with `score`, `turn`, `depth`, `hp`, `max_hp`, `power`, `max_power`, `ac`, `level`, `experience`, \
+`gold`, `hunger` (the status line's word, or "") and `conditions` (a list of its words, such as \
+"Blind")."""
 
 
 class NetHack(Task):

@@ -11,6 +11,7 @@ from plasticity.tasks.nethack.screens import COLUMNS, ROWS
 
 CHARACTER = "Agent-val-dwa-law-fem"
 OBSERVED = ("tty_chars", "tty_colors", "tty_cursor", "blstats", "misc", "program_state")
+MAP = ("glyphs", "chars")
 MOST_CLOSING_KEYS = 2_000
 
 NUMBERS = {
@@ -53,11 +54,12 @@ class Terminal:
 
     def __init__(self, seeds: list[int], folder: Path) -> None:
         self.folder = folder
-        self.game = nethack.Nethack(OBSERVED, CHARACTER, ttyrec=None, fix_moon_phase=True)
+        self.game = nethack.Nethack(OBSERVED + MAP, CHARACTER, ttyrec=None, fix_moon_phase=True)
         core, display, levels = seeds
         self.game.set_initial_seeds(core, display, False, levels)
         # NLE writes each step's observations into these same arrays.
-        self.chars, self.inks, self.at, self.stats, self.waits, self.program = self.game.reset()
+        *observed, self.glyphs, self.map_chars = self.game.reset()
+        self.chars, self.inks, self.at, self.stats, self.waits, self.program = observed
         self.exited = False
 
     @property
@@ -78,6 +80,20 @@ class Terminal:
 
     def cursor(self) -> list[int]:
         return list(self.at.tobytes())
+
+    def monsters(self) -> tuple[list[list[int]], list[list[int]]]:
+        """Where the screen shows a monster other than the character, and where a pet."""
+        monsters, pets = [], []
+        hero = self.stats[nethack.NLE_BL_Y], self.stats[nethack.NLE_BL_X]
+        for place in (self.glyphs.ravel() < nethack.GLYPH_BODY_OFF).nonzero()[0].tolist():
+            y, x = divmod(place, COLUMNS - 1)
+            glyph, char = self.glyphs[y, x], self.map_chars[y, x]
+            # A menu may hide it, and a finished game's map is all zeros.
+            if (y, x) != hero and char and self.chars[y + 1, x] == char:
+                monsters.append([y + 1, x])
+                if nethack.glyph_is_pet(glyph):
+                    pets.append([y + 1, x])
+        return monsters, pets
 
     def status(self) -> dict[str, Any]:
         stats = self.stats.tolist()

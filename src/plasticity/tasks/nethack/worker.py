@@ -69,18 +69,11 @@ class Player:
 
     def _look(self, move: int | None, key: str) -> None:
         terminal = self.terminal
-        screen = Screen(move, key, terminal.rows(), terminal.cursor(), terminal.status())
-        self.unrecorded.append(screen)
+        seen = terminal.rows(), terminal.cursor(), terminal.status(), terminal.colors()
+        self.unrecorded.append(Screen(move, key, *seen, *terminal.monsters()))
 
     def _state(self) -> dict[str, Any]:
-        screen = self.unrecorded[-1]
-        return {
-            "done": self._done(),
-            "screen": screen.rows,
-            "colors": self.terminal.colors(),
-            "cursor": screen.cursor,
-            "status": screen.status,
-        }
+        return self.unrecorded[-1].state | {"done": self._done()}
 
 
 def main() -> None:
