@@ -46,5 +46,5 @@ def make(folder, files=None, numbers=(2, 3, 4, 5)):
 
 def solving(prompt):
     """A shell command that makes the test pass that a prompt names."""
-    n = re.search(r"test_(\d)", prompt)[1]
+    n = re.search(r"test_(\d+)", prompt)[1]
     return f"cat >> /app/calc.py <<'END'\n{function(n)}END\n"

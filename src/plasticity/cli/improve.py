@@ -86,3 +86,5 @@ def _show(found: "Improvement") -> None:
     say(f"\nThe note: {found.note}")
     if found.handover:
         say(f"The files to take home: {found.handover}")
+        if (patch := found.handover.with_suffix(".patch")).exists():
+            say(f"In your repository: git apply {patch.resolve()}")

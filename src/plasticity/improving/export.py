@@ -37,11 +37,12 @@ def export_inventory(
     inventory = portable(inventory, own)
     if not inventory:
         raise InputError(f"{run.path}: that inventory is empty, so there is nothing to hand over")
-    target = target or handover.TARGETS.get(agent.harness, "codex")
+    target = target or handover.usual_target(agent.harness, own)
     if target == "prompt":
         system = _chat_prompt(run, agent, lineage.task, inventory)
         return handover.write(handover.as_prompt(inventory, system), out)
-    return handover.write(handover.for_cli(inventory, target, own), out)
+    handed = handover.for_cli(inventory, target, own, handover.has_notes_in_prompt(agent))
+    return handover.write(handed, out)
 
 
 def _chat_prompt(run: Run, agent: AgentSpec, title: str, inventory: Files) -> str:

@@ -12,14 +12,16 @@ from plasticity.episodes.game_setup import game_setup
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
 from plasticity.experiments.user_files import INSTRUCTIONS
+from plasticity.improving.patch import patch_for
 from plasticity.improving.portable import plain_words
 from plasticity.store import files, tracking
 from plasticity.store.records import Files
+from plasticity.study import AgentSpec
+from plasticity.tasks.repository import Repository
 
 Target = Literal["claude", "codex", "prompt"]
 
 TARGETS: dict[str, Target] = {"claude-code": "claude", "codex": "codex", "chat": "prompt"}
-"""By harness. The others get Codex's files, which most coding agents read."""
 LAYOUTS = {"claude": ("CLAUDE.md", ".claude/skills"), "codex": ("AGENTS.md", ".agents/skills")}
 INLINED_BYTES = 30_000
 """Codex cuts its instructions at 32 KiB."""
@@ -34,14 +36,31 @@ HOW_TO_USE = {
 
 def hand_over(player: Player, inventory: Files, own: Files, out: Path) -> str:
     """Write the files for the player's own harness, and say how to use them."""
-    target = TARGETS.get(player.agent.harness, "codex")
+    target = usual_target(player.agent.harness, own)
     if target == "prompt":
         handed = as_prompt(inventory, game_setup(player, inventory).system)
     else:
-        handed = for_cli(inventory, target, own)
+        handed = for_cli(inventory, target, own, has_notes_in_prompt(player.agent))
     shutil.rmtree(out, ignore_errors=True)
     write(handed, out)
+    if isinstance(player.task, Repository):
+        files.write_file(
+            out.with_suffix(".patch"), patch_for(player.task, player.agent.harness, handed)
+        )
+        return (
+            "In your repository, run `git apply` on `handover.patch`, which lies beside this note."
+        )
     return HOW_TO_USE[target]
+
+
+def has_notes_in_prompt(agent: AgentSpec) -> bool:
+    return agent.autoload or agent.harness == "chat"
+
+
+def usual_target(harness: str, own: Files) -> Target:
+    """For a harness with no files of its own: Claude Code's if the user has them, or Codex's."""
+    claudes = any(path.startswith(LAYOUTS["claude"]) for path in own)
+    return TARGETS.get(harness, "claude" if claudes else "codex")
 
 
 def as_prompt(inventory: Files, system: str) -> Files:
@@ -50,8 +69,8 @@ def as_prompt(inventory: Files, system: str) -> Files:
     return {prompt_files.PROMPT: f"{system}\n".encode()} | examples
 
 
-def for_cli(inventory: Files, target: Target, own: Files) -> Files:
-    """Laid out for the root of a repository. The user's `own` files stay where they were."""
+def for_cli(inventory: Files, target: Target, own: Files, autoload: bool = False) -> Files:
+    """Laid out for the root of a repository. Lines of the user's `own` files stay as they are."""
     name, skill_folder = LAYOUTS[target]
     moves = {folder: f"{skill_folder}/{skill}" for skill, folder in skills.find(inventory).items()}
     content = {path: data for path, data in inventory.items() if path not in tracking.EMPTY_INDEXES}
@@ -59,17 +78,25 @@ def for_cli(inventory: Files, target: Target, own: Files) -> Files:
         for other in content.keys() & INSTRUCTIONS:
             content[name] = content.pop(other)
     loose = [p for p in content if p not in INSTRUCTIONS and not p.startswith(tuple(moves))]
-    if name not in content:  # nothing would be loaded, so the notes become the instructions
-        notes = [path for path in loose if path.endswith((".md", ".txt"))]
-        fits = sum(len(content[path]) for path in notes) <= INLINED_BYTES
-        content[name] = b"\n".join(content.pop(path).strip() + b"\n" for path in notes if fits)
+    notes = [path for path in loose if path.endswith((".md", ".txt"))]
+    inlined = [name] * (name in content) + notes
+    # Notes that the player had in its prompt, or that are all there is, become instructions.
+    if (autoload or name not in content) and sum(len(content[p]) for p in inlined) <= INLINED_BYTES:
+        content[name] = b"\n".join([content.pop(path).rstrip() + b"\n" for path in inlined])
+    content.setdefault(name, b"")
     unlisted = [
         p for p in loose if p in content and p not in own and p.encode() not in content[name]
     ]
     content[name] = (content[name] + _listing(inventory, unlisted)).lstrip(b"\n")
+    users_lines = {line for data in own.values() for line in data.splitlines(keepends=True)}
     tops = {path.partition("/")[0] for path in inventory}
     return {
-        _moved(path, moves): data if own.get(path) == data else _relinked(data, tops, moves)
+        _moved(path, moves): b"".join(
+            line if line in users_lines else _relinked(line, tops, moves)
+            for line in data.splitlines(keepends=True)
+        )
+        if b"\0" not in data
+        else data
         for path, data in content.items()
         if data or path != name
     }
@@ -91,7 +118,9 @@ def write(handed: Files, out: Path) -> list[Path]:
 
 def _listing(inventory: Files, paths: list[str]) -> bytes:
     """What the index told a player of the files that the instructions do not name."""
-    about = {path: a.description for a in active(inventory) for path in a.paths if a.id != path}
+    about = {
+        path: a.description for a in active(inventory) for path in a.paths if a.description != path
+    }
     lines = [f"- `{path}`: {plain_words(about.get(path, ''))}".rstrip(": ") for path in paths]
     return "\n".join(["", "## Files to use", "", *lines, ""]).encode() if lines else b""
 
@@ -103,8 +132,6 @@ def _moved(path: str, moves: dict[str, str]) -> str:
 
 def _relinked(data: bytes, tops: set[str], moves: dict[str, str]) -> bytes:
     """Paths that began in the sandbox's folders now begin at the repository's root."""
-    if b"\0" in data:
-        return data
     text = data.decode(errors="surrogateescape")
     names = "|".join(map(re.escape, sorted(tops, key=len, reverse=True)))
     text = re.sub(rf"(?<![\w/.-])(?:/workspace/|\./)?inventory/(?=(?:{names})\b)", "", text)

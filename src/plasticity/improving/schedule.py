@@ -168,7 +168,8 @@ class RaceSchedule(Schedule):
     def _player(self, agent: AgentSpec) -> object:
         """Equal for agents that differ only in how they learn."""
         recorded = self.run.manifest.agents[agent.name]
-        idle = set() if agent.inventory else {"autoload"}  # there is nothing to load yet
+        start = self.run.lineage(agent.name, self.task).checkpoint(0).inventory()
+        idle = set() if start else {"autoload"}  # there is nothing to load yet
         return (
             agent.model_dump(exclude=BEYOND_PLAY | LEARNING_KEYS | idle),
             [recorded.get(name) for name in ("inventory", "prompts.act", "version")],
