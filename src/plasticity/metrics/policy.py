@@ -35,7 +35,7 @@ END_SHARE, END_GAMES = 0.05, 24
 """The least held-out play at checkpoint 0, and over the last quarter: whichever is less."""
 ROUNDS_SHARE = 0.8
 """Rounds end when this much of the budget is spent, so that the rest can score them."""
-RISING = 0.55
+RISING = 0.7
 """Rounds go on without question while it is less probable than this that the rise is over."""
 PLATEAU, SURE = 1.3, 0.8
 """A curve has levelled off when it is this sure that the run is so many times its rise."""

@@ -62,6 +62,8 @@ def for_stop(stop: Stop, standing: Standing) -> str:
         more = MORE_MONEY if state.wants_rounds else "raise rounds to look further"
         return f"no rise shows in {rounds}, and one that starts later would be missed; {more}"
     ending = "there are no more held-out games to deal"
+    if not state.precision:
+        ending += ", or none that it may play unless precision (or --precision) is set"
     if stop == "rounds":
         ending = "no further round is allowed or would tell more"
     if stop == "budget":
