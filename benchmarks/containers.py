@@ -21,7 +21,7 @@ WORK = "echo 1 >> /srv/job/7/7.py"
 
 
 def main(folder: Path) -> None:
-    os.environ["PLASTICITY_CACHE"] = str(folder / "cache")
+    os.environ.update(PLASTICITY_CACHE=str(folder / "cache"), PLASTICITY_TEST_KEY="test-key")
     task = cases(folder, "grep -qx 1 /srv/job/7/7.py")
     system = add_image(folder / "cases/one/environment").with_name("system")
     write(system, {f"srv/job/{n % 200}/{n}.py": f"A = {n}\n" * 200 for n in range(20_000)})

@@ -70,7 +70,8 @@ def test_history_becomes_cases_and_the_later_ones_are_held_out(repository, monke
 
 def test_nothing_from_the_future_is_in_reach(repository):
     task = load(repository, test=TEST)
-    look = """git status --short; git log --all --format=%s; ls tests
+    look = """ls /usr/share | grep -v git-core
+        git status --short; git log --all --format=%s; ls tests
         (git cat-file --batch-all-objects --batch; grep -rah . /app /tmp /root /workspace /logs) |
         grep -ao 'answer-[0-9]' | sort -u"""
     output = play(task, look, by_number(task)[3][1])[0]

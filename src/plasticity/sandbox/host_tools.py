@@ -34,7 +34,9 @@ def paths_for(tools: Iterable[str]) -> list[Path]:
     programs = set(find_programs(tools).values())
     if not programs:
         return []
-    paths = programs | {prefix / name for prefix in SYSTEM for name in SUPPORT}
+    # Every repository gets git, and the rest of /usr may hold a later release of that repository.
+    own = "git-core" if {program.name for program in programs} == {"git"} else ""
+    paths = programs | {prefix / name / own for prefix in SYSTEM for name in SUPPORT}
     paths.add(Path("/etc/alternatives"))
     for program in programs:
         prefix = program.parent.parent

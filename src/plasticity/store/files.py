@@ -77,8 +77,8 @@ def read_folder(path: Path) -> Files:
     return {file.relative_to(path).as_posix(): file.read_bytes() for file in files}
 
 
-def read_users_folder(root: Path, max_bytes: int, max_files: int, advice: str = "") -> Files:
-    """Read a folder that a person wrote, less its litter. `advice` is for one that is too large."""
+def read_users_folder(root: Path, max_bytes: int, max_files: int) -> Files:
+    """Read a folder that a person wrote, less its litter."""
     found: Files = {}
     size, waiting = 0, [root]
     try:
@@ -90,7 +90,7 @@ def read_users_folder(root: Path, max_bytes: int, max_files: int, advice: str = 
                 waiting += [child for child in path.iterdir() if child.name not in LITTER]
             elif (size := size + path.stat().st_size) > max_bytes or len(found) == max_files:
                 limit = f"{max_bytes:,} bytes or {max_files:,} files"
-                raise InputError(f"{root} is past the limit of {limit}{advice}")
+                raise InputError(f"{root} is past the limit of {limit}")
             else:
                 found[path.relative_to(root).as_posix()] = path.read_bytes()
     except OSError as error:
