@@ -117,7 +117,7 @@ def test_the_analysis_board_needs_only_the_standard_library():
 def test_no_opening_or_twin_is_dealt_twice(monkeypatch):
     # With the costly search left out, two whole lineages' worth can be dealt.
     monkeypatch.setattr(openings, "_opening", openings._opening.__wrapped__)
-    monkeypatch.setattr(openings, "_contested", lambda board: True)
+    monkeypatch.setattr(openings, "is_contested", lambda board: True)
     cases = [deal(Go(), split, n) for split in SPLITS for n in range(800)]
     cases += [deal(Go(), "train", -n) for n in range(1, 100)]
     shapes = set()

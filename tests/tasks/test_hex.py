@@ -368,6 +368,15 @@ def test_placings_are_all_the_orders_of_the_marks():
     assert sorted(ranked) == sorted({"".join(order) for order in permutations("BBW...")})
 
 
+def test_final_deals_get_openings_that_no_other_deal_does():
+    pool = OpeningPool(400, lambda candidate: candidate)
+    final = {pool.draw(Deal(0, 0, 0, "id", n, n, final=True)) for n in range(200)}
+    serials = [(split, 2 * n) for split in ("train", "id", "ood") for n in range(100)]
+    serials += [("train", ~n) for n in range(200)]
+    others = {pool.draw(Deal(0, k, 0, split, n, n)) for split, n in serials for k in range(3)}
+    assert (len(final), len(others), final & others) == (50, 350, set())
+
+
 def test_splits_share_no_opening_across_lineages():
     pool = OpeningPool(400, lambda candidate: candidate)
     train = {pool.draw(deal("train", 2 * n)) for n in range(100)}

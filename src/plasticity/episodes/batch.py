@@ -1,15 +1,18 @@
 """Playing and grading the games that a checkpoint lacks."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from plasticity import clock
-from plasticity.agents.contract import Job
+from plasticity.agents.contract import Ending, Job
+from plasticity.episodes import self_play
 from plasticity.episodes.causes import cause
+from plasticity.episodes.executor import Handle
 from plasticity.episodes.game_setup import GameSetup, game_setup
 from plasticity.episodes.jobs import retried, together
 from plasticity.episodes.player import Player
@@ -17,11 +20,14 @@ from plasticity.episodes.session import GameSession
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Files, Play, Purpose, Review
+from plasticity.store.records import Account, Case, Episode, Files, Play, Purpose, Review
 from plasticity.study import SPLITS
+from plasticity.tasks.boards import BoardTask
 from plasticity.tasks.contract import Deal, Task
 
 PROGRAM_OUTPUT = "program-output.txt"
+
+G = TypeVar("G", bound=GameSession)
 
 
 @dataclass
@@ -39,6 +45,9 @@ class Batch:
 
     async def play(self, deals: list[Deal]) -> list[Episode]:
         """Play and grade what the store lacks, and return the episode of each deal."""
+        task = self.player.task
+        if self.purpose == "train" and isinstance(task, BoardTask) and task.self_play:
+            await self_play.play_pairs(self, task, deals)
         splits = {deal.split for deal in deals}
         done = {(e.split, e.index): e for s in splits for e in self.checkpoint.episodes(s)}
 
@@ -69,60 +78,78 @@ class Batch:
         return episode
 
     async def _play(self, deal: Deal) -> Episode:
-        player, setup, limits = self.player, self.setup, self.player.limits
-        case = await player.dealer.case(deal)
-        account = player.account(self.t, self.purpose)
-        began = clock.now()
+        case = await self.player.dealer.case(deal)
+        account, began = self.player.account(self.t, self.purpose), clock.now()
+        async with self.open(GameSession, case) as session:
+            ending = await self.act(session, case, account)
+            return await self.store(session, deal, case, account, ending, began)
+
+    def open(self, kind: type[G], case: Case) -> AbstractAsyncContextManager[Handle[G]]:
+        player, setup = self.player, self.setup
         setting = setup.sandbox, setup.preload, player.harness.install
-        async with player.game_executor.open(GameSession, player.task, case, *setting) as session:
-            opening = await session.call(GameSession.opening)
-            seconds = filter(None, [limits.episode_seconds, player.task.time_limit(case)])
-            budgets = limits.max_calls, limits.tool_seconds, min(seconds, default=None)
-            for_chat = opening.legal, setup.examples, player.task.takes_prose
-            watch = player.forfeits
-            job = Job(
-                setup.system,
-                opening.output,
-                account,
-                *budgets,
-                *for_chat,
-                watch.proven,
-                watch.replied,
-            )
-            ending = await player.harness.act(job, session)
-            finished = await session.call(GameSession.finish)
-            play = finished.play
-            play.faults += ending.faults
-            forfeit = None if finished.over else ending.forfeit
-            has_tools = player.agent.harness not in ("chat", "command")
-            reason, words = cause(forfeit, ending, has_tools)
-            if ending.output:
-                finished.attachments[PROGRAM_OUTPUT] = ending.output.encode(errors="replace")
-            episode = Episode(
-                split=deal.split,
-                index=deal.index,
-                **case.model_dump(exclude={"setup"}),
-                **play.outcome.model_dump(),
-                forfeit=forfeit,
-                cause=words,
-                crashed=reason == "crash",
-                broken_tools=finished.broken_tools,
-                moves=len(play.moves),
-                illegal=play.illegal,
-                calls=len(ending.transcript.turns),
-                seconds=round(clock.now() - began, 3),
-                account=account.id,
-            )
-            records = episode, play, ending.transcript, finished.attachments
-            scored = not player.scoring.awaits(episode)
-            review = None
-            if scored and player.task.is_instant():  # one write then stores it all
-                with suppress(StoppedError):  # the game is kept, and grading it again says why
-                    review = _review(player.task, play, finished.attachments)
-            saving = asyncio.to_thread(self.checkpoint.save_episode, *records, scored, review)
-            await asyncio.shield(saving)
-            trial = self.purpose not in SPLITS
-            watch.ended(self.checkpoint, episode, ending.transcript, reason, trial)
+        return player.game_executor.open(kind, player.task, case, *setting)
+
+    async def act(self, session: Handle[G], case: Case, account: Account) -> Ending:
+        player, setup, limits = self.player, self.setup, self.player.limits
+        opening = await session.call(GameSession.opening)
+        seconds = filter(None, [limits.episode_seconds, player.task.time_limit(case)])
+        budgets = limits.max_calls, limits.tool_seconds, min(seconds, default=None)
+        for_chat = opening.legal, setup.examples, player.task.takes_prose
+        watch = player.forfeits
+        job = Job(
+            setup.system,
+            opening.output,
+            account,
+            *budgets,
+            *for_chat,
+            watch.proven,
+            watch.replied,
+        )
+        return await player.harness.act(job, session)
+
+    async def store(
+        self,
+        session: Handle[G],
+        deal: Deal,
+        case: Case,
+        account: Account,
+        ending: Ending,
+        began: float,
+    ) -> Episode:
+        player = self.player
+        finished = await session.call(GameSession.finish)
+        play = finished.play
+        play.faults += ending.faults
+        forfeit = None if finished.over else ending.forfeit
+        has_tools = player.agent.harness not in ("chat", "command")
+        reason, words = cause(forfeit, ending, has_tools)
+        if ending.output:
+            finished.attachments[PROGRAM_OUTPUT] = ending.output.encode(errors="replace")
+        episode = Episode(
+            split=deal.split,
+            index=deal.index,
+            **case.model_dump(exclude={"setup"}),
+            **play.outcome.model_dump(),
+            forfeit=forfeit,
+            cause=words,
+            crashed=reason == "crash",
+            broken_tools=finished.broken_tools,
+            moves=len(play.moves),
+            illegal=play.illegal,
+            calls=len(ending.transcript.turns),
+            seconds=round(clock.now() - began, 3),
+            account=account.id,
+        )
+        records = episode, play, ending.transcript, finished.attachments
+        scored = not player.scoring.awaits(episode)
+        review = None
+        if scored and player.task.is_instant():  # one write then stores it all
+            with suppress(StoppedError):  # the game is kept, and grading it again says why
+                review = _review(player.task, play, finished.attachments)
+        saving = asyncio.to_thread(self.checkpoint.save_episode, *records, scored, review)
+        await asyncio.shield(saving)
+        trial = self.purpose not in SPLITS
+        player.forfeits.ended(self.checkpoint, episode, ending.transcript, reason, trial)
         return episode
 
     async def _grade(self, episode: Episode) -> None:

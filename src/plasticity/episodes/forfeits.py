@@ -16,6 +16,7 @@ from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.forfeits import Doubts, Reason, Suspect, hold, withdrawn_folder
 from plasticity.store.records import Attempt, Episode, Transcript, Turn
 from plasticity.store.run import Run
+from plasticity.tasks.boards import WALKOVER
 
 IN_A_ROW = 4
 """So many forfeits in doubt, with no game finished since, stop the run."""
@@ -100,6 +101,8 @@ class ForfeitWatch:
         trial: bool,
     ) -> None:
         """Told of each stored game. A `trial` has an inventory that may well be at fault."""
+        if episode.details.get(WALKOVER):  # it shows neither a fault nor the lack of one
+            return
         doubts = self._doubts
         if reason not in ("crash", *ALWAYS_IN_DOUBT) and self._finished(episode):
             reason = None
@@ -159,6 +162,8 @@ class ForfeitWatch:
 
     def _finished(self, episode: Episode) -> bool:
         """Where a game keeps its points, meeting a limit is an ordinary way to end."""
+        if episode.details.get(WALKOVER):
+            return False
         return not episode.forfeit or (self._keeps_points and episode.moves > 0)
 
     def _in_doubt(self, reason: Reason) -> bool:

@@ -13,7 +13,7 @@ from plasticity.episodes.task_errors import task_code
 from plasticity.errors import InterruptedEpisodeError, StoppedError
 from plasticity.sandbox import Result, Sandbox, Spec, cores, open_sandbox
 from plasticity.store.records import Case, Files, Outcome, Play
-from plasticity.tasks.contract import Task
+from plasticity.tasks.contract import Game, Task
 
 if TYPE_CHECKING:
     from plasticity.agents.programs.process import Process
@@ -69,7 +69,7 @@ class GameSession:
         """The autoloaded files that did not load, with their errors."""
         with ExitStack() as stack:
             with cores.hold(), task_code():
-                self.game = task.start(case)
+                self.game = self._start_game()
                 stack.callback(self.game.close)
                 self.referee = Referee(task, self.game, self._count_used)
                 self.start = deepcopy(self.referee.state)
@@ -144,6 +144,9 @@ class GameSession:
         return Finished(
             play, recordings | under("scratch", written), referee.over, [*self.broken.values()]
         )
+
+    def _start_game(self) -> Game:
+        return self.task.start(self.case)
 
     def _legal(self) -> list[str]:
         with self.referee.lock, task_code():

@@ -21,6 +21,7 @@ from plasticity.models.contract import Model
 from plasticity.store import files
 from plasticity.store.design import game_id
 from plasticity.store.records import Files, LearnerCall, Transcript
+from plasticity.store.run import plays_itself
 from plasticity.tasks.contract import Deal
 
 T = TypeVar("T")
@@ -125,7 +126,8 @@ class RoundServices:
     async def _play(self, candidate: Files, dealt: list[Deal]) -> list[TrainingGame]:
         player, digest = self.player, files.digest(candidate)
         trial = self.checkpoint.practice(digest)
-        own = self.checkpoint.episodes("train") if candidate == self.parent else []
+        comparable = not plays_itself(player.manifest.tasks[player.lineage.task])
+        own = self.checkpoint.episodes("train") if comparable and candidate == self.parent else []
         found = {episode.index: (self.checkpoint, episode) for episode in own}
         if new := [deal for deal in dict.fromkeys(dealt) if deal.index not in found]:
             async with self._playing[digest]:

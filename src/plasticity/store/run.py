@@ -14,7 +14,7 @@ from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.design import Design
 from plasticity.store.ledger import Ledger
-from plasticity.store.records import FORMAT, Manifest
+from plasticity.store.records import FORMAT, Manifest, TaskInfo
 from plasticity.study import Study, slug
 
 
@@ -106,7 +106,8 @@ class Run:
         starts_empty = all(a.inventory is None for a in self.study.agents if a.name == agent)
         if agent in self.manifest.inherited:
             starts_empty = self.manifest.agents[agent]["inventory"] == files.digest({})
-        return starts_empty and self.manifest.tasks[task].scored_split == "id"
+        info = self.manifest.tasks[task]
+        return starts_empty and info.scored_split == "id" and not plays_itself(info)
 
     def begun(self, lineage: Lineage) -> bool:
         """Whether it has finished any work of its own."""
@@ -167,3 +168,8 @@ class Run:
             yield
         finally:
             lock.release()
+
+
+def plays_itself(info: TaskInfo) -> bool:
+    """Whether training is by self-play, whose scores say nothing of skill."""
+    return info.options.get("self_play") is True

@@ -1,9 +1,10 @@
-"""What the board games share: taking turns at sides and strengths, and pools of openings."""
+"""What the board games share: two sides, turns at sides and strengths, and pools of openings."""
 
 import hashlib
 import itertools
 import math
 import random
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,15 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BeforeValidator, Field
 
 from plasticity.errors import InputError
-from plasticity.tasks.contract import Deal
+from plasticity.store.records import Case
+from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 
 T = TypeVar("T")
+
+SELF_PLAY = "self-play"
+"""The opponent's name in a case's label."""
+WALKOVER = "walkover"
+"""A key of an outcome's details: the other side of a game of self-play forfeited."""
 
 LANES = ("train", "id", "ood", "gate")
 STRIPE = 5_000
@@ -23,6 +30,8 @@ SPARE = 5
 """Openings beyond those needed that a stripe must show, since small counts vary most."""
 SAMPLE = 40
 """Openings enough to tell how many a stripe holds."""
+MOST_FINAL = 1_000_000
+"""Candidates for final deals. They are the first of the gate's lane, and at most half of it."""
 
 
 def _listed(value: Any) -> Any:
@@ -31,6 +40,63 @@ def _listed(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
 """An option that is one value or a list of them."""
+
+Playouts = Several[Annotated[int, Field(ge=1, le=1_000_000, strict=True)]]
+
+
+class BoardGame(Game):
+    """A game of two sides. Its state has `you` and `last_move`."""
+
+    @abstractmethod
+    def _apply(self, action: str) -> None:
+        """Play for the side to move, or raise `ValueError` with the reason."""
+
+    @abstractmethod
+    def _play_engine(self) -> None:
+        """Have the engine play for the side to move."""
+
+    def move(self, action: str) -> str:
+        """Play for the side to move, with no reply, and return the move in its standard form."""
+        try:
+            self._apply(action)
+        except ValueError as error:
+            raise IllegalActionError(str(error)) from None
+        return str(self.state()["last_move"])
+
+    def submit(self, action: str) -> str | None:
+        self.move(action)
+        if self.state()["done"]:
+            return None
+        self._play_engine()
+        return str(self.state()["last_move"])
+
+
+class BoardTask(Task):
+    """A task whose games are `BoardGame`s, which two instances of the agent can play."""
+
+    self_play: bool = Field(False, strict=True, exclude_if=lambda on: not on)
+    """Whether training games are played so. All others stay against the engine."""
+
+    def first_side(self, case: Case) -> Case:
+        """The self-play case of whoever moves first from a dealt case."""
+        return self._side(case, self._first_setup(case.setup))
+
+    def second_side(self, first: Case, move: str) -> Case:
+        """The other side's, which begins after that first move."""
+        return self._side(first, self._second_setup(first.setup, move))
+
+    def _first_setup(self, setup: dict[str, Any]) -> dict[str, Any]:
+        return setup
+
+    @abstractmethod
+    def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]: ...
+
+    def _colour(self, setup: dict[str, Any]) -> str:
+        return str(setup["you"])
+
+    def _side(self, case: Case, setup: dict[str, Any]) -> Case:
+        label = f"{SELF_PLAY}, {self._colour(setup)}"
+        return Case(key=case.key, setup=setup, label=label, like_id=False)
 
 
 @dataclass(frozen=True)
@@ -103,8 +169,9 @@ def shuffled(index: int, size: int, key: object) -> int:
 class OpeningPool(Generic[T]):
     """The openings for one colour, dealt without repeats and with nothing remembered.
 
-    The seed shuffles the candidates into a lane for each split and one for the gate. A lineage
-    shuffles each lane into stripes, and its games take the stripes' openings in turn.
+    The seed shuffles the candidates into a lane for each split, and one that the gate and final
+    deals divide. A lineage shuffles each lane into stripes, and its games take the stripes'
+    openings in turn.
     """
 
     size: int
@@ -114,11 +181,12 @@ class OpeningPool(Generic[T]):
 
     def draw(self, deal: Deal) -> T:
         """The opening of a deal whose colour comes from `seat`."""
-        lane = deal.split if deal.serial >= 0 else "gate"
+        lane = "final" if deal.final else deal.split if deal.serial >= 0 else "gate"
         pair = deal.serial // 2 if deal.serial >= 0 else ~deal.serial // 2
-        depth, stripe = divmod(pair, self._stripes)
+        depth, stripe = divmod(pair, self._stripes(lane))
         openings = self._walk(deal.seed, deal.lineage, lane, stripe)
-        if lane == "gate":  # Its games are never scored, so they may come round again.
+        # The gate's games are never scored, and a final test passes over a key that it has had.
+        if lane in ("gate", "final"):
             openings = itertools.cycle(openings)
         for opening in itertools.islice(openings, depth, None):
             return opening
@@ -126,25 +194,28 @@ class OpeningPool(Generic[T]):
 
     def holds(self, seed: int, games: int) -> bool:
         """Whether a split of so many games fits, with a wide margin: half a stripe must do."""
-        wanted = math.ceil(math.ceil(games / 2) / self._stripes) + SPARE
+        stripes = self._stripes("train")
+        wanted = math.ceil(math.ceil(games / 2) / stripes) + SPARE
         enough = min(wanted, SAMPLE)
-        tries = self._lane // self._stripes // 2 * enough // wanted
+        tries = self._length("train") // stripes // 2 * enough // wanted
         sample = itertools.islice(self._walk(seed, 0, "train", 0, tries), enough)
         return enough <= tries and len(list(sample)) == enough
 
-    @property
-    def _lane(self) -> int:
-        return self.size // len(LANES)
+    def _length(self, lane: str) -> int:
+        whole = self.size // len(LANES)
+        return min(whole // 2, MOST_FINAL) if lane == "final" else whole
 
-    @property
-    def _stripes(self) -> int:
-        return max(1, self._lane // STRIPE)
+    def _stripes(self, lane: str) -> int:
+        return max(1, self._length(lane) // STRIPE)
 
     def _walk(
         self, seed: int, lineage: int, lane: str, stripe: int, limit: int | None = None
     ) -> Iterator[T]:
-        for place in range(stripe, self._lane, self._stripes)[:limit]:
-            index = shuffled(place, self._lane, (seed, lineage, lane))
-            candidate = shuffled(index * len(LANES) + LANES.index(lane), self.size, seed)
+        length, number = self._length(lane), LANES.index("gate" if lane == "final" else lane)
+        for place in range(stripe, length, self._stripes(lane))[:limit]:
+            index = shuffled(place, length, (seed, lineage, lane))
+            if lane == "gate" and index < self._length("final"):
+                continue
+            candidate = shuffled(index * len(LANES) + number, self.size, seed)
             if (opening := self.opening(candidate)) is not None:
                 yield opening

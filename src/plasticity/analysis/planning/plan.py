@@ -15,6 +15,7 @@ from plasticity.running.description import Description, describe
 from plasticity.running.schedules.stock import Stock
 from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
+from plasticity.store.run import plays_itself
 from plasticity.study import SPLITS, Split, Study
 
 HEADROOM = 0.85
@@ -152,7 +153,8 @@ def _outline(manifest: Manifest, schedule: str, works: list[Work], learners: int
 def _task_plan(manifest: Manifest, work: Work, learners: int) -> TaskPlan:
     info = manifest.tasks[work.rates.task]
     scored = tuple(work.games[info.scored_split])
-    train = min(work.games["train"][:-1], default=0) if info.scored_split == "id" else 0
+    counted = info.scored_split == "id" and not plays_itself(info)
+    train = min(work.games["train"][:-1], default=0) if counted else 0
     fitted = info.scale == "percent" and sum(map(bool, scored)) >= FEWEST_CHECKPOINTS
     shape = metrics.Design(scored, train, work.lineages)
     return TaskPlan(

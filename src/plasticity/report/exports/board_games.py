@@ -15,6 +15,7 @@ from plasticity.store import files
 from plasticity.store.records import Episode, Frame, Play, Review
 from plasticity.store.run import Lineage, Run
 from plasticity.study import slug
+from plasticity.tasks.boards import SELF_PLAY, WALKOVER
 from plasticity.tasks.chess.rules import MOVE_LIMIT, Board
 from plasticity.tasks.go.rules import COLUMNS, PASS
 
@@ -53,10 +54,17 @@ class StoredGame:
         where = f"{self.lineage.task}, lineage {self.lineage.number}, checkpoint {self.checkpoint}"
         return f"{where}, {self.episode.split} game {self.episode.index}"
 
+    @property
+    def forfeited(self) -> bool:
+        """By either side."""
+        return bool(self.episode.forfeit or self.episode.details.get(WALKOVER))
+
     def players(self, first: str) -> tuple[str, str]:
         """The player of the colour `first`, then the other."""
         engine = {"chess": "Stockfish", "go": "GNU Go", "hex": "Alpha-beta"}[self.family]
-        agent, opponent = self.lineage.agent, f"{engine} ({self.episode.label.rpartition(',')[0]})"
+        engine = "Monte Carlo" if "playouts" in self.play.case.setup else engine
+        agent, strength = self.lineage.agent, self.episode.label.rpartition(",")[0]
+        opponent = f"{agent if strength == SELF_PLAY else engine} ({strength})"
         return (agent, opponent) if self.start["you"] == first else (opponent, agent)
 
     def won_by(self, colour: str) -> bool:
@@ -124,7 +132,7 @@ def _pgn(game: StoredGame) -> chess.pgn.Game:
         "White": white,
         "Black": black,
         "Result": "1/2-1/2" if episode.score == 50 else "1-0" if game.won_by("white") else "0-1",
-        "Termination": "abandoned" if episode.forfeit else unfinished,
+        "Termination": "abandoned" if game.forfeited else unfinished,
     }
     # Readers differ on escapes, so a tag holds nothing that would need one.
     record.headers.update({k: re.sub(r'["\\\x00-\x1f]', "_", text) for k, text in tags.items()})
@@ -167,7 +175,7 @@ def _sgf_result(game: StoredGame, first: str) -> str:
     if game.episode.score == 50:
         return "0"
     margin = game.episode.details.get("margin")
-    how = "F" if game.episode.forfeit else f"{abs(margin):g}" if isinstance(margin, float) else ""
+    how = "F" if game.forfeited else f"{abs(margin):g}" if isinstance(margin, float) else ""
     return f"{'B' if game.won_by(first) else 'W'}+{how}"
 
 

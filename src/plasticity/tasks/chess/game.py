@@ -1,24 +1,26 @@
 """The referee and the opponent of one game."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from plasticity.store.records import Files, Outcome
+from plasticity.tasks.boards import BoardGame
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.chess.rules import MOVE_LIMIT, Board
-from plasticity.tasks.contract import Game, IllegalActionError
 from plasticity.tasks.engines import EngineProgram
 
 RECORD = "moves.uci"
 """The whole game. `Play.moves` lacks White's first move when that is the engine's."""
 
 
-class ChessGame(Game):
-    def __init__(self, program: EngineProgram, you: str, skill: int, nodes: int) -> None:
-        self._program, self._skill, self._nodes = program, skill, nodes
-        self._board = Board({"you": you, "moves": []})
+class ChessGame(BoardGame):
+    def __init__(self, program: EngineProgram, setup: Mapping[str, Any], nodes: int) -> None:
+        self._program, self._skill, self._nodes = program, setup["skill"], nodes
+        you = setup["you"]
+        self._board = Board({"you": you, "moves": setup.get("moves", [])})
         self._state = self._board.state()
-        if you == "black":
-            self._reply()
+        if self._state["to_move"] != you:
+            self._play_engine()
         self._prompt = f"You are {you}.\n\n{self.view()}"
 
     def prompt(self) -> str:
@@ -41,13 +43,6 @@ class ChessGame(Game):
         last = f"; the last move was {state['last_move']}" if state["last_move"] else ""
         return "\n".join([*rows, "   a b c d e f g h", f"FEN {state['fen']}", status + last])
 
-    def submit(self, action: str) -> str | None:
-        try:
-            self._apply(action)
-        except ValueError as error:
-            raise IllegalActionError(str(error)) from None
-        return None if self._state["done"] else self._reply()
-
     def outcome(self, scratch: Files) -> Outcome:
         you, winner, ending = (self._state[key] for key in ("you", "winner", "ending"))
         drawn = not winner and ending not in (None, MOVE_LIMIT)
@@ -65,6 +60,5 @@ class ChessGame(Game):
         self._board.apply(action)
         self._state = self._board.state()
 
-    def _reply(self) -> str:
+    def _play_engine(self) -> None:
         stockfish.play(self._program, self._state["moves"], self._skill, self._nodes, self._apply)
-        return str(self._state["last_move"])

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Several, seat
+from plasticity.tasks.boards import SELF_PLAY, BoardTask, Several, seat
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.chess.cues import CUES
 from plasticity.tasks.contract import Deal, Game
@@ -48,7 +48,7 @@ def _board_source() -> str:
     return rules.replace("\nimport chess\n", "\n" + LOADER.format(source=library), 1)
 
 
-class ChessHard(EngineTask):
+class ChessHard(BoardTask, EngineTask):
     """Chess against Stockfish. The defaults are the paper's."""
 
     limits = Limits(
@@ -89,10 +89,11 @@ class ChessHard(EngineTask):
 
     def deal(self, deal: Deal) -> Case:
         place = seat(deal, self.train_skills, self.id_skills, self.ood_skills)
+        split = "final" if deal.final else deal.split
         you = "white" if place.first else "black"
         return Case(
             # Stockfish draws its own moves at random, so no game gives away another.
-            key=f"{deal.seed}/{deal.lineage}/{deal.checkpoint}/{deal.split}/{deal.serial}",
+            key=f"{deal.seed}/{deal.lineage}/{deal.checkpoint}/{split}/{deal.serial}",
             setup={"you": you, "skill": place.strength},
             label=f"skill {place.strength}, {you}",
             like_id=place.like_id,
@@ -101,8 +102,7 @@ class ChessHard(EngineTask):
     def start(self, case: Case) -> Game:
         from plasticity.tasks.chess.game import ChessGame
 
-        setup: dict[str, Any] = case.setup
-        return ChessGame(self.program("stockfish"), setup["you"], setup["skill"], self.nodes)
+        return ChessGame(self.program("stockfish"), case.setup, self.nodes)
 
     def review(self, play: Play, recordings: Files) -> Review:
         from plasticity.tasks.chess.game import RECORD
@@ -110,6 +110,17 @@ class ChessHard(EngineTask):
 
         you, moves = str(play.case.setup["you"]), recordings[RECORD].decode().split()
         return review(self.program("stockfish"), you, moves, self.grading_nodes)
+
+    def feedback(self, play: Play, review: Review, recordings: Files) -> Files:
+        """Self-play has no teacher, so it gets none of Stockfish's notes."""
+        alone = play.case.label.startswith(SELF_PLAY)
+        return super().feedback(play, Review() if alone else review, recordings)
+
+    def _first_setup(self, setup: dict[str, Any]) -> dict[str, Any]:
+        return setup | {"you": "white"}
+
+    def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]:
+        return setup | {"you": "black", "moves": [move]}
 
 
 class ChessEasy(ChessHard):

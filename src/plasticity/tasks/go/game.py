@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from plasticity.store.records import Files, Outcome
-from plasticity.tasks.contract import Game, IllegalActionError
+from plasticity.tasks.boards import BoardGame
 from plasticity.tasks.engines import EngineProgram
 from plasticity.tasks.go import gnugo
-from plasticity.tasks.go.player import choose
+from plasticity.tasks.go.player import choose, ponder
 from plasticity.tasks.go.rules import COLUMNS, PASS, Board
 
 RESISTANCE_PLAYOUTS = 2000
@@ -17,9 +17,9 @@ def your_margin(state: Mapping[str, Any]) -> float:
     return float(state["black_margin"] if state["you"] == "black" else 0 - state["black_margin"])
 
 
-class GoGame(Game):
-    def __init__(self, program: EngineProgram, setup: Mapping[str, Any]) -> None:
-        self._program, self._level, self._seed = program, setup["level"], setup["seed"]
+class GoGame(BoardGame):
+    def __init__(self, setup: Mapping[str, Any]) -> None:
+        self._seed = setup["seed"]
         self._board = Board(setup)
         self._state = state = self._board.state()
         self._prompt = (
@@ -48,16 +48,6 @@ class GoGame(Game):
         last = f"; the last move was {state['last_move']}"
         return "\n".join([*rows, f"   {' '.join(COLUMNS[:size])}", status + last])
 
-    def submit(self, action: str) -> str | None:
-        try:
-            self._apply(action)
-        except ValueError as error:
-            raise IllegalActionError(str(error)) from None
-        if self._state["done"]:
-            return None
-        gnugo.play(self._program, self._state, self._level, self._seed, self._reply)
-        return str(self._state["last_move"])
-
     def outcome(self, scratch: Files) -> Outcome:
         you, margin = self._state["you"], your_margin(self._state)
         if not self._state["done"]:
@@ -69,17 +59,40 @@ class GoGame(Game):
             details={"you": you, "winner": self._state["winner"], "margin": margin},
         )
 
+    def _apply(self, action: str) -> None:
+        self._board.apply(action)
+        self._state = self._board.state()
+
+    @property
+    def _pass_wins(self) -> bool:
+        """For the opponent."""
+        return bool(self._state["passes"] == 1 and your_margin(self._state) < 0)
+
+
+class GnuGoGame(GoGame):
+    def __init__(self, program: EngineProgram, setup: Mapping[str, Any]) -> None:
+        super().__init__(setup)
+        self._program, self._level = program, setup["level"]
+
+    def _play_engine(self) -> None:
+        gnugo.play(self._program, self._state, self._level, self._seed, self._reply)
+
     def _reply(self, action: str) -> None:
         """GNU Go gives up by passing, even on a nearly empty board, which any play would then win.
 
         So unless its pass wins the game, a search plays on for it at the points still in dispute.
         """
-        pass_wins = self._state["passes"] == 1 and your_margin(self._state) < 0
-        if action.lower() == PASS and not pass_wins:
+        if action.lower() == PASS and not self._pass_wins:
             disputed = self._board.reach(0) & self._board.reach(1)
             action = choose(self._board, RESISTANCE_PLAYOUTS, self._seed, disputed).action
         self._apply(action)
 
-    def _apply(self, action: str) -> None:
-        self._board.apply(action)
-        self._state = self._board.state()
+
+class SearchGame(GoGame):
+    def __init__(self, setup: Mapping[str, Any]) -> None:
+        super().__init__(setup)
+        self._playouts = setup["playouts"]
+
+    def _play_engine(self) -> None:
+        board = self._board
+        self._apply(PASS if self._pass_wins else ponder(board, self._playouts, self._seed).action)

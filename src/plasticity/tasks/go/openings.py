@@ -1,7 +1,8 @@
-"""Contested openings: scattered stones from which strong play wins and naive play loses."""
+"""Openings: scattered stones that pass a test of being worth a game."""
 
 import functools
 import random
+from collections.abc import Callable
 from itertools import chain, zip_longest
 
 from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
@@ -14,16 +15,20 @@ LOW_HURDLES = ((100, 0.5), (600, 0.52), (3000, 0.55))
 """For Black above 5x5, where playouts are too poor to show a large lead over komi."""
 NAIVE_GAMES = 3
 NAIVE_OPPONENT_PLAYOUTS = 40
+EVEN = ((600, 0.4, 0.66), (6_000, 0.48, 0.58))
+"""Playouts, and the win rates between which they must put the agent. The first saves time."""
+
+Test = Callable[[Board], bool]
 
 
-def pool(size: int, komi: float, lengths: tuple[int, ...]) -> OpeningPool[str]:
+def pool(size: int, komi: float, lengths: tuple[int, ...], is_fit: Test) -> OpeningPool[str]:
     """The openings of these lengths, each as its rows joined by "/"."""
     counts = {plies: placings(_marks(size, plies)) for plies in sorted(lengths)}
 
     def opening(candidate: int) -> str | None:
         for plies, count in counts.items():
             if candidate < count:
-                return _opening(size, komi, plies, candidate)
+                return _opening(size, komi, plies, is_fit, candidate)
             candidate -= count
         return None
 
@@ -60,7 +65,7 @@ def _moves(opening: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _opening(size: int, komi: float, plies: int, candidate: int) -> str | None:
+def _opening(size: int, komi: float, plies: int, is_fit: Test, candidate: int) -> str | None:
     opening = in_rows(placing(_marks(size, plies), candidate))
     if opening != min(_twins(opening)):
         return None
@@ -70,10 +75,17 @@ def _opening(size: int, komi: float, plies: int, candidate: int) -> str | None:
     except ValueError:
         return None
     whole = sum(board.steps[-1].stones).bit_count() == plies
-    return opening if whole and _contested(board) else None
+    return opening if whole and is_fit(board) else None
 
 
-def _contested(board: Board) -> bool:
+def is_even(board: Board) -> bool:
+    """Whether a search sees at most a small lead for the agent, which one weak move can lose."""
+    return all(low <= choose(board, playouts).win_rate <= high for playouts, low, high in EVEN)
+
+
+def is_contested(board: Board) -> bool:
+    """Whether strong play wins it and naive play loses it."""
+
     def clears(hurdle: tuple[int, float]) -> bool:
         return choose(board, playouts=hurdle[0]).win_rate >= hurdle[1]
 

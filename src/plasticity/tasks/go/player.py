@@ -5,6 +5,9 @@ from typing import NamedTuple
 from plasticity.tasks.go import search
 from plasticity.tasks.go.rules import PASS, Board
 
+GLANCE_PLAYOUTS = 1_000
+SURE = 0.93
+
 
 class Choice(NamedTuple):
     action: str
@@ -17,6 +20,13 @@ def choose(board: Board, playouts: int, salt: int = 0, among: int = -1) -> Choic
     legal = among & sum(board.grid.bits.get(action, 0) for action in board.legal_actions())
     move, win_rate = search.search(_position(board), legal, playouts, salt)
     return Choice(board.grid.names.get(move, PASS), float(win_rate))
+
+
+def ponder(board: Board, playouts: int, salt: int = 0) -> Choice:
+    """Like `choose`, but a glance is enough for a game that is decided."""
+    glance = choose(board, min(playouts, GLANCE_PLAYOUTS), salt)
+    decided = not 1 - SURE <= glance.win_rate <= SURE
+    return glance if decided or playouts <= GLANCE_PLAYOUTS else choose(board, playouts, salt)
 
 
 def naive_wins(board: Board, playouts: int, salt: int) -> bool:

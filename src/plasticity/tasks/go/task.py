@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from importlib import resources
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, JsonValue
 
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import OpeningPool, Several, seat
+from plasticity.tasks.boards import BoardTask, OpeningPool, Several, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 from plasticity.tasks.go import gnugo
 from plasticity.tasks.go.cues import CUES
+from plasticity.tasks.go.rules import COLOURS
 
 INSTRUCTIONS = """\
 The game is Go, on a small square board. Black and White take turns to put a stone on an empty \
@@ -38,8 +39,8 @@ Size = Annotated[int, Field(ge=5, le=7, strict=True)]
 Levels = Several[Annotated[int, Field(ge=0, le=10, strict=True)]]
 
 
-class Go(EngineTask):
-    """Go against GNU Go, from contested openings. The defaults are the paper's."""
+class GoTask(BoardTask):
+    """What `go` and `go-hard` share."""
 
     limits = Limits(games={"train": 20, "id": 20, "ood": 12})
     family = "go"
@@ -51,6 +52,25 @@ class Go(EngineTask):
         "threw_win": "a search rates the position as winning before the move, and losing after it",
     }
 
+    def instructions(self) -> str:
+        return INSTRUCTIONS
+
+    def board_source(self) -> str:
+        return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.go.review import review
+
+        return review(play)
+
+    def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]:
+        moves = [*setup["moves"], move]
+        return setup | {"you": COLOURS[len(moves) % 2], "moves": moves}
+
+
+class Go(GoTask, EngineTask):
+    """Go against GNU Go, from contested openings. The defaults are the paper's."""
+
     size: Size = 5
     ood_size: Size | None = None
     komi: Annotated[float, Field(ge=-25, le=25, multiple_of=0.5, strict=True)] = 9.5
@@ -59,12 +79,6 @@ class Go(EngineTask):
     train_levels: Levels = (5, 6, 7, 8, 9)
     id_levels: Levels = (5, 6, 7, 8, 9)
     ood_levels: Levels = (10,)
-
-    def instructions(self) -> str:
-        return INSTRUCTIONS
-
-    def board_source(self) -> str:
-        return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
 
     def engines(self) -> dict[str, str]:
         return {"gnugo": gnugo.version(self.program("gnugo", *gnugo.ARGUMENTS))}
@@ -102,20 +116,15 @@ class Go(EngineTask):
         )
 
     def start(self, case: Case) -> Game:
-        from plasticity.tasks.go.game import GoGame
+        from plasticity.tasks.go.game import GnuGoGame
 
-        return GoGame(self.program("gnugo", *gnugo.ARGUMENTS), case.setup)
-
-    def review(self, play: Play, recordings: Files) -> Review:
-        from plasticity.tasks.go.review import review
-
-        return review(play)
+        return GnuGoGame(self.program("gnugo", *gnugo.ARGUMENTS), case.setup)
 
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size
 
     def _pool(self, split: Split, black: bool) -> OpeningPool[str]:
-        from plasticity.tasks.go.openings import pool
+        from plasticity.tasks.go.openings import is_contested, pool
 
         lengths = tuple(plies + (not black) for plies in self.opening_plies)
-        return pool(self._size(split), self.komi, lengths)
+        return pool(self._size(split), self.komi, lengths, is_contested)

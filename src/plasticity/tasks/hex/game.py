@@ -1,11 +1,11 @@
 """The referee and the opponent of one game."""
 
+from collections.abc import Callable
 from string import ascii_lowercase
 from typing import Any
 
 from plasticity.store.records import Files, Outcome
-from plasticity.tasks.contract import Game, IllegalActionError
-from plasticity.tasks.hex.engine import best_move
+from plasticity.tasks.boards import BoardGame
 from plasticity.tasks.hex.openings import start_state
 from plasticity.tasks.hex.rules import Board
 
@@ -21,11 +21,11 @@ def diagram(rows: list[str]) -> str:
     return "\n".join([f"   {' '.join(ascii_lowercase[: len(rows)])}", *lines])
 
 
-class HexGame(Game):
-    def __init__(self, opening: str, nodes: int) -> None:
+class HexGame(BoardGame):
+    def __init__(self, opening: str, engine: Callable[[dict[str, Any]], str]) -> None:
         self._start = start_state(opening)
         self._board = Board(self._start)
-        self._nodes = nodes
+        self._engine = engine
 
     def prompt(self) -> str:
         rows = self._start["board"]
@@ -49,16 +49,11 @@ class HexGame(Game):
         last = f"; the last move was {state['last_move']}" if state["last_move"] else ""
         return f"{diagram(state['board'])}\n{status}{last}"
 
-    def submit(self, action: str) -> str | None:
-        try:
-            self._board.apply(action)
-        except ValueError as error:
-            raise IllegalActionError(str(error)) from None
-        if (state := self.state())["done"]:
-            return None
-        reply = best_move(state, self._nodes)
-        self._board.apply(reply)
-        return reply
+    def _apply(self, action: str) -> None:
+        self._board.apply(action)
+
+    def _play_engine(self) -> None:
+        self._board.apply(self._engine(self.state()))
 
     def outcome(self, scratch: Files) -> Outcome:
         state = self.state()

@@ -1,12 +1,13 @@
-"""Contested openings: random stones from which strong play wins and naive play loses."""
+"""Openings: random stones that pass a test of being worth a game."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
 from plasticity.tasks.hex.bits import distance, position_of
 from plasticity.tasks.hex.engine import best_move
+from plasticity.tasks.hex.monte_carlo import choose
 from plasticity.tasks.hex.rules import COLOURS, Board
 from plasticity.tasks.hex.solver import Solver
 
@@ -17,12 +18,14 @@ ESTIMATE_NODES = 30_000
 ESTIMATE_SOLVER_NODES = 5_000
 NAIVE_OPPONENT_NODES = 10_000
 STONES_TO_GO = 4
+EVEN = ((2_000, 0.47, 0.76), (30_000, 0.55, 0.68))
+"""Playouts, and the win rates between which they must put the agent. The first saves time."""
 
 
-def pool(size: int, plies: int) -> OpeningPool[str]:
+def pool(size: int, plies: int, is_fit: Callable[[str], bool]) -> OpeningPool[str]:
     """The openings of so many plies, each as its rows joined by "/"."""
     count = placings({"R": (plies + 1) // 2, "B": plies // 2, ".": size * size - plies})
-    return OpeningPool(count, functools.partial(_opening, size, plies))
+    return OpeningPool(count, functools.partial(_opening, size, plies, is_fit))
 
 
 def start_state(opening: str) -> dict[str, Any]:
@@ -40,7 +43,7 @@ def engine_wins(state: Mapping[str, Any], nodes: int, opponent_nodes: int) -> bo
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _opening(size: int, plies: int, candidate: int) -> str | None:
+def _opening(size: int, plies: int, is_fit: Callable[[str], bool], candidate: int) -> str | None:
     cells = "." * size**2
     for stone, count in (("R", (plies + 1) // 2), ("B", plies // 2)):
         marks = {".": cells.count(".") - count, stone: count}
@@ -49,10 +52,17 @@ def _opening(size: int, plies: int, candidate: int) -> str | None:
         cells = "".join([next(laid) if held == "." else held for held in cells])
     opening = in_rows(cells)
     # The only twin is the half turn: swapping colours would give the move to the wrong side.
-    return opening if opening <= opening[::-1] and _contested(opening) else None
+    return opening if opening <= opening[::-1] and is_fit(opening) else None
 
 
-def _contested(opening: str) -> bool:
+def is_even(opening: str) -> bool:
+    """Whether a search sees a small lead for the agent, which one weak move can lose."""
+    state = start_state(opening)
+    return all(low <= choose(state, playouts).win_rate <= high for playouts, low, high in EVEN)
+
+
+def is_contested(opening: str) -> bool:
+    """Whether strong play wins it and naive play loses it."""
     state = start_state(opening)
     position = position_of(state)
     if not min(STONES_TO_GO, position.shape.size - 2) <= distance(*position) <= opening.count("."):

@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import Several, seat
-from plasticity.tasks.contract import Deal, Game, Task
+from plasticity.tasks.boards import BoardTask, Several, seat
+from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.hex.cues import CUES
+from plasticity.tasks.hex.rules import Board
 
 INSTRUCTIONS = """\
 The game is Hex, on a rhombus of hexagonal cells. Red and blue take turns to put one stone on an \
@@ -33,8 +34,8 @@ Size = Annotated[int, Field(ge=4, le=8, strict=True)]
 Budgets = Several[Annotated[int, Field(ge=1, le=1_000_000_000, strict=True)]]
 
 
-class Hex(Task):
-    """Hex from contested openings. The defaults are the paper's."""
+class HexTask(BoardTask):
+    """What `hex` and `hex-hard` share."""
 
     limits = Limits(games={"train": 40, "id": 40, "ood": 32})
     family = "hex"
@@ -45,6 +46,33 @@ class Hex(Task):
         "missed_block": "the opponent's one immediate win could have been blocked, and was not",
         "threw_win": "the position was won with best play before the move, and lost after it",
     }
+
+    def instructions(self) -> str:
+        return INSTRUCTIONS
+
+    def board_source(self) -> str:
+        return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.hex.review import review
+
+        return review(play)
+
+    def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]:
+        from plasticity.tasks.hex.openings import start_state
+
+        board = Board(start_state(setup["opening"]))
+        board.apply(move)
+        return setup | {"opening": "/".join(board.state()["board"])}
+
+    def _colour(self, setup: dict[str, Any]) -> str:
+        from plasticity.tasks.hex.openings import start_state
+
+        return str(start_state(setup["opening"])["you"])
+
+
+class Hex(HexTask):
+    """Hex from contested openings. The defaults are the paper's."""
 
     size: Size = 6
     ood_size: Size | None = None
@@ -64,18 +92,13 @@ class Hex(Task):
             )
         return self
 
-    def instructions(self) -> str:
-        return INSTRUCTIONS
-
-    def board_source(self) -> str:
-        return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
-
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
-        from plasticity.tasks.hex.openings import pool
+        from plasticity.tasks.hex.openings import is_contested, pool
 
         for split, games in needed.items():
             size, plies = self._size(split), self.opening_plies
-            if games and not all(pool(size, plies + more).holds(seed, games) for more in (0, 1)):
+            pools = (pool(size, plies + more, is_contested) for more in (0, 1))
+            if games and not all(each.holds(seed, games) for each in pools):
                 raise InputError(
                     f"opening_plies: {size}x{size} Hex has too few contested openings of {plies} "
                     f"plies for {games:,} {split} games; change opening_plies, raise size, "
@@ -84,11 +107,11 @@ class Hex(Task):
         return []
 
     def deal(self, deal: Deal) -> Case:
-        from plasticity.tasks.hex.openings import pool
+        from plasticity.tasks.hex.openings import is_contested, pool
 
         place = seat(deal, self.train_nodes, self.id_nodes, self.ood_nodes)
         plies = self.opening_plies + (not place.first)
-        opening = pool(self._size(deal.split), plies).draw(deal)
+        opening = pool(self._size(deal.split), plies, is_contested).draw(deal)
         return Case(
             key=opening,
             setup={"opening": opening, "nodes": place.strength},
@@ -97,15 +120,11 @@ class Hex(Task):
         )
 
     def start(self, case: Case) -> Game:
+        from plasticity.tasks.hex.engine import best_move
         from plasticity.tasks.hex.game import HexGame
 
         setup: dict[str, Any] = case.setup
-        return HexGame(setup["opening"], setup["nodes"])
-
-    def review(self, play: Play, recordings: Files) -> Review:
-        from plasticity.tasks.hex.review import review
-
-        return review(play)
+        return HexGame(setup["opening"], lambda state: best_move(state, setup["nodes"]))
 
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size
