@@ -167,3 +167,25 @@ def test_the_short_form_improves_a_prompt_on_a_data_file(tmp_path):
     assert {path.name for path in first.handover.iterdir()} == {"prompt.md", "examples.jsonl"}
     assert (first.games, first.reused_games, second.reused_games) == (24, 0, 24)
     assert "used by an earlier verdict" in second.note.read_text()
+
+
+@pytest.mark.parametrize("budget", [0.0005, 0.006])
+def test_a_budget_that_buys_no_round_gives_no_verdict_and_a_sum_that_does(tmp_path, server, budget):
+    options = {"rounds": 1, "only": {"skills": [90]}}
+    with pytest.raises(plasticity.StoppedError, match="cannot buy a round") as stop:
+        improve(server, tmp_path, budget=budget, **options)
+    assert not (tmp_path / "run/verdicts").exists()
+    enough = float(re.search(r"about \$([\d.]+)", str(stop.value))[1])
+    assert improve(server, tmp_path, budget=enough, **options).verdict == "better"
+
+
+def test_a_call_whose_worst_case_is_most_of_the_budget_does_not_end_the_race(tmp_path):
+    def script(request):
+        return Reply("ADD: skill 90") if "keep a playbook" in request.text else player(request)
+
+    with ModelServer(script) as server:
+        tables = study(server, tmp_path, budget=0.6, rounds=1, only={})
+        tables["agent"][0]["learner"] = "playbook"  # its call reserves about $0.50
+        found = plasticity.improve(plasticity.Study(**tables), tmp_path / "run")
+    assert (found.verdict, found.held_usd) == ("better", 0)
+    assert found.spent_usd == pytest.approx(server.bill_usd(doubling.PRICE))

@@ -6,6 +6,7 @@ from plasticity.agents.chat import inventory as prompt_files
 from plasticity.agents.contract import Install
 from plasticity.episodes.player import Player
 from plasticity.episodes.session import Preload, under
+from plasticity.episodes.task_errors import task_code
 from plasticity.sandbox import Spec
 from plasticity.store import tracking
 from plasticity.store.records import Exchange, Files
@@ -53,7 +54,9 @@ def game_setup(player: Player, inventory: Files) -> GameSetup:
 
 
 def _chat_setup(player: Player, inventory: Files) -> GameSetup:
-    notes, examples = prompt_files.notes(inventory), prompt_files.examples(inventory)
+    with task_code():
+        instructions = player.task.instructions()
+    notes, examples = prompt_files.notes(inventory, instructions), prompt_files.examples(inventory)
     loaded = (*notes, *[prompt_files.EXAMPLES] * bool(examples))
     system = player.system_prompt("act", notes=notes, tools=[], empty=not notes)
     return GameSetup(system, player.sandbox, Preload(notes=loaded), tuple(examples))

@@ -1,6 +1,7 @@
 """From the race's winner to a verdict: settle the test, play it, and say what it showed."""
 
 import difflib
+import math
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -66,9 +67,7 @@ class Confirmation:
         pair_price = price + MARGIN * race.entrants[0].candidates[0].game_cost
 
         def affordable(cost: float) -> float:
-            if run.study.cap_usd is None or not cost:
-                return float("inf")
-            return (run.study.cap_usd - schedule.worst_call - spent(meter)) / cost
+            return (schedule.usable() - spent(meter)) / cost if cost else math.inf
 
         serials: list[int] = []
         reused: list[int] = []
@@ -146,6 +145,7 @@ class Confirmation:
                 "episode_usd_before": episode_usd(old),
                 "episode_usd_after": episode_usd(new),
                 "spent_usd": spent(meter),
+                "held_usd": meter.unsettled_usd,
                 "nominal": meter.nominal_usd > 0,
                 "model_graded": player.scoring.grader is not None,
                 "changes": _changes(self.baseline.inventory(), self.candidate.inventory()),

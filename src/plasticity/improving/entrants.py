@@ -4,7 +4,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from plasticity.agents.chat.inventory import PROMPT
 from plasticity.agents.programs.binaries import CLIS
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import InputError
@@ -49,9 +48,7 @@ def as_race(study: Study, start: Path | None, scratch: Path) -> Study:
         raise InputError(f"{spec.title} has no held-out games, so a gain could not be confirmed")
     if isinstance(task, Pooled):
         spec, task = _with_reserve(spec, task, study)
-    agents = [
-        _entrant(agent, task, start, scratch / str(n)) for n, agent in enumerate(study.agents)
-    ]
+    agents = [_entrant(agent, start, scratch / str(n)) for n, agent in enumerate(study.agents)]
     spec = spec.model_copy(update={"games": spec.games.model_copy(update={"ood": 0})})
     race = {"schedule": "adaptive", "held_out": "fixed", "max_lineages": 1, "precision": None}
     return study.model_copy(update=race | {"agents": agents, "tasks": [spec]})
@@ -87,18 +84,18 @@ def _with_reserve(spec: TaskSpec, task: Pooled, study: Study) -> tuple[TaskSpec,
     return spec, task
 
 
-def _entrant(agent: AgentSpec, task: Task, start: Path | None, scratch: Path) -> AgentSpec:
+def _entrant(agent: AgentSpec, start: Path | None, scratch: Path) -> AgentSpec:
     if agent.parent:
         raise InputError(f"agent {agent.name}: give improve that checkpoint's folder as --from")
     changes: dict[str, Any] = {}
     if agent.learner == "reflect" and not agent.prompts.reflect:
         changes["prompts"] = agent.prompts.model_copy(update={"reflect": REFLECT_PROMPT})
     if start:
-        changes["inventory"] = _start_folder(start, agent.harness, task, scratch)
+        changes["inventory"] = _start_folder(start, agent.harness, scratch)
     return agent.model_copy(update=changes)
 
 
-def _start_folder(start: Path, harness: str, task: Task, scratch: Path) -> Path:
+def _start_folder(start: Path, harness: str, scratch: Path) -> Path:
     if (
         enclosing_run(start)
         and (subject := subject_at(start, Choice(), None)).origin
@@ -108,8 +105,5 @@ def _start_folder(start: Path, harness: str, task: Task, scratch: Path) -> Path:
         origin = subject.origin
         lineage = subject.run.lineage(origin.agent, origin.task, origin.lineage)
         return (lineage.checkpoint(origin.checkpoint).path / "inventory").resolve()
-    given = read_user_files(start, harness)
-    if PROMPT in given:  # one that was handed over begins with what the task says anyhow
-        given[PROMPT] = given[PROMPT].removeprefix(task.instructions().strip().encode()).lstrip()
-    files.write_folder(scratch, given)
+    files.write_folder(scratch, read_user_files(start, harness))
     return scratch

@@ -51,5 +51,5 @@ def _chat_prompt(run: Run, agent: AgentSpec, title: str, inventory: Files) -> st
         agent = agent.model_copy(update={"harness": "chat", "prompts": Prompts()})
     spec = next(spec for spec in run.study.tasks if spec.title == title)
     task, limits = load_task(spec, run.study.folder), run.manifest.tasks[title].limits
-    values = {"notes": notes(inventory), "tools": [], "empty": False}
+    values = {"notes": notes(inventory, task.instructions()), "tools": [], "empty": False}
     return system_prompt("act", prompts.source("act", agent), agent, spec, task, limits, **values)

@@ -121,6 +121,7 @@ def _listing(inventory: Files, paths: list[str]) -> bytes:
     about = {
         path: a.description for a in active(inventory) for path in a.paths if a.description != path
     }
+    about[prompt_files.EXAMPLES] = "Worked examples, a conversation a line. Read them first."
     lines = [f"- `{path}`: {plain_words(about.get(path, ''))}".rstrip(": ") for path in paths]
     return "\n".join(["", "## Files to use", "", *lines, ""]).encode() if lines else b""
 

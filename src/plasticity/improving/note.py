@@ -36,6 +36,11 @@ def facts(found: Improvement) -> list[str]:
             f"An episode costs {dollars(after)} with it and {dollars(before)} without "
             f"({after / before:.1f} times as much)."
         )
+    if found.held_usd:
+        lines.append(f"Calls that were cut off may add up to {dollars(found.held_usd)}.")
+    if not found.games:
+        rounds = max(entry.rounds for entry in found.race)
+        lines.append(f"The race looked as far as round {rounds}; more money or rounds would go on.")
     if found.pruned:
         lines.append(f"Taken out, since no game needed them: {'; '.join(found.pruned)}.")
     if found.model_graded:

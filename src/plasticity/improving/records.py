@@ -79,6 +79,8 @@ class Improvement(Record):
     episode_usd_after: float | None
     race_usd: float
     spent_usd: float
+    held_usd: float
+    """The worst case of calls that were cut off, which may or may not have been billed."""
     nominal: bool
     model_graded: bool
     changes: list[Change]

@@ -1,12 +1,14 @@
 """The race as a schedule: `metrics.race` chooses, and this turns its choices into decisions."""
 
+import math
 from collections.abc import Collection
 
-from plasticity.errors import CapReachedError
+from plasticity.errors import CapReachedError, StoppedError
 from plasticity.experiments.trial import BEYOND_PLAY
 from plasticity.improving.records import Standing
-from plasticity.metrics.race import BATCH, Candidate, Entrant, Race, RaceStep
+from plasticity.metrics.race import BATCH, FEWEST_ROUNDS, Candidate, Entrant, Race, RaceStep
 from plasticity.models.meter import Meter
+from plasticity.report.numbers import dollars
 from plasticity.running.runner import Runner
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
@@ -21,12 +23,14 @@ STEP_SHARE = 0.6
 """Of what the race has left, the most that one entrant may spend in one step."""
 MOST_GAMES = 1_000
 """Held-out games in the whole race, however much money there is."""
+GROWTH = 6
+"""A guess, for advice on a budget: all that a race costs, over its first rounds' games."""
 LEARNING_KEYS = {"name", "reflection_effort", "feedback"}
 
 
 def spent(meter: Meter) -> float:
     """A reference agent's nominal dollars count too, so that it can stand in for a model."""
-    return meter.billed_usd + meter.unsettled_usd + meter.nominal_usd
+    return meter.billed_usd + meter.nominal_usd
 
 
 class RaceSchedule(Schedule):
@@ -38,24 +42,39 @@ class RaceSchedule(Schedule):
         self.train = self.run.manifest.tasks[self.task].limits.games["train"]
         self.evidence = Evidence(self.run)
         self.stock = Stock(self.design, runner.description.tasks).size(self.task, "id")
-        cap = self.run.study.cap_usd
-        self.limit = None if cap is None else spent_before + RACE_SHARE * (cap - spent_before)
-        self.worst_call = 0.0
+        self.cap, self.spent_before = self.run.study.cap_usd, spent_before
+        reserved = (charge.reserved_usd for charge in self.run.ledger.charges())
+        self.worst_call = max(reserved, default=0.0)
+        """A cap needs this much room for its last call, so it can never be spent."""
+        self._again: list[Decision] = []
+
+    def usable(self) -> float:
+        """What the whole run can really spend."""
+        cap = math.inf if self.cap is None else self.cap
+        return cap - self.worst_call - self.meter.unsettled_usd
+
+    def left(self) -> float:
+        """Of the race's part."""
+        limit = self.spent_before + RACE_SHARE * (self.usable() - self.spent_before)
+        return limit - spent(self.meter)
 
     def share(self) -> None:
-        if self.limit is not None:
-            self.meter.cap_usd = self.limit
-            # Until a call's worst case is known, any of them may need all that there is.
-            room = STEP_SHARE * (self.limit - spent(self.meter)) + (self.worst_call or self.limit)
-            own, so_far = {a.name: a.budget_usd for a in self.agents}, self.meter.spent.by_agent
+        if self.cap is not None and self.worst_call:
+            left, so_far = max(0, self.left()), self.meter.spent.by_agent
+            taken = self.meter.billed_usd + self.meter.unsettled_usd
+            self.meter.cap_usd = min(self.cap, taken + left + self.worst_call)
+            room = STEP_SHARE * left + self.worst_call
             self.meter.shares.caps = {
-                name: min(cap or self.limit, so_far.get(name, 0) + room)
-                for name, cap in own.items()
+                agent.name: min(agent.budget_usd or self.cap, so_far.get(agent.name, 0) + room)
+                for agent in self.agents
             }
 
     def decide(self, stopped: Collection[str]) -> list[Decision]:
         if stopped:  # the race would be unfair without them, so the run stops as a whole
             return []
+        if self._again:
+            again, self._again = self._again, []
+            return again
         if new := [a for a in self.agents if not self.design.latest(a.name, self.task)]:
             games: Counts = {split: [self._batch(0) * (split == "id")] for split in SPLITS}
             return [self._decision(a, games, "a first look at the baseline") for a in new]
@@ -71,11 +90,40 @@ class RaceSchedule(Schedule):
                 closing.append(self._decision(agent, self._games(agent), reason, stop="decided"))
         return closing
 
-    def cut(self, agent: str, task: str, error: CapReachedError) -> Decision | None:
-        """Go back to the step before. With none, the budget cannot even score the baseline."""
-        earlier = self.design.decisions[agent, task][:-1]
-        cut = {"reason": "its money ran out", "stop": "budget", "cut_at_usd": self.limit}
-        return earlier[-1].model_copy(update=cut) if earlier else None
+    def cut(self, agent: str, task: str, error: CapReachedError) -> Decision:
+        """Go back to the step before, unless the step only needed room for a larger call."""
+        *earlier, latest = self.design.decisions[agent, task]
+        if error.call_usd > self.worst_call or self._again:
+            self.worst_call = max(self.worst_call, error.call_usd)
+            self._again.append(latest)
+            return latest
+        before = next((one for one in reversed(earlier) if one.games != latest.games), None)
+        if not before:
+            raise self._too_little()
+        cut = {"reason": "its money ran out", "stop": "budget", "cut_at_usd": self.cap}
+        return before.model_copy(update=cut)
+
+    def unfinished(self) -> StoppedError | None:
+        """A race in which nobody could learn says nothing about learning."""
+        names = [agent.name for agent in self.agents]
+        learnt = any(self.design.rounds(name, self.task) for name in names)
+        if learnt or not any(map(self.design.most_rounds, names)) or self.race().no_room():
+            return None
+        return self._too_little()
+
+    def _too_little(self) -> CapReachedError:
+        played = sum(line.checkpoint(0).played() for line in self.run.lineages())
+        game = spent(self.meter) / played if played else self.worst_call / 20
+        games = len(self.agents) * FEWEST_ROUNDS * (self.train + BATCH) * GROWTH
+        held = self.meter.unsettled_usd
+        enough = max(games * game + 2 * self.worst_call + held, 2 * (self.cap or 0))
+        lost = f", and {dollars(held)} is held for calls that were cut off" * bool(held)
+        return CapReachedError(
+            f"a budget of {dollars(self.cap)} cannot buy a round of learning: "
+            f"{dollars(spent(self.meter))} is spent, one call may cost up to "
+            f"{dollars(self.worst_call)} (a lower max_output_tokens lowers that){lost}; "
+            f"go on with a --budget of about {dollars(enough)}"
+        )
 
     def race(self) -> Race:
         players = [self._player(agent) for agent in self.agents]
@@ -108,12 +156,9 @@ class RaceSchedule(Schedule):
 
     def _next_step(self, race: Race) -> RaceStep | None:
         held_out = sum(sum(self._games(agent)["id"]) for agent in self.agents)
-        if self.limit is None or not spent(self.meter):
-            step = race.next_step(float("inf"), float("inf"))
-        else:
-            left = self.limit - self.worst_call - spent(self.meter)
-            measured = (self.evidence.measure(a.name, self.task) for a in self.agents)
-            step = race.next_step(left + sum(one.spent.usd for one in measured), left)
+        left = self.left() if spent(self.meter) else math.inf
+        measured = (self.evidence.measure(agent.name, self.task) for agent in self.agents)
+        step = race.next_step(left + sum(one.spent.usd for one in measured), left)
         return step if step and (step.learn or held_out < MOST_GAMES) else None
 
     def _decisions(self, step: RaceStep) -> list[Decision]:
@@ -138,7 +183,7 @@ class RaceSchedule(Schedule):
         self.worst_call = max(self.worst_call, measured.spent.worst_call_usd)
         lineage, games = self.run.lineage(agent.name, self.task), self._games(agent)
         cut_at = self.design.decisions[agent.name, self.task][-1].cut_at_usd
-        has_money = cut_at is None or (self.limit or 0) > cut_at
+        has_money = cut_at is None or (self.cap or 0) > cut_at
         candidates: list[Candidate] = []
         learnt: set[str] = set()
         digests: list[str] = []

@@ -13,13 +13,15 @@ PROMPT = "prompt.md"
 MOST_BYTES = 1_000_000
 
 
-def notes(inventory: Files) -> dict[str, str]:
+def notes(inventory: Files, instructions: str) -> dict[str, str]:
     """Every text file but the examples, the indexes and code, which nothing here could run."""
     found = {}
     for path, data in sorted(inventory.items(), key=lambda item: (item[0] != PROMPT, item[0])):
         if _is_note(path, data):
             with suppress(UnicodeDecodeError):  # `problems` names it
                 found[path] = data.decode("utf-8-sig").replace("\r\n", "\n").strip()
+    if PROMPT in found:  # one that was handed over begins with what the task says anyhow
+        found[PROMPT] = found[PROMPT].removeprefix(instructions.strip()).lstrip()
     return {path: text for path, text in found.items() if text}
 
 
