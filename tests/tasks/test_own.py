@@ -25,7 +25,7 @@ def test_the_guide_quotes_the_examples_that_run_here():
     examples = [
         path.read_text() for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".sh")
     ]
-    guide = (ROOT / "docs/tasks.md").read_text().partition("## The contract")[0]
+    guide = (ROOT / "docs/guides/tasks.md").read_text().partition("## The contract")[0]
     blocks = re.findall(r"(?s)```(?:python|toml|sh)\n(.*?)```", guide)
     assert len(blocks) >= 5
     assert [block for block in blocks if not any(block in text for text in examples)] == []

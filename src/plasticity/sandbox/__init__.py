@@ -24,7 +24,7 @@ def require() -> str:
     if sys.platform != "linux":
         raise InputError(
             f"No sandbox is available: this is {sys.platform}. "
-            "Run plasticity in a Linux virtual machine or container; see docs/sandbox.md."
+            "Run plasticity in a Linux virtual machine or container; see docs/reference/sandbox.md."
         )
     # The back ends import modules that only Linux has.
     from plasticity.sandbox.linux.sandbox import working_back_end

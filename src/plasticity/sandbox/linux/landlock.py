@@ -44,7 +44,9 @@ class Jail:
     def __init__(self, spec: Spec, home: Path, control: socket.socket, log: int) -> None:
         _check_kernel()
         if spec.container:
-            raise InputError("A container needs the bubblewrap sandbox; see docs/sandbox.md.")
+            raise InputError(
+                "A container needs the bubblewrap sandbox; see docs/reference/sandbox.md."
+            )
         self.workspace = str(home / "workspace")
         readable = [path.absolute() for path in spec.mounts]
         readable += [host.packages(spec.python_env)] if spec.python_env else []

@@ -119,7 +119,7 @@ def require_containers(host: Host, source: Path) -> None:
     if sandbox.require() != "bubblewrap":
         raise InputError(
             "Cases and repositories need a file system of their own, which only the bubblewrap "
-            "sandbox gives. See docs/sandbox.md for how to let it start."
+            "sandbox gives. See docs/reference/sandbox.md for how to let it start."
         )
     for program in ("git", "mount", "tar", "unshare"):
         if not shutil.which(program):
@@ -139,7 +139,7 @@ def _try_a_container() -> None:
     except InterruptedEpisodeError as error:
         raise InputError(
             f"{error}\nCases need an overlay file system, whose changes go under TMPDIR. Within "
-            "Docker, point TMPDIR and PLASTICITY_CACHE at a volume. See docs/sandbox.md."
+            "Docker, point TMPDIR and PLASTICITY_CACHE at a volume. See docs/reference/sandbox.md."
         ) from None
 
 
