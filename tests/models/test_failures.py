@@ -11,6 +11,7 @@ from plasticity.models.errors import quote
 from plasticity.models.replies.failures import failure
 from tests.agents.programs import PATHS
 from tests.models.routes import Gateway
+from tests.running.test_empty_replies import completion
 from tests.support.server import Fault, Reply, Usage
 
 HELLO = Reply("Hello.")
@@ -92,6 +93,12 @@ def test_a_blocked_account_stops_the_run_in_the_providers_words(route, provider)
     with pytest.raises(StoppedError, match="resource has been temporarily blocked"):
         route(Fault("blocked"), provider=provider)
     assert route.tokens == [(0, 0)]
+
+
+def test_an_empty_reply_is_asked_for_again_even_if_it_has_tokens(route):
+    assert route(completion(), completion(), HELLO).text == "Hello."
+    assert [charge.used for charge in route.ledger.charges()] == [False, False, True]
+    assert route.tokens[:2] == [(100, 20)] * 2
 
 
 @each_api

@@ -83,11 +83,12 @@ def test_a_call_that_a_proxy_kept_back_holds_nothing(route, monkeypatch, answer,
         monkeypatch.setenv("HTTPS_PROXY", f"http://me:hunter2@{proxy}")
         route.ask(spec("anthropic", NOWHERE))
     assert "hunter2" not in str(raised.value)
+    assert ("HTTPS_PROXY=http://USER" in str(raised.value)) == (answer == status(407))
     assert route.tokens == [(0, 0)]
 
 
 def test_a_proxy_that_wants_a_login_for_plain_http_says_so(route, monkeypatch):
-    with serving(status(407)) as proxy, pytest.raises(InputError, match="USER:PASSWORD"):
+    with serving(status(407)) as proxy, pytest.raises(InputError, match="HTTP_PROXY=http://USER"):
         monkeypatch.setenv("HTTP_PROXY", proxy)
         route.ask(spec("openai-chat", NOWHERE.replace("https", "http")))
     assert route.tokens == [(0, 0)]

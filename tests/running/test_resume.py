@@ -191,10 +191,19 @@ def test_a_wrong_key_holds_nothing_against_the_cap(tmp_path):
 
 def test_a_server_whose_replies_are_misshapen_is_not_paid_for_long(tmp_path, monkeypatch):
     whole = Chat.whole
-    monkeypatch.setattr(Chat, "whole", lambda *given: whole(*given) | {"object": "other"})
-    with ModelServer(learner) as server, pytest.raises(InputError, match="not in its API's form"):
+    misshapen = {"choices": [{"text": "In another API's form."}]}
+    monkeypatch.setattr(Chat, "whole", lambda *given: whole(*given) | misshapen)
+    monkeypatch.setattr("plasticity.models.throttle.FIRST_WAIT_SECONDS", 0.001)
+    with ModelServer(learner) as server, pytest.raises(StoppedError, match="check the server"):
         run(server, tmp_path, provider="openai-chat", concurrency=1)
-    assert len(server.requests) <= 3
+    assert len(server.requests) <= 7 and scores(Run(tmp_path)) == [[]]
+
+
+def test_a_reply_that_is_only_labelled_oddly_is_read(tmp_path, monkeypatch, calm):
+    whole = Chat.whole
+    monkeypatch.setattr(Chat, "whole", lambda *given: whole(*given) | {"object": "other"})
+    with ModelServer(learner) as server:
+        assert scores(run(server, tmp_path, provider="openai-chat")) == scores(calm)[:1]
 
 
 def test_an_agent_whose_credit_is_spent_is_named_at_once_and_the_others_finish(tmp_path, caplog):

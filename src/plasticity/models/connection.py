@@ -37,6 +37,7 @@ class Connection:
             seconds_from_env("PLASTICITY_STALL_SECONDS", STALL_SECONDS) or STALL_SECONDS
         )
         self._host = urlsplit(address).hostname
+        self._proxy_setting = f"{urlsplit(address).scheme.upper()}_PROXY"
         self._proxy = _proxy_for(address)
         secure = any(url.startswith("https:") for url in (address, self._proxy or ""))
         self._certificates = _certificates() if secure else True
@@ -83,7 +84,7 @@ class Connection:
             return CallError("outage", said)
         fix = "have that host allowed, or list it in NO_PROXY"
         if status == 407:
-            fix = "give your login, as in HTTPS_PROXY=http://USER:PASSWORD@HOST:PORT"
+            fix = f"give your login, as in {self._proxy_setting}=http://USER:PASSWORD@HOST:PORT"
         return CallError("network", f"{said}; {fix}")
 
     @property

@@ -11,6 +11,7 @@ from plasticity.models.keys import key_name, provider_of, read_headers, read_key
 from plasticity.models.meter import Meter
 from plasticity.models.replies.reader import Body
 from plasticity.models.requests import drop_blank_blocks, merged
+from plasticity.models.silence import Silences
 from plasticity.models.throttle import RETRY_SECONDS, Throttle
 from plasticity.study import ModelSpec, Price
 
@@ -47,6 +48,7 @@ class Endpoint:
         self.prices = {agent.model: self.price}
         self.address = self._address()
         self.connection = Connection(self.address)
+        self.silences = Silences()
         self.uncounted = False
         """Whether a reply has come without its token counts."""
         self.retry_seconds: float = RETRY_SECONDS

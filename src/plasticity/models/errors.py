@@ -20,6 +20,7 @@ Kind = Literal[
     "model",
     "network",
     "truncated",
+    "silent",  # paid replies that stay empty
     # About this request, for the harness to deal with
     "overflow",
     "refusal",
@@ -84,6 +85,8 @@ def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
                 f"{model}: the server silently cut the prompt ({error}); raise the server's "
                 "context size (OLLAMA_CONTEXT_LENGTH, or llama.cpp's --ctx-size)"
             )
+        case "silent":
+            return StoppedError(f"{model}: {error}")
         case "network":
             return InputError(f"{model}: {error}")
         case "key" if key:

@@ -42,6 +42,8 @@ class Exchange:
         self.streamed = False
         self.rest = b""
         """What `pass_on` has not been given of the reply or, in a stream, the error's event."""
+        self.begun = False
+        """Whether some of a reply has been passed on."""
         self.in_flight = False
         """While this is set, cancelling the call would lose its token counts."""
         self._account = account
@@ -57,7 +59,7 @@ class Exchange:
                         self._account, model, self.request.worst, endpoint.agent.name
                     ) as call,
                 ):
-                    return await self._attempt(call)
+                    return await self._attempt(call, backoff)
             except CallError as error:
                 another_model = error.kind == "model" and model != endpoint.agent.model
                 if error.kind in OF_THE_REQUEST or another_model:
@@ -73,20 +75,30 @@ class Exchange:
     async def pass_on(self, data: bytes) -> None:
         """Hear the events of a stream that are safe to act on before it is settled."""
 
-    async def _attempt(self, call: MeteredCall) -> Turn:
+    async def _attempt(self, call: MeteredCall, backoff: Backoff) -> Turn:
         self.reader, self.streamed, self.in_flight = self.request.reader(), False, True
         self._started = clock.now()
         self._unspent = False
         """Whether the call failed before the model wrote anything."""
         try:
             turn = await self._ask()
+            self._require_an_answer(turn, backoff)
             await self._settle(call, turn)
+            if turn.stop == "refusal" and not turn.text.strip():
+                turn.text = quote(self.reader.why_refused(), *self.endpoint.secrets)
             return turn
         except CallError:
             await self._settle_failure(call)
             raise
         finally:
             self.in_flight = False
+
+    def _require_an_answer(self, turn: Turn, backoff: Backoff) -> None:
+        silences, account = self.endpoint.silences, self._account.id
+        if self.reader.is_empty(turn):
+            silences.require_models_own(self.request, turn, account, backoff.empty, self.begun)
+        else:
+            silences.answered(account, self._started)
 
     async def _ask(self) -> Turn:
         request, connection, departure = self.request, self.endpoint.connection, Departure()
@@ -105,8 +117,6 @@ class Exchange:
             said = error.message if isinstance(error, aiohttp.ClientResponseError) else error
             detail = quote(f"{type(error).__name__} {said}", *self.endpoint.secrets)
             raise CallError("outage", detail) from None
-        if self.reader.is_empty(turn):
-            raise CallError("outage", "the reply was empty")
         if request.worst.output:
             require_read_whole(request, turn.usage.input)
         turn.time, turn.seconds = time.time(), round(clock.now() - self._started, 3)

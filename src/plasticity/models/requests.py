@@ -56,6 +56,28 @@ def drop_blank_blocks(body: Body) -> None:
             message["content"] = "(empty)"
 
 
+def may_end_in_silence(body: Body) -> bool:
+    """Whether a model may well add nothing: to a tool's result, or before a stop sequence."""
+    if body.get("stop") or body.get("stop_sequences"):
+        return True
+    history = body.get("messages") or body.get("input") or body.get("contents")
+    for item in reversed(history if isinstance(history, list) else []):
+        if not isinstance(item, dict) or item.get("role") in ("assistant", "model"):
+            break
+        parts = item.get("content") or item.get("parts")
+        if any(map(_is_tool_result, [item, *(parts if isinstance(parts, list) else [])])):
+            return True
+    return False
+
+
+def _is_tool_result(part: Any) -> bool:
+    return isinstance(part, dict) and (
+        part.get("role") == "tool"
+        or "functionResponse" in part
+        or str(part.get("type")).endswith(("tool_result", "_call_output"))
+    )
+
+
 def effort_in(body: Body) -> str:
     """The effort that a request asks for, or "" if it leaves that to the provider."""
 

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from plasticity import clock
 from plasticity.errors import InputError, StoppedError
 from plasticity.models.errors import PASSING, CallError, fatal
+from plasticity.models.silence import EmptyTries
 from plasticity.study import ModelSpec
 
 RETRY_SECONDS = 30 * 60
@@ -94,6 +95,7 @@ class Backoff:
         self._patience = seconds_from_env("PLASTICITY_RETRY_SECONDS", seconds)
         self._deadline = math.inf
         self._step = FIRST_WAIT_SECONDS
+        self.empty = EmptyTries()
         self._cuts = 0
 
     async def wait(self, error: CallError) -> None:

@@ -42,7 +42,6 @@ class Relay(Exchange):
         self._provider = provider
         self.is_turn = request.is_turn
         self._send = send
-        self._begun = False
         self.abandoned = False
 
     async def relay(self, backoff: Backoff) -> Relayed:
@@ -60,11 +59,11 @@ class Relay(Exchange):
         if not self.abandoned:
             await backoff.wait(error)
         # What was passed on cannot be taken back, so the program has to ask again.
-        if self._begun or self.abandoned or not await self._send(ResponseChunk()):
+        if self.begun or self.abandoned or not await self._send(ResponseChunk()):
             raise error
 
     async def pass_on(self, data: bytes) -> None:
-        self._begun = True
+        self.begun = True
         await self._send(ResponseChunk(data, content_type=STREAM))
 
     def _failed(self, error: CallError) -> Relayed:

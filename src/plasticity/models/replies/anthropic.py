@@ -56,6 +56,14 @@ class MessageReader(Reader):
             turn.stop = "length"
         return turn
 
+    def holds_more(self) -> bool:
+        return any(block["type"] != "text" for block in self.whole.get("content") or [])
+
+    def why_refused(self) -> str:
+        details = self.whole.get("stop_details")
+        said = isinstance(details, dict) and (details.get("explanation") or details.get("category"))
+        return str(said or "stop_reason: refusal")
+
     def usage(self) -> Usage:
         counts = self.whole.get("usage") or {}
         # The steps of a reply, where it lists them, can hold tokens that its totals leave out.

@@ -44,6 +44,10 @@ class GeminiReader(Reader):
     def is_empty(self, turn: Turn) -> bool:
         return super().is_empty(turn) and not _MODELS_OWN_ERRORS.search(self._reason)
 
+    def why_refused(self) -> str:
+        blocked = (self.whole.get("promptFeedback") or {}).get("blockReason")
+        return f"blockReason: {blocked}" if blocked else f"finishReason: {self._reason}"
+
     def usage(self) -> Usage:
         counts = self.whole.get("usageMetadata") or {}
         input = count(counts, "promptTokenCount") + count(counts, "toolUsePromptTokenCount")

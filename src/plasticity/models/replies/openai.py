@@ -30,6 +30,12 @@ class ResponseReader(Reader):
     def usage(self) -> Usage:
         return _usage(self.whole, "input", "output")
 
+    def holds_more(self) -> bool:
+        return any(item["type"] != "message" for item in self.whole.get("output") or self._items)
+
+    def why_refused(self) -> str:
+        return f"incomplete: {(self.whole.get('incomplete_details') or {}).get('reason')}"
+
     def orphans(self) -> list[str]:
         """Reasoning is only valid along with what followed it."""
         last = takewhile(lambda item: item["type"] == "reasoning", reversed(self._items))
@@ -103,6 +109,18 @@ class CompletionReader(Reader):
     def usage(self) -> Usage:
         whole = self.whole if self.whole.get("usage") else self.whole.get("x_groq") or {}
         return _usage(whole, "prompt", "completion")
+
+    def holds_more(self) -> bool:
+        message = (self.whole.get("choices") or [{}])[0].get("message") or {}
+        return any(map(message.get, ("tool_calls", "function_call", "reasoning_details")))
+
+    def is_empty(self, turn: Turn) -> bool:
+        """A reply with no message is in some other form, whatever its tokens."""
+        has_message = (self.whole.get("choices") or [{}])[0].get("message")
+        return super().is_empty(turn) or not (has_message or turn.stop != "end")
+
+    def why_refused(self) -> str:
+        return f"finish_reason: {self.whole['choices'][0].get('finish_reason')}"
 
     def regular(self) -> Body:
         """Only the message is kept: servers differ most in the rest, which has been read."""

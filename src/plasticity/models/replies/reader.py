@@ -40,9 +40,18 @@ class Reader(ABC):
     def usage(self) -> Usage: ...
 
     def is_empty(self, turn: Turn) -> bool:
-        """Whether nothing shows that the model ran, or declined to."""
-        said = turn.text.strip() or turn.reasoning or turn.calls
-        return not (said or turn.usage.output or turn.stop == "refusal")
+        """Whether nothing shows what the model wrote, or that it declined to."""
+        said = turn.text.strip() or turn.reasoning or turn.calls or turn.stop == "refusal"
+        unseen = turn.stop == "length" or turn.usage.reasoning or self.holds_more()
+        return not (said or (turn.usage.output and unseen))
+
+    def holds_more(self) -> bool:
+        """Whether there is output that a turn does not record, such as sealed reasoning."""
+        return False
+
+    def why_refused(self) -> str:
+        """The provider's own word for a refusal that came with no text."""
+        return ""
 
     def regular(self) -> Body:
         """The whole reply, in the form that a strict client library expects."""
