@@ -14,6 +14,7 @@ from plasticity import Case, InputError, Run
 from plasticity.episodes.dealer import Dealer, deals
 from plasticity.episodes.held_out import HeldOut
 from plasticity.running.description import describe
+from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.trained import Trained
 from tests.support.doubling import Doubling, learner, run, study
 from tests.support.server import ModelServer, Reply
@@ -195,6 +196,49 @@ def test_a_copy_that_lost_something_is_refused_by_name(place, damage, said, fini
         plasticity.results(copy, draws=0)
     with pytest.raises(InputError, match=re.escape(said)):
         plasticity.run(finished.study.model_copy(update={"rounds": 3}), copy)
+
+
+def test_any_lost_line_of_the_ledger_is_refused(finished, tmp_path):
+    copy = Run(shutil.copytree(finished.path, tmp_path / "copy"))
+    lines = copy.ledger.path.read_bytes().splitlines(keepends=True)
+    for n in range(len(lines)):
+        copy.ledger.path.write_bytes(b"".join(lines[:n] + lines[n + 1 :]))
+        with pytest.raises(InputError, match=r"lacks 1 of the \d model calls of .*/00\d/\w+/\d"):
+            plasticity.results(copy, draws=0)
+
+
+def test_a_retried_reply_does_not_stand_in_for_a_lost_one(finished, tmp_path):
+    copy = Run(shutil.copytree(finished.path, tmp_path / "copy"))
+    copy.ledger.path.write_bytes(copy.ledger.path.read_bytes().replace(b"},true", b"},false", 1))
+    with pytest.raises(InputError, match="lacks 1 of the 2 model calls"):
+        plasticity.results(copy, draws=0)
+
+
+@pytest.mark.parametrize("t", [0, 2])
+def test_a_lost_line_of_a_journal_is_told_from_a_kill(t, finished, tmp_path):
+    copy = Run(shutil.copytree(finished.path, tmp_path / "copy"))
+    checkpoint = copy.lineages()[0].checkpoint(t)
+    (lost,) = checkpoint.episodes("id")
+    checkpoint.replace_episodes(checkpoint.episodes("train"))
+    with pytest.raises(InputError, match=f"episodes.jsonl lacks the line of .*00{t}/id/000"):
+        plasticity.results(copy, draws=0)
+    (checkpoint.folder(lost) / "review.json").unlink()  # as a kill before the line leaves it
+    assert plasticity.results(copy, draws=0).restarts.count == 1
+
+
+def test_no_review_is_there_before_its_games_line(finished, tmp_path, monkeypatch):
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    source = finished.lineages()[0].checkpoint(0)
+    game, checkpoint = source.episodes()[0], Checkpoint(tmp_path)
+    records = game, source.play(game), source.transcript(game), {}, True, source.review(game)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("plasticity.store.files.append_line", killed)
+        checkpoint.save_episode(*records)
+    assert not checkpoint.reviewed(game)
+    checkpoint.save_episode(*records)
+    assert checkpoint.reviewed(game) and checkpoint.review(game) == source.review(game)
 
 
 def test_no_learning_cost_is_given_without_the_training_games(finished, tmp_path):

@@ -22,6 +22,7 @@ from plasticity.store.records import (
 from plasticity.study import SPLITS, Split
 
 UNSCORED = "unscored.json"
+REVIEW_DRAFT = ".review.json.draft"
 
 R = TypeVar("R", bound=BaseModel)
 LearnerState = RootModel[dict[str, Any]]
@@ -82,7 +83,10 @@ class Checkpoint:
         scored: bool = True,
         review: Review | None = None,
     ) -> None:
-        """The journal's line comes last: without it, the folder is an unfinished try."""
+        """Without its line in the journal, the folder is an unfinished try.
+
+        A review appears only after that line, so it proves that the line was written.
+        """
         content = {f"files/{name}": data for name, data in attachments.items()}
         content["play.json"] = _compact(play)
         content["transcript.json"] = files.dump(transcript, indent=1)
@@ -90,9 +94,11 @@ class Checkpoint:
             files.write_folder(self.folder(episode), content | {UNSCORED: files.dump(episode)})
             return
         if review is not None:
-            content["review.json"] = _compact(review)
-        files.fill_folder(self.folder(episode), content)
+            content[REVIEW_DRAFT] = _compact(review)
+        files.fill_folder(folder := self.folder(episode), content)
         files.append_line(self.path / "episodes.jsonl", files.dump(episode))
+        if review is not None:
+            os.replace(f"{folder}/{REVIEW_DRAFT}", f"{folder}/review.json")
 
     def unscored(self, split: Split, index: int) -> Episode | None:
         """A game that was played to its end, and waits for its scorer."""

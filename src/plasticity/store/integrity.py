@@ -1,19 +1,32 @@
 """Refuses a run folder that has lost part of what its results rest on, as a bad copy has."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from plasticity.errors import InputError
 from plasticity.store import design, files
-from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.checkpoint import Checkpoint, read_record
+from plasticity.store.forfeits import FOLDER, withdrawn
+from plasticity.store.records import Transcript
 from plasticity.store.run import Lineage, Run
 
 ADVICE = "Copy the whole run folder again"
 
 
+class _Work(NamedTuple):
+    """A finished game, reflection or call of a learner."""
+
+    parent: Path
+    name: str
+    """Of its folder. Joining paths for every game would take longer than the check."""
+    calls: int
+
+
 def require_whole(run: Run) -> None:
     """Safe beside a live run: whatever proves that a part must exist is read before that part."""
-    calls: dict[str, tuple[int, Checkpoint]] = {}
+    work: dict[bytes, _Work] = {}
     for lineage in run.lineages():
         folders = sorted(lineage.path.glob("[0-9][0-9][0-9]*"), reverse=True)
         begun = (int(f.name) for f in folders if f.name.isdecimal() and Checkpoint(f).exists())
@@ -21,17 +34,11 @@ def require_whole(run: Run) -> None:
         for t in range(last + 1):
             for problem in _missing(run, lineage, t, last):
                 raise InputError(f"{problem}. {ADVICE}")
-        # A ledger loses its end, so the latest work shows it.
-        for t in range(max(last - 1, run.design.first_own(lineage.agent)), last + 1):
-            checkpoint = lineage.checkpoint(t)
-            calls |= {account: (count, checkpoint) for account, count in _calls(checkpoint)}
-    settled = _settled(run, {account.encode() for account in calls})
-    for account, (count, checkpoint) in calls.items():
-        if settled[account.encode()] < count:
-            raise InputError(
-                f"{run.ledger.path} is missing or cut short: it lacks model calls of finished work "
-                f"in {checkpoint.path}. {ADVICE}"
-            )
+        first_own = run.design.first_own(lineage.agent)
+        work |= _work_of(lineage, range(first_own, last + 1))
+        if first_own and run.begun(lineage):  # before that, its parent may be half copied
+            _require_calls(run.ancestors(lineage.agent), _work_of(lineage, range(first_own)))
+    _require_calls([run], work)
 
 
 def _missing(run: Run, lineage: Lineage, t: int, last: int) -> Iterator[str]:
@@ -54,6 +61,21 @@ def require_training_games(run: Run, lineage: Lineage, t: int, indexes: set[int]
         )
 
 
+def require_journals(checkpoint: Checkpoint, lacks_games: bool) -> None:
+    """Refuse a journal that has lost the line of a game, which the game's review proves it had."""
+    for place in [checkpoint] * lacks_games + _trials(checkpoint):
+        if not (reviews := sorted(place.path.glob("*/[0-9]*/review.json"))):
+            continue
+        episodes = [*place.episodes(), *(game.episode for game in withdrawn(place))]
+        known = set(map(place.folder, episodes))
+        for review in reviews:
+            if review.parent not in known and review.parent.parent.name != FOLDER:
+                raise InputError(
+                    f"{place.path / 'episodes.jsonl'} lacks the line of {review.parent}, which "
+                    f"is finished. {ADVICE}" + ", or resume the run" * (place is checkpoint)
+                )
+
+
 def _planned(run: Run, lineage: Lineage, t: int) -> int:
     return run.design.games(lineage.agent, lineage.task, t)["train"]
 
@@ -72,20 +94,56 @@ def _expected_files(run: Run, lineage: Lineage, t: int) -> list[str]:
     return [path.as_posix() for path in paths if not set(path.parts) & set(files.LITTER)]
 
 
-def _calls(checkpoint: Checkpoint) -> Iterator[tuple[str, int]]:
-    """Accounts, each with the fewest calls that it made. A refused request may have left none."""
-    for episode in checkpoint.episodes():
-        yield episode.account, episode.calls - (episode.forfeit == "refusal")
+def _trials(checkpoint: Checkpoint) -> list[Checkpoint]:
+    """Where the gate's and the practice games may be."""
+    if not (checkpoint.path / "reflection").is_dir():
+        return []
+    proposals = map(checkpoint.proposal, checkpoint.attempts())
+    practice = map(Checkpoint, checkpoint.path.glob("reflection/practice/*"))
+    return [checkpoint.baseline(), *proposals, *practice]
+
+
+def _work_of(lineage: Lineage, checkpoints: range) -> dict[bytes, _Work]:
+    found = (item for t in checkpoints for item in _work(lineage.checkpoint(t)))
+    return {account.encode(): work for account, work in found}
+
+
+def _work(checkpoint: Checkpoint) -> Iterator[tuple[str, _Work]]:
+    """All that is finished at a checkpoint, by account."""
+    for place in checkpoint, *_trials(checkpoint):
+        for episode in place.episodes():
+            name = f"{episode.split}/{episode.index:03}"
+            yield episode.account, _Work(place.path, name, episode.calls)
+    for game in withdrawn(checkpoint):
+        if game.read:  # it is still learning cost
+            account = game.episode.account
+            yield account, _Work(checkpoint.path, f"{FOLDER}/{account}", game.episode.calls)
     for attempt in checkpoint.attempts():
-        if attempt.call_accounts:
-            yield from ((account, 1) for account in attempt.call_accounts)
-        else:
-            turns = checkpoint.attempt_transcript(attempt).turns
-            yield attempt.account, sum(turn.stop != "refusal" for turn in turns)
+        if not attempt.call_accounts:
+            calls = len(checkpoint.attempt_transcript(attempt).turns)
+            yield attempt.account, _Work(checkpoint.path, f"reflection/{attempt.number}", calls)
+    for call in checkpoint.learner_calls():
+        yield call.account, _Work(checkpoint.path, "reflection", bool(call.reply.usage.input))
 
 
-def _settled(run: Run, accounts: set[bytes]) -> Counter[bytes]:
-    """The settled calls of some accounts. Splitting lines is many times quicker than parsing."""
+def _require_calls(payers: list[Run], work: dict[bytes, _Work]) -> None:
+    used = sum((_used_replies(run, work) for run in payers), Counter[bytes]())
+    for account, (parent, name, calls) in work.items():
+        if used[account] >= calls:
+            continue
+        if (transcript := parent / name / "transcript.json").exists():
+            # A request that the provider turned down is a turn too, and has no tokens.
+            calls = sum(bool(t.usage.input) for t in read_record(Transcript, transcript).turns)
+        if used[account] < calls:
+            ledgers = " or ".join(str(run.ledger.path) for run in payers)
+            raise InputError(
+                f"{ledgers} is missing or cut short: it lacks {calls - used[account]} of "
+                f"the {calls} model calls of {parent / name}, which is finished. {ADVICE}"
+            )
+
+
+def _used_replies(run: Run, accounts: Collection[bytes]) -> Counter[bytes]:
+    """Of each of some accounts. Splitting lines is many times quicker than parsing."""
     counts: Counter[bytes] = Counter()
     reserved: dict[bytes, bytes] = {}
     for line in files.read_lines(run.ledger.path) if accounts else ():
@@ -93,5 +151,6 @@ def _settled(run: Run, accounts: set[bytes]) -> Counter[bytes]:
             case [_, b"reserve", _, call, _, account, _] if account in accounts:
                 reserved[call] = account
             case [_, b"settle", _, call, *_] if call in reserved:
-                counts[reserved.pop(call)] += 1
+                after_usage = line.partition(b"}")[2].lstrip(b", ")
+                counts[reserved.pop(call)] += after_usage.startswith(b"true")
     return counts
