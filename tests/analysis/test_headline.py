@@ -268,3 +268,40 @@ def test_a_task_that_stopped_early_does_not_cut_the_combined_curve_short(tmp_pat
     assert (combined.start, combined.end, combined.points[-1].score) == (50, 100, 100)
     assert combined.learning_cost == approx((first.learning_cost + second.learning_cost) / 2)
     assert combined.best.status == "saturated" and not combined.flagged("unfinished")
+
+
+@pytest.mark.parametrize("scores", [(0, 100, 100, 100), (0, 0, 100, 100)])
+def test_no_verdict_rests_on_a_lower_bound_being_lower(tmp_path, scores):
+    cheap = scripted(tmp_path / "cheap", scores, {"cheap": Player()})
+    dear = scripted(tmp_path / "dear", [0, 100, 100, 100], {"dear": Player(calls=lambda t: 20)})
+    for runs in [cheap, dear], [dear, cheap]:
+        (pair,) = compare(runs).pairs
+        assert (pair.p_sat.verdict, pair.p_sat.value, pair.p_greater) == ("cannot_tell", None, None)
+        assert any(note.startswith("dear is not shown to be less plastic") for note in pair.notes)
+    assert results([cheap, dear], draws=0, by="tokens").rankings[0].uncertain == ["dear"]
+
+
+def test_an_agent_with_no_room_is_not_the_less_plastic(tmp_path, command):
+    learner = scripted(tmp_path / "a", [0, 50, 100, 100])
+    master = scripted(tmp_path / "b", [100] * 4, {"master": Player()})
+    said = " ".join(command("compare", learner.path, master.path).split())
+    assert "More plastic: cannot tell" in said and "for master, it starts at 100 of 100" in said
+
+
+def test_compare_repeats_every_caveat_of_results(tmp_path):
+    players = {
+        "steadier": Player(lambda t: 90, forfeits=lambda t: 0 if t else 0.9),
+        "idle": Player(lambda t: 40, edits=False),
+    }
+    run = write_run(tmp_path, players, rounds=4)
+    said = [f"for {c.agent}, {f.message}" for c in results(run, draws=0).curves for f in c.flags]
+    assert "merely fewer forfeits" in " ".join(said) and set(said) <= set(
+        compare(run).pairs[0].notes
+    )
+
+
+def test_a_perfect_start_has_no_chance_of_a_rise_and_a_skipped_interval_says_why(tmp_path, show):
+    shown = show(scripted(tmp_path, [100, 100, 100]))
+    assert (shown.curve["best"]["p_sat"], shown.curve["best"]["p_rise"]) == (0, None)
+    assert "P(rise)" not in shown.terminal and "paper's 0" in shown.terminal
+    assert "The paper's interval needs a slow bootstrap" in shown.terminal

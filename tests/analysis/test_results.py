@@ -67,6 +67,17 @@ def test_restarts_and_lost_replies_are_billed_and_are_not_learning_cost(tmp_path
     assert sum(part.billed_usd for part in parts) == approx(found.billed_usd)
 
 
+def test_the_spend_columns_add_up_to_the_bill(tmp_path, command):
+    run = write_run(tmp_path, tasks=[task_info(train=4, id=2, ood=0)], rounds=1)
+    writer = Writer(run, run.lineages()[0])
+    writer.charge(0, "train", 10, used=False)
+    writer.flush()
+    row = next(line for line in command("results", tmp_path).splitlines() if "learner / " in line)
+    *parts, bill = map(float, row.replace("$", "").split()[3:])
+    assert parts == approx([8 * CALL, 4 * CALL, 4 * CALL, 10 * BILLED_CALL, -0.864], abs=0.005)
+    assert sum(parts) == approx(bill, abs=0.01) and bill == approx(26 * BILLED_CALL, abs=0.005)
+
+
 def test_rejected_attempts_and_gate_games_are_learning_cost(tmp_path):
     run = write_run(tmp_path, rounds=2)
     (lineage,) = run.lineages()

@@ -15,6 +15,7 @@ from plasticity.report.page.recipe import recipe
 from plasticity.study import AgentSpec, parse
 from tests.agents.programs import PATHS, Played
 from tests.models.routes import Client, Gateway, spec, user
+from tests.running.test_forfeits import command
 from tests.support.server import Fault, ModelServer, Reply
 
 HELLO = Reply("Hello.")
@@ -101,6 +102,7 @@ def test_an_effort_that_a_program_chose_is_recorded_and_shown(tmp_path, caplog):
         played = Played(server, tmp_path, "ask(reasoning={'effort': 'low'}); win()", "openai")
     assert played.turns[0].effort == "low" and "effort 'low'" in caplog.text
     assert "effort sent low" in recipe(played.run).facts["Agent script"]
+    assert "script: the effort sent was low." in command("results", played.run.path, "--draws", 0)
 
 
 @pytest.mark.parametrize("kind", [OpenAIResponsesModel, OpenAIChatModel])

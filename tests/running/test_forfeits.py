@@ -71,6 +71,9 @@ def test_first_games_that_all_forfeit_stop_the_run_until_they_are_accepted(tmp_p
             run(server, tmp_path, **tables)
         assert len(server.requests) == 4
         assert not forfeits(Run(tmp_path))
+        said = command("results", tmp_path, "--draws", 0)
+        assert "4 forfeited games are not scored" in said and "Restarted" not in said
+        assert "Forfeited games that were taken out were billed" in said
         assert plasticity.accept_forfeits(tmp_path) == 4
         assert forfeits(run(server, tmp_path, **tables)) == ["calls"] * 20
         assert len(server.requests) == 20

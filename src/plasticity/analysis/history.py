@@ -10,7 +10,7 @@ from plasticity.analysis.sources import Source, agent_spec
 from plasticity.analysis.troubles import Troubles
 from plasticity.store import design, files
 from plasticity.store.forfeits import withdrawn
-from plasticity.store.integrity import require_training_games, require_whole
+from plasticity.store.integrity import require_journals, require_training_games, require_whole
 from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
 from plasticity.study import SPLITS
@@ -27,11 +27,13 @@ class LineageHistory:
     agent: str
     """The name in results, which tells namesakes apart."""
     summaries: list[CheckpointSummary]
-    others: list[AccountCost]
+    others: dict[str, AccountCost]
     """The whole run's accounts that no stored game or reflection names."""
     inherited: dict[str, AccountCost] = field(default_factory=dict, kw_only=True)
     """The accounts of the checkpoints that it took over from a parent, which paid for them."""
     troubles: Troubles = field(default_factory=Troubles)
+    replayed: set[str] = field(default_factory=set)
+    """Accounts that may be among `others` because a forfeited game was taken out."""
 
     @property
     def task(self) -> str:
@@ -110,7 +112,7 @@ def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
     """With None for `prices`, the ledger is left unread."""
     run = source.run
     require_whole(run)
-    others: list[AccountCost] = []
+    others: dict[str, AccountCost] = {}
     histories = [LineageHistory(run, k, source.names[k.agent], [], others) for k in run.lineages()]
     by_inventory = defaultdict(list)
     for history in histories:
@@ -121,7 +123,7 @@ def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
         _follow(sharing, stored)
     if prices is not None:
         # The ledger is read last, so that in a live run every game above has all its charges.
-        others += read_account_costs(run, prices, stored).values()
+        others |= read_account_costs(run, prices, stored)
         for history in histories:
             for ancestor in run.ancestors(history.lineage.agent):
                 read_account_costs(ancestor, prices, history.inherited)
@@ -152,6 +154,7 @@ def _add_checkpoint(
     checkpoint = lineage.checkpoint(t)
     learnt = lineage.checkpoint(t + 1).exists()  # first, since a live run goes on meanwhile
     episodes = checkpoint.episodes()
+    wanted = sum(run.design.games(lineage.agent, lineage.task, t).values())
     planned, games = {}, {}
     for split in SPLITS:
         played = [episode for episode in episodes if episode.split == split]
@@ -164,13 +167,16 @@ def _add_checkpoint(
     if learnt:
         known = [*episodes, *(game.episode for game in taken_out)]
         require_training_games(run, lineage, t, {e.index for e in known if e.split == "train"})
+    require_journals(checkpoint, lacks_games=len(episodes) < wanted)
     if t == 0:
         history.troubles.add_start(checkpoint.inventory())
     if read := [
         game.episode for game in taken_out if game.read
     ]:  # they cost, and not their replays
         paid = {e.index: e.account for e in (*games["train"], *read)}
+        history.replayed.update(accounts["train"])
         accounts["train"] = list(paid.values())
+    history.replayed.update(game.episode.account for game in taken_out)
     summary = CheckpointSummary(
         number=t,
         inventory=files.digest(checkpoint.inventory()),

@@ -99,6 +99,8 @@ class AccountCost:
     """Those whose reply reached the agent."""
     billed_usd: float = 0
     """The bill at the run's own prices, with calls whose reply was lost."""
+    unused_usd: float = 0
+    """The part of the bill for replies that never reached the agent."""
     unsettled_usd: float = 0
     squares: Spend = field(default_factory=Spend)
     """The sum of each account's squared dollars in `used`, which gives the spread of games."""
@@ -111,6 +113,7 @@ class AccountCost:
         billed = bill(charge, tariff)
         self.billed_usd += billed
         if not charge.used:
+            self.unused_usd += billed
             return Spend()
         own = list_usd(usage, tariff.price)
         if other or tariff.nominal:

@@ -20,6 +20,11 @@ UNITS = {
 }
 ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
 COMBINED = "Where no task is named, scores and costs are weighted means over the tasks."
+RETRIED = "Retried replies were empty, garbled or broken off. They are not learning cost."
+NO_BOOTSTRAP = (
+    "The paper's interval needs a slow bootstrap, which was skipped. "
+    "`plasticity results` and `plasticity fit` give it, unless --draws is 0."
+)
 NOMINAL = "A reference agent is a program, not a language model: its dollars are nominal."
 
 
@@ -38,6 +43,8 @@ def print_results(results: Results) -> None:
         say(COMBINED)
     for line in headline.graders(results.curves):
         say(line)
+    for agent, efforts in results.efforts.items():
+        say(f"{agent}: the effort sent was {', '.join(efforts)}.")
     _print_ideals(results.curves)
     _print_transfer(results.curves)
     _print_money(results)
@@ -54,6 +61,8 @@ def print_fits(curves: Sequence[FitResult], unit: str, cost: Write) -> None:
     )
     if any(map(headline.has_lower_bound, curves)):
         say(headline.LOWER_BOUND)
+    if any(curve.paper.p_sat is not None and not curve.paper.interval for curve in curves):
+        say(NO_BOOTSTRAP)
     flagged = defaultdict(list)
     for curve in curves:
         for flag in curve.flags:
@@ -76,11 +85,12 @@ def print_fits(curves: Sequence[FitResult], unit: str, cost: Write) -> None:
 
 def _estimates(curve: FitResult) -> list[list[str]]:
     best, paper = ([headline.p_sat(f), headline.p_sat_range(f)] for f in (curve.best, curve.paper))
-    if curve.best.p_rise is None:
+    if curve.best.p_sat is None:
         return [[_label(curve), "-", *best, headline.status(curve), "-"]]
+    rise = "-" if curve.best.p_rise is None else headline.chance(curve.best.p_rise)
     return [
-        [_label(curve), "best", *best, headline.status(curve), headline.chance(curve.best.p_rise)],
-        ["", "paper's", *paper, headline.paper_status(curve), ""],
+        [_label(curve), "best", *best, headline.status(curve), rise],
+        ["", "paper's", *paper, headline.paper_status(curve), "-" * (rise == "-")],
     ]
 
 
@@ -149,21 +159,37 @@ def _print_transfer(curves: list[CurveResult]) -> None:
     )
 
 
+def _less(usd: float) -> str:
+    """A discount, which writing to a cache can turn into a surcharge."""
+    return ("-" if usd > 0 else "+") + dollars(abs(usd)) if usd else "-"
+
+
 def _print_money(results: Results) -> None:
     rows = []
     for cost in results.costs:
         cells = [dollars(part or None) for part in spending(cost).values()]
+        cells += [dollars(cost.retried_usd or None), _less(cost.discount_usd)]
         bill = "nominal" if cost.nominal else dollars(cost.billed_usd)
         rows.append([f"{cost.agent} / {cost.task}", *cells, bill])
-    print_table("Spend at list prices, and the bill", ["", *SPENDING, "restarts", "billed"], rows)
+    headings = ["", *SPENDING, "restarts", "retried", "discounts", "billed"]
+    print_table("Spend at list prices, and the bill", headings, rows)
     say(f"\nBilled in all: {dollars(results.billed_usd)}.")
     if results.unsettled_usd:
         say(f"Calls with no token count may add up to {dollars(results.unsettled_usd)}.")
-    if restarts := results.restarts.count:
+    if any(cost.retried_usd for cost in results.costs):
+        say(RETRIED)
+    restarts = results.restarts
+    if restarts.count:
+        what = "game or reflection" if restarts.count == 1 else "games and reflections"
         say(
-            f"Restarted or still in flight: {restarts:,} games and reflections, billed "
-            f"{dollars(results.restarts.billed_usd)}. They are not learning cost, "
+            f"Restarted or still in flight: {restarts.count:,} {what}, billed "
+            f"{dollars(restarts.billed_usd - restarts.replays_usd)}. That is not learning cost, "
             "and restarts favour short games."
+        )
+    if restarts.replays_usd:
+        say(
+            f"Forfeited games that were taken out were billed {dollars(restarts.replays_usd)}, "
+            "which stands under restarts and is not learning cost."
         )
     if results.nominal:
         say(NOMINAL)
@@ -181,3 +207,6 @@ def _print_rankings(results: Results) -> None:
             say(f"The ranking on {where} changes from {was} to {order}.", "yellow")
         else:
             say(f"The ranking on {where} stays the same: {order}.")
+        if ranking.uncertain:
+            names = ", ".join(ranking.uncertain)
+            say(f"That is no verdict on {names}, whose P_sat this task may understate.", "yellow")

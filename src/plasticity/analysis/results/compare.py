@@ -9,7 +9,8 @@ from typing import Literal
 from plasticity import metrics
 from plasticity.analysis.history import read_histories
 from plasticity.analysis.pricing import By, check_by
-from plasticity.analysis.results.flags import still_rising
+from plasticity.analysis.results.curves import caveats
+from plasticity.analysis.results.flags import Flag
 from plasticity.analysis.results.series import Series, by_agent, series_of
 from plasticity.analysis.sources import Runs, keep_apart, open_sources
 from plasticity.errors import InputError
@@ -100,6 +101,31 @@ class _Side:
         except ValueError:
             return None
 
+    @cached_property
+    def flags(self) -> list[Flag]:
+        return caveats(self.series, self.curve, self.fit if self.best else None)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """All that `results` says beside its numbers."""
+        name, series = self.series.agent, self.series
+        notes = [f"for {name}, {flag.message}" for flag in self.flags]
+        if self.best and self.best.lower_bound:
+            notes.append(f"{name} rose wholly in round 1, so its P_sat is a lower bound")
+        for history in series.histories:
+            notes += [f"{history.title}: {s.rstrip('.')}" for s in history.troubles.sentences()]
+        for task, info in zip(series.by_task, series.infos, strict=True):
+            if info.graded_by:
+                notes.append(f"scores on {task} are model-graded, by {info.graded_by}")
+        return notes
+
+    @property
+    def understated(self) -> str:
+        """Why its P_sat cannot show that it is the less plastic, if it cannot."""
+        if self.best and self.best.lower_bound:
+            return "its P_sat is only a lower bound, and the true one may be the higher"
+        return "it had no room to learn" * any(flag.kind == "no_room" for flag in self.flags)
+
     @property
     def spent(self) -> float:
         return float(self.curve.cost[-1])
@@ -135,6 +161,7 @@ def _pair(first: _Side, second: _Side) -> Pair:
             add(pair, first, second)
         except ValueError as why_not:
             pair.notes.append(str(why_not))
+    pair.notes += dict.fromkeys(first.notes + second.notes)
     return pair
 
 
@@ -165,13 +192,12 @@ def _add_p_sat(pair: Pair, a: _Side, b: _Side) -> None:
         if side.cut_short(other) and not side.levelled_off and too_soon:
             name = side.series.agent
             raise ValueError(f"{name} stopped too soon for its P_sat to be compared")
+    lower = b if found.difference.value > 0 else a
+    if lower.understated:
+        raise ValueError(
+            f"{lower.series.agent} is not shown to be less plastic: {lower.understated}"
+        )
     pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
-    for side in a, b:
-        name, best = side.series.agent, side.fit.best
-        if best.status == "still_rising":
-            pair.notes.append(f"for {name}, {still_rising(best)}")
-        if best.lower_bound:
-            pair.notes.append(f"{name} rose wholly in round 1, so its P_sat is a lower bound")
 
 
 def _difference(estimate: metrics.Estimate) -> Difference:

@@ -13,6 +13,7 @@ from plasticity.analysis.results.fits import (
     band_of,
     describe_curve,
 )
+from plasticity.analysis.results.flags import Flag
 from plasticity.analysis.results.ideal import Ideal, ideal_curve
 from plasticity.analysis.results.series import Series
 from plasticity.metrics.gains import end_weights
@@ -59,9 +60,9 @@ class CurveResult(FitResult):
         return frozenset(self.round_sizes.items())
 
 
-def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -> CurveResult:
+def _named(series: Series, name: str) -> CurveResult:
     tasks = list(series.by_task)
-    result = CurveResult(
+    return CurveResult(
         name=name,
         agent=series.agent,
         task=tasks[0] if len(tasks) == 1 else None,
@@ -75,8 +76,12 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
         },
         lineages=max(map(len, series.begun)),
         nominal=series.nominal,
-        ideal=ideal_curve(series.histories) if len(tasks) == 1 else None,
     )
+
+
+def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -> CurveResult:
+    result = _named(series, name)
+    result.ideal = ideal_curve(series.histories) if result.task else None
     if not series.length:
         result.flag("not_fitted", _why_unscored(series))
         _add_schedule(result, series)
@@ -102,6 +107,16 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
     if not series.finished:
         result.flag("unfinished", _where_it_ends(series))
     return result
+
+
+def caveats(series: Series, curve: metrics.Curve, fit: metrics.Fit | None) -> list[Flag]:
+    """What `curve_result` says of the scores themselves, for a reader that has fitted them."""
+    result = _named(series, series.agent)
+    describe_curve(result, curve, FitOptions(), series.infos[0].name)
+    if fit:
+        add_fit(result, fit)
+    _add_forfeits(result, series, curve)
+    return result.flags
 
 
 def _where_it_ends(series: Series) -> str:

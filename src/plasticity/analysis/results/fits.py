@@ -53,6 +53,7 @@ class BestFit(Record):
     status: BestStatus | Unfitted = "too_few_points"
     interval: metrics.Interval | None = None
     p_rise: float | None = None
+    """None too for a perfect start, from which no game could show a rise."""
     p_plateau: float | None = None
     lower_bound: bool = False
     saturation_cost: metrics.Estimate | None = None
@@ -156,6 +157,8 @@ def band_of(fit: metrics.Fit) -> Band:
 
 def add_fit(result: FitResult, fit: metrics.Fit) -> None:
     result.best = BestFit.model_validate(fit.best, from_attributes=True)
+    if fit.curve.bounded and not fit.best.p_sat and round(result.start or 0, 9) == 100:
+        result.best.p_rise = None
     result.paper = PaperFit.model_validate(fit.paper, from_attributes=True)
     first_paid = fit.curve.cost[fit.curve.cost > 0][0]
     result.paper.lower_bound = bool(fit.paper.saturation_cost == first_paid)

@@ -1,9 +1,11 @@
 """All that one or more runs have measured."""
 
 from collections import defaultdict
+from contextlib import suppress
 from itertools import permutations
 from pathlib import Path
 
+from plasticity.analysis.efforts import efforts_sent
 from plasticity.analysis.history import LineageHistory, read_histories
 from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
 from plasticity.analysis.results.costs import Costs, Restarts, costs
@@ -26,6 +28,8 @@ class Ranking(Record):
     """At the list prices that the runs recorded."""
     after: list[str]
     changed: bool
+    uncertain: list[str] = []
+    """Those that may belong higher: their P_sat is a lower bound, or they had no room to learn."""
 
 
 class Results(Record):
@@ -37,6 +41,8 @@ class Results(Record):
     replays: Replays
     notices: list[str]
     """What went wrong that the scores do not show, such as reflections that were all rejected."""
+    efforts: dict[str, list[str]] = {}
+    """By agent, the effort that its requests held, which a CLI may have chosen by itself."""
     nominal: bool
     """Some agent is a reference program, whose dollars nobody paid."""
     finished: bool
@@ -85,11 +91,13 @@ def results(
         unsettled_usd=sum(cost.unsettled_usd for cost in money),
         restarts=Restarts(
             count=sum(cost.restarts.count for cost in money),
+            replays_usd=sum(cost.restarts.replays_usd for cost in money),
             list_usd=sum(cost.restarts.list_usd for cost in money),
             billed_usd=sum(cost.restarts.billed_usd for cost in money),
         ),
         replays=replays(history.troubles for history in histories),
         notices=[f"{h.title}: {text}" for h in histories for text in h.troubles.sentences()],
+        efforts=_efforts(histories),
         nominal=any(history.nominal for history in histories),
         finished=all(history.finished for history in histories),
         by=by,
@@ -99,6 +107,14 @@ def results(
         costs=money,
         lineages=[lineage_result(history, by) for history in histories],
     )
+
+
+def _efforts(histories: list[LineageHistory]) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for name, run, agent in dict.fromkeys((h.agent, h.run, h.lineage.agent) for h in histories):
+        with suppress(InputError):  # no number needs a transcript, so a copy may have none
+            found[name].update(efforts_sent(run, agent))
+    return {name: sorted(efforts) for name, efforts in found.items() if efforts}
 
 
 def _repriced(histories: list[LineageHistory], prices: Prices) -> list[str]:
@@ -137,17 +153,24 @@ def _flag_round_sizes(curves: list[CurveResult]) -> None:
 def _rankings(before: list[CurveResult], after: list[CurveResult]) -> list[Ranking]:
     old: dict[RoundSizes, dict[str, float]] = defaultdict(dict)
     new: dict[RoundSizes, dict[str, float]] = defaultdict(dict)
+    uncertain: dict[RoundSizes, set[str]] = defaultdict(set)
     for was, now in zip(before, after, strict=True):
         if was.best.p_sat is not None and now.best.p_sat is not None:
             old[now.league][now.agent] = was.best.p_sat
             new[now.league][now.agent] = now.best.p_sat
-    return [_ranking(tasks, old[tasks], new[tasks]) for tasks in new if len(new[tasks]) > 1]
+            if now.best.lower_bound or now.flagged("no_room"):
+                uncertain[now.league].add(now.agent)
+    return [_ranking(k, old[k], new[k], uncertain[k]) for k in new if len(new[k]) > 1]
 
 
-def _ranking(tasks: RoundSizes, old: dict[str, float], new: dict[str, float]) -> Ranking:
+def _ranking(
+    tasks: RoundSizes, old: dict[str, float], new: dict[str, float], uncertain: set[str]
+) -> Ranking:
+    after = sorted(new, key=lambda agent: -new[agent])
     return Ranking(
         task=min(tasks)[0] if len(tasks) == 1 else None,
         before=sorted(old, key=lambda agent: -old[agent]),
-        after=sorted(new, key=lambda agent: -new[agent]),
+        after=after,
+        uncertain=[agent for agent in after[1:] if agent in uncertain],
         changed=any(old[a] > old[b] and new[a] < new[b] for a, b in permutations(old, 2)),
     )
