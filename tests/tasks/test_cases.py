@@ -1,5 +1,6 @@
 """A folder of cases as a task, with the real sandbox."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import cloudpickle
 import pytest
 
 from plasticity import Case, InputError, StoppedError
+from plasticity.sandbox.cores import Borrowed
 from tests.support.cases import REWARD, cases, judged, play, write
 from tests.support.doubling import bash, indexes, reflecting, submit, writing
 from tests.support.server import ModelServer, Reply
@@ -94,6 +96,23 @@ def test_the_stored_diff_makes_the_work_again(tmp_path):
     assert (copy / "a").read_text() == "1\n2\n3\n" and (copy / "a").stat().st_mode & 0o100
     assert (copy / "out.txt").read_bytes() == b"\0\1" and not (copy / "b").exists()
     assert (copy / "link").is_symlink() and b"root:" not in diff
+
+
+def test_other_load_does_not_make_right_work_time_out(tmp_path):
+    spin = "import time\nwhile time.process_time() < {}: pass"
+    files = {"task.toml": "[verifier]\ntimeout_sec = 2", "tests/t.py": spin.format(0.5)}
+    task = cases(tmp_path, "test -e out.txt && python3 -S /tests/t.py", files)
+    core, command = min(os.sched_getaffinity(0)), [sys.executable, "-Sc", spin.format(3)]
+    busy = [subprocess.Popen(command, start_new_session=True) for _ in range(6)]
+    try:
+        for process in busy:
+            os.sched_setaffinity(process.pid, {core})
+        with Borrowed(core):
+            assert judged(task, "touch out.txt")[0] == 100
+    finally:
+        for process in busy:
+            process.kill()
+            process.wait()
 
 
 def test_work_that_hangs_or_crashes_is_the_agents_failure(tmp_path):

@@ -192,11 +192,11 @@ def _add_p_sat(pair: Pair, a: _Side, b: _Side) -> None:
         if side.cut_short(other) and not side.levelled_off and too_soon:
             name = side.series.agent
             raise ValueError(f"{name} stopped too soon for its P_sat to be compared")
-    lower = b if found.difference.value > 0 else a
-    if lower.understated:
-        raise ValueError(
-            f"{lower.series.agent} is not shown to be less plastic: {lower.understated}"
-        )
+    for lower, gap in (a, -found.difference.value), (b, found.difference.value):
+        if gap >= 0 and lower.understated:
+            raise ValueError(
+                f"{lower.series.agent} is not shown to be less plastic: {lower.understated}"
+            )
     pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
 
 
