@@ -75,3 +75,9 @@ def test_agents_are_ranked_only_when_they_are_far_apart():
         rehearse(step(at), 600, seed)[0].state for seed, at in enumerate([2, 2, 12])
     )
     assert ranked([fast, slow]) and not ranked([fast, twin, slow])
+
+
+def test_a_lower_bound_is_never_ranked_below_another():
+    cheap, dear = (rehearse(step(1, 0, 100), 2_000, reflection=r)[0].state for r in (6, 200))
+    assert dear.shown.lower_bound and cheap.shown.p_sat > 5 * dear.shown.p_sat
+    assert not ranked([cheap, dear])

@@ -12,8 +12,11 @@ from tests.support.server import Fault, ModelServer, Reply, Usage
 PRICE = {"input": 0.0, "output": 10}
 
 
-def pupil(start=20, gain=30, cents=1, reflection=3, dearer=lambda lessons: 1):
-    """Right in `start` percent of games, and in `gain` more after each of two reflections."""
+def pupil(start=20, gain=30, cents=1, reflection=3, dearer=lambda lessons: 1, delay=0):
+    """Right in `start` percent of games, and in `gain` more after each of two reflections.
+
+    Before those come `delay` reflections that teach it nothing.
+    """
 
     def script(request):
         if doubling.reflecting(request):
@@ -22,7 +25,7 @@ def pupil(start=20, gain=30, cents=1, reflection=3, dearer=lambda lessons: 1):
             reply = Reply("Done.") if request.turn else doubling.bash(edit)
             return Reply(reply.text, reply.calls, usage=Usage(9_000, int(500 * reflection)))
         lessons, number = request.system.count("lesson"), doubling.number(request)
-        right = number % 100 < start + gain * min(2, lessons)
+        right = number % 100 < start + gain * min(2, max(0, lessons - delay))
         usage = Usage(9_000, int(1_000 * cents * dearer(lessons)))
         return Reply(str(2 * number * right), usage=usage)
 
@@ -140,7 +143,7 @@ def test_an_agent_that_starts_at_98_costs_under_a_fifth_of_its_budget(tmp_path):
 
 
 def test_a_plain_comparison_ends_the_run(tmp_path):
-    quick, slow = pupil(gain=80, cents=0.1, reflection=0.2), pupil(gain=35, reflection=6)
+    quick, slow = pupil(gain=80, cents=0.1, reflection=0.2), pupil(gain=80, reflection=6, delay=1)
     agents = [{"name": "quick"}, {"name": "slow", "model": "anthropic/slow"}]
     with ModelServer(lambda r: (slow if r.model == "slow" else quick)(r)) as server:
         done = run(server, tmp_path, 4, agents=agents, rounds=3, max_lineages=1)

@@ -161,6 +161,9 @@ def ranked(states: Sequence[State]) -> bool:
     """
     if len(states) < 2 or any(state.precision or state.rounds < FEWEST_ROUNDS for state in states):
         return False
+    *lower, _ = sorted((state.shown for state in states), key=lambda fit: fit.p_sat)
+    if any(fit.lower_bound for fit in lower):  # its true P_sat may be the highest
+        return False
     draws = [np.sort(state.shown.draws) for state in states]
 
     def above(a: Floats, b: Floats) -> float:
