@@ -339,6 +339,76 @@ def test_check_shows_what_was_understood(tmp_path):
     assert "left out: agent" in shown[0] and "scores 25.0" in shown[0]
 
 
+def test_labels_are_counted_and_a_slip_is_named(tmp_path):
+    labels = ["amber"] * 10 + ["birch"] * 9 + ["tier 1"] * 6 + ["ambre", "tier 2", "cedar"]
+    rows = [{"text": n, "label": label} for n, label in enumerate(labels)]
+    task = load(write(tmp_path / "a.jsonl", rows))
+    assert "Labels: 'amber' 10, 'birch' 9, 'tier 1' 6, 'ambre' 1," in task.preview(0)
+    (slip,) = [warning for warning in task.prepare(0, {}) if "slip" in warning]
+    assert "'ambre' (row 26) may be a slip for 'amber'" in slip
+
+
+def inline(question, choices, target):
+    listed = "".join(f"\n({letter}) {text}" for letter, text in zip("ABC", choices, strict=True))
+    return {"input": question + listed, "target": target}
+
+
+def in_a_column(question, choices, target):
+    return {"input": question, "choices": choices, "target": target}
+
+
+@pytest.mark.parametrize("options", [{}, {"scorer": "choice"}])
+@pytest.mark.parametrize(
+    ("shape", "usual", "bad"),
+    [
+        (inline, "(B)", "Monsters, Inc"),
+        (inline, "(B)", "(E)"),
+        (in_a_column, "B", "E"),
+        (in_a_column, "B", "C"),  # which is empty
+        (in_a_column, "Inc", "Monsters, Inc"),
+        (in_a_column, 0, -1),
+    ],
+)
+def test_a_row_that_cannot_be_answered_is_left_out(tmp_path, shape, usual, bad, options):
+    rows = [shape(f"Film {n}?", ["Monsters", "Inc", ""], usual if n else bad) for n in range(21)]
+    task = load(write(tmp_path / "a.jsonl", rows), **options)
+    assert len(task.pool.items) == 20 and not any("Film 0" in text for text, _ in pairs(task))
+    assert f"row 1 ({str(bad)!r})" in task.prepare(0, {})[0]
+    assert "cannot be answered: 1" in task.preview(0) and "resembling" not in task.preview(0)
+
+
+def test_a_target_that_is_the_text_of_a_listed_choice_is_kept(tmp_path):
+    rows = [inline(f"Film {n}?", ["Up", "Big", "Jaws"], "(A)" if n else "Big") for n in range(20)]
+    assert pairs(load(write(tmp_path / "a.jsonl", rows)))[0][1] == "B"
+
+
+@pytest.mark.parametrize("shape", [inline, in_a_column])
+def test_a_question_with_its_choices_shuffled_stays_on_one_side(tmp_path, shape):
+    orders = {"A": ["Up", "Big", "Jaws"], "C": ["Jaws", "Big", "Up"]}
+    rows = [shape(f"Film {n}?", order, right) for n in range(20) for right, order in orders.items()]
+    task = load(write(tmp_path / "a.jsonl", rows))
+    train, held_out = ({text.split("?")[0] for text in inputs(task, s)} for s in ("train", "id"))
+    assert len(train) == len(held_out) == 10 and not train & held_out
+
+
+def test_a_list_of_numbers_is_not_taken_for_several_answers(tmp_path):
+    path = write(tmp_path / "a.jsonl", [{"input": "Sort 2, 1", "target": [1, 2]}])
+    with pytest.raises(InputError, match='set scorer = "json"'):
+        pairs(load(path))
+    assert pairs(load(path, scorer="json")) == [("Sort 2, 1", "[1, 2]")]
+
+
+def test_a_query_comes_with_its_context(tmp_path):
+    path = write(tmp_path / "a.jsonl", [{"query": "Who?", "context": "Ann ran.", "answer": "Ann"}])
+    assert pairs(load(path)) == [("Ann ran.\n\nWho?", "Ann")]
+
+
+def test_a_file_that_needs_an_option_gets_only_the_advice(tmp_path):
+    path = write(tmp_path / "a.jsonl", [{"question": "Who?", "gist": "Ann", "note": "x"}])
+    with pytest.raises(InputError, match="set target_column"):
+        check_task(TaskSpec(name=str(path)), tmp_path)
+
+
 def test_a_label_typed_in_several_ways_is_one_label(tmp_path):
     labels = ["billing", "billing", "Billing.", "\uff42illing", "café", "cafe\u0301"]
     task = load(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from plasticity.errors import PlasticityError
+from plasticity.errors import InputError, PlasticityError
 from plasticity.store.records import Case, Files, Json, Move, Outcome, Play
 from plasticity.study import SPLITS, ModelSpec, Split, TaskSpec
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
@@ -78,6 +78,8 @@ def run_checks(steps: Mapping[str, Callable[[], object]]) -> list[Check]:
 def _problem(step: Callable[[], object]) -> str | None:
     try:
         step()
+    except InputError:  # something to set or mend, which says nothing of the contract
+        raise
     except PlasticityError as error:
         return str(error)
     except (Exception, SystemExit) as error:

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from plasticity.tables import column_key
 from plasticity.tasks.data import inputs, targets
 from plasticity.tasks.data.formats import Sheet, as_text
 from plasticity.tasks.data.inputs import cells_of, shown
-from plasticity.tasks.data.options import ChoiceTarget, DataOptions
+from plasticity.tasks.data.options import DataOptions
 from plasticity.tasks.data.roles import Roles, placeholders
 from plasticity.tasks.scoring.matchers import LETTERS
 
@@ -25,6 +25,8 @@ class Part:
     extras: dict[int, dict[str, Any]]
     """By row: whatever else goes into its case's setup."""
     choices: list[dict[str, str]]
+    unanswerable: set[int] = field(default_factory=set)
+    """The rows whose target is none of their choices."""
 
     def add(self, row: int, **values: Any) -> None:
         self.extras.setdefault(row, {}).update(values)
@@ -34,7 +36,7 @@ class Part:
 
     def accept(self, row: int, answers: Sequence[str]) -> None:
         self.targets[row] = answers[0] if answers else ""
-        if len(answers) > 1:
+        if len(answers) > 1 or "references" in self.extras.get(row, ()):
             self.add(row, references=list(answers))
 
 
@@ -141,6 +143,12 @@ def _read_targets(part: Part, roles: Roles, options: DataOptions) -> None:
             )
         elif isinstance(cell, float) and not math.isfinite(cell):
             raise sheet.error(row, f"{sheet.heading(roles.target)} is {cell}")
+        elif options.scorer == "auto" and not roles.choices and targets.may_be_one_list(cell):
+            raise sheet.error(
+                row,
+                f"the target {part.targets[row]:.60} may be one answer or several; set "
+                'scorer = "json" to ask for the whole list, or "answer" to accept any member',
+            )
         elif not isinstance(cell, str):
             part.accept(row, targets.accepted_in(cell))
         elif asserts:
@@ -160,42 +168,5 @@ def take_final_answers(part: Part) -> None:
     """The target of a worked solution is its final answer. The working is for a learner."""
     for row, solution in enumerate(part.targets):
         if final := targets.final_answer(solution):
-            part.targets[row] = final
+            part.accept(row, [final, *part.accepted(row)[1:]])
             part.add(row, working=solution)
-
-
-def name_choices_by_letter(parts: list[Part], options: DataOptions, from_zero: bool) -> None:
-    """Find how the targets name a choice, which has to hold for every row, and apply it."""
-    rows = [(part, row) for part in parts for row, choices in enumerate(part.choices) if choices]
-
-    def letters(way: ChoiceTarget) -> list[list[str]]:
-        """As far as the targets can be read in this way."""
-        found = []
-        for part, row in rows:
-            named = [inputs.letter_for(each, part.choices[row], way) for each in part.accepted(row)]
-            if None in named:
-                break
-            found.append(list(filter(None, named)))
-        return found
-
-    ways = [options.choice_target] if options.choice_target else get_args(ChoiceTarget)
-    readings = {way: letters(way) for way in ways}
-    fitting = {way: found for way, found in readings.items() if len(found) == len(rows)}
-    if not fitting:
-        part, row = rows[max(map(len, readings.values()))]
-        problem = (
-            f"the target {part.targets[row]!r:.60} names none of its choices as the other rows' do"
-        )
-        raise part.sheet.error(row, f'{problem}; if they are no choices, set choices_column = ""')
-    best = next(iter(fitting.values()))
-    if from_zero and "from 0" in fitting:
-        best = fitting["from 0"]
-    elif "letter" not in fitting and any(found != best for found in fitting.values()):
-        either = " or ".join(f'"{way}"' for way in fitting)
-        raise rows[0][0].sheet.error(
-            rows[0][1],
-            f"a target could name its choice in more than one way; set choice_target to {either}",
-        )
-    for (part, row), answers in zip(rows, best, strict=True):
-        part.accept(row, answers)
-        part.add(row, choices=list(part.choices[row].values()))

@@ -125,6 +125,12 @@ def choices_within(text: str) -> list[str]:
     return found if len(found) > 1 else []
 
 
+def in_any_order(text: str) -> str:
+    """An input in a form that stays the same when its choices are shuffled."""
+    pieces = _OPTION.split(text)
+    return " ".join([*pieces[::3], *sorted(pieces[2::3])])
+
+
 def letter_of(target: str, choices: Sequence[Any]) -> str | None:
     return _letter_at(_PLACES.get(target, -1), choices)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from plasticity.tables import column_key
 from plasticity.tasks.data.roles import placeholders
 from plasticity.tasks.data.rows import DataSet, Row
-from plasticity.tasks.data.targets import sample
+from plasticity.tasks.data.targets import likely_typos, sample
 from plasticity.tasks.pool import ItemPool, plain
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 SHOWN_CHARACTERS = 3_000
 SHOWN_NAMES = 8
+SHOWN_LABELS = 20
 
 
 def understood(task: "Data", seed: int) -> str:
@@ -28,13 +29,17 @@ def understood(task: "Data", seed: int) -> str:
     facts = {
         "Target": _target(row),
         "Scorer": _scorer(task),
+        "Labels": _labels(data),
         "Splits": _splits(task.pool, seed),
         "Columns": _roles(data),
         "Columns left out": _listed([sheet.heading(k) for k in sheet.columns if k not in used]),
         "Files": _listed(files) if len(files) > 1 else "",
         "Files left out": _listed([path.name for path in data.passed_over]),
         "Rows that repeat or resemble another, and stay in its split": len(task.pool.twins),
-        "Rows left out for resembling a held-out row": len(data.inputs) - len(data.rows),
+        "Rows left out for resembling a held-out row": (
+            len(data.inputs) - len(data.rows) - len(data.unanswerable)
+        ),
+        "Rows left out, since they cannot be answered": len(data.unanswerable),
         "Baseline": _baseline(task, splits["id"]),
     }
     text = row.input[:SHOWN_CHARACTERS]
@@ -66,6 +71,19 @@ def _scorer(task: "Data") -> str:
     if name == "label":
         name += f", of {len(task.data.labels):,} labels"
     return f"{name} (chosen from the targets)" if task.scorer == "auto" else name
+
+
+def _labels(data: DataSet) -> str:
+    """Commonest first. Of many, only both ends, since a slip shows among the rarest."""
+    if not data.labels or data.scorer not in ("label", "contains", "answer", "exact", "numeric"):
+        return ""
+    counts = Counter(row.target for row in data.rows).most_common()
+    shown = [f"{label!r:.60} {count:,}" for label, count in counts]
+    if len(shown) > SHOWN_LABELS:
+        if data.scorer != "label":
+            return ""
+        shown[3:-3] = [f"{len(shown) - 6:,} more"]
+    return ", ".join(shown)
 
 
 def _roles(data: DataSet) -> str:
@@ -106,7 +124,21 @@ def _baseline(task: "Data", rows: list[Row]) -> str:
     return f"always giving the commonest answer, {commonest!r:.80}, scores {score:.1f}"
 
 
+def _typos(rows: list[Row]) -> Iterator[str]:
+    counts = Counter(row.target for row in rows)
+    for rare, common in list(likely_typos(counts).items())[:SHOWN_NAMES]:
+        places = _listed([row.place for row in rows if row.target == rare])
+        yield (
+            f"the label {rare!r} ({places}) may be a slip for {common!r} ({counts[common]:,} "
+            "rows); it counts as a label of its own unless you mend the file"
+        )
+
+
 def warnings(data: DataSet, pool: ItemPool[Row], seed: int) -> Iterator[str]:
+    if lost := [f"{row.place} ({row.target!r:.60})" for row in data.unanswerable]:
+        yield f"left out, since the target is none of the row's choices: {_listed(lost)}"
+    if data.labels and data.scorer not in ("choice", "numeric", "json", "regex"):
+        yield from _typos(data.rows)
     differing = ((a, b) for a, b in pool.twins if plain(a.target) != plain(b.target))
     if pairs := [(a, b) for a, b in differing if plain(a.input) == plain(b.input)]:
         first, row = pairs[0]

@@ -109,7 +109,8 @@ def _inputs(sheet: Sheet, free: list[str]) -> list[str]:
     advice = 'set input_column, or a template such as "Translate into {language}: {body}"'
     if not (name := _only(sheet, free, INPUTS, "input", advice)):
         raise _ask(sheet, f"no column is plainly the input; {advice}")
-    return [key for key in CONTEXTS if key in free and name == "question"] + [name]
+    asks = name in ("question", "query", "instruction")
+    return [key for key in CONTEXTS if key in free and asks] + [name]
 
 
 def _choices(keys: list[str]) -> list[str]:

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from plasticity.errors import InputError
 from plasticity.study import Split
-from plasticity.tasks.data import cells, targets
+from plasticity.tasks.data import cells, choices, targets
 from plasticity.tasks.data.cells import Part
 from plasticity.tasks.data.duplicates import families
 from plasticity.tasks.data.formats import Hints, Sheet, read_sheets
-from plasticity.tasks.data.inputs import shown
+from plasticity.tasks.data.inputs import in_any_order, shown
 from plasticity.tasks.data.options import DataOptions
 from plasticity.tasks.data.roles import Roles, header_names, roles_in
 from plasticity.tasks.data.sources import Source, sources_in, split_of
@@ -61,6 +61,8 @@ class DataSet:
     inputs: list[str] = field(default_factory=list)
     """Of all rows, even those left out, by `Row.key`."""
     rows: list[Row] = field(default_factory=list)
+    unanswerable: list[Row] = field(default_factory=list)
+    """Left out, since no reply could score on them."""
 
 
 def read_data_set(path: Path, options: DataOptions) -> DataSet:
@@ -73,14 +75,21 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
         cells.take_final_answers(part)
     if any(part.choices for part in parts) and options.scorer in ("auto", "choice"):
         from_zero = bool(data.roles.choices) and data.roles.choices[0].endswith("0")
-        cells.name_choices_by_letter(parts, options, from_zero)
+        choices.name_choices_by_letter(parts, options, from_zero)
     if options.scorer in ("auto", "label"):
         spelling = targets.usual_spellings(chain.from_iterable(part.targets for part in parts))
         for part in parts if spelling else ():
             part.targets = [spelling[target] for target in part.targets]
     wanted = [sys.intern(target) for part in parts for target in part.targets]
     _choose_scorer(data, wanted, options, worked)
-    keys = families(list(map(plain, data.inputs)), [""] * len(wanted) if options.judge else wanted)
+    asked = data.inputs
+    if data.scorer == "choice":
+        for part in parts:
+            if not part.choices:
+                choices.check_choices_within(part)
+        wanted = [target for part in parts for target in part.targets]
+        asked = list(map(in_any_order, asked))
+    keys = families(list(map(plain, asked)), [""] * len(wanted) if options.judge else wanted)
     start = 0
     for part in parts:
         end = start + len(part.inputs)
@@ -93,6 +102,9 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
         )
         data.rows += map(Row, repeat(part), range(end - start), *columns)
         start = end
+    if any(part.unanswerable for part in parts):
+        data.unanswerable = [row for row in data.rows if row.number in row.part.unanswerable]
+        data.rows = [row for row in data.rows if row.number not in row.part.unanswerable]
     data.rows = _on_one_side(data.rows)
     if data.roles.group and options.group_column is None:
         _refuse_groups_of_one_label(data)
@@ -202,7 +214,7 @@ def _choose_scorer(data: DataSet, wanted: list[str], options: DataOptions, worke
     for part in data.parts:
         if data.scorer == "numeric":
             _read_numbers(data, part, options.scorer == "auto", worked)
-        elif data.scorer in ("regex", "json") or options.scorer == "choice":
+        elif data.scorer in ("regex", "json"):
             _check_targets(part, data.scorer)
 
 
@@ -245,5 +257,5 @@ def _read_numbers(data: DataSet, part: Part, guessed: bool, worked: bool) -> Non
 def _check_targets(part: Part, scorer: str) -> None:
     for row in range(len(part.inputs)):
         for target in part.accepted(row):
-            if problem := targets.misfit(scorer, target, bool(part.choices)):
+            if problem := targets.misfit(scorer, target):
                 raise part.sheet.error(row, f"target: {problem}")

@@ -10,11 +10,14 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
+
 from plasticity.tables import CsvRow, CsvTable, Numbers
 from plasticity.tasks.data.formats import as_text
 from plasticity.tasks.data.inputs import choices_within, letter_of
 from plasticity.tasks.pool import plain
-from plasticity.tasks.scoring.matchers import LETTERS, tokens
+from plasticity.tasks.scoring.matchers import tokens
 from plasticity.tasks.scoring.replies import boxed
 
 REGEX_FLAGS = re.IGNORECASE | re.DOTALL
@@ -44,6 +47,12 @@ def accepted_in(cell: Any) -> list[str]:
     if isinstance(cell, list) and not any(isinstance(each, list | dict) for each in cell):
         return list(dict.fromkeys(filter(None, map(as_text, cell))))
     return list(filter(None, [as_text(cell)]))
+
+
+def may_be_one_list(cell: Any) -> bool:
+    """[3, 1, 2] is hardly three spellings of one answer."""
+    several = isinstance(cell, list) and len(cell) > 1
+    return several and all(isinstance(each, int | float) for each in cell)
 
 
 def final_answer(solution: str) -> str | None:
@@ -165,7 +174,22 @@ def usual_spellings(targets: Iterable[str]) -> dict[str, str]:
     return spelling if len(unified) < len(counts) and are_labels(unified) else {}
 
 
-def misfit(scorer: str, target: str, has_choices: bool) -> str | None:
+def likely_typos(counts: Counter[str]) -> dict[str, str]:
+    """Each rare label that is a slip or two from a far commoner one, with that one."""
+    found, most = {}, max(counts.values(), default=0)
+    common = {label: plain(label) for label, count in counts.items() if count >= 5}
+    for label, count in counts.items():
+        needed = count * (5 if count <= 2 else 50)
+        if needed <= most and len(label) > 1:
+            rivals = {other: key for other, key in common.items() if counts[other] >= needed}
+            slips = 1 if len(label) < 8 else 2
+            near = extractOne(plain(label), rivals, scorer=OSA.distance, score_cutoff=slips)
+            if near and re.findall(r"\d+", label) == re.findall(r"\d+", near[2]):
+                found[label] = near[2]
+    return found
+
+
+def misfit(scorer: str, target: str) -> str | None:
     """Why a scorer that the user named could never give marks for a row."""
     if scorer == "regex":
         try:
@@ -174,6 +198,4 @@ def misfit(scorer: str, target: str, has_choices: bool) -> str | None:
             return f"not a regular expression: {error}"
     if scorer == "json" and not is_json(target):
         return f"{target!r:.60} is not a JSON object or array"
-    if scorer == "choice" and not (has_choices or letter_of(target, LETTERS)):
-        return f"{target!r:.60} is no letter, and the row has no choices; set choices_column"
     return None
