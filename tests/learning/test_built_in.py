@@ -21,7 +21,7 @@ from plasticity.learning.playbook.edits import Edit, apply_edits, read_edits, si
 from plasticity.store import tracking
 from tests.support import doubling
 from tests.support.labels import script, tables
-from tests.support.server import ModelServer, Reply
+from tests.support.server import Fault, ModelServer, Reply, Usage
 
 ROW = "my parcel from the depot in Leeds never came to the door last week"
 
@@ -32,7 +32,7 @@ class Scripted:
     def __init__(self, *replies, winning=b"amber"):
         self.replies, self.winning, self.prompts, self.tried = list(replies), winning, [], []
 
-    async def ask(self, prompt, system):
+    async def ask(self, prompt, system, shorter):
         self.prompts.append(prompt)
         return self.replies.pop(0)
 
@@ -109,6 +109,8 @@ def test_without_right_answers_the_episodes_that_scored_are_the_examples():
         ("Adding: this", None),
         ("REPLACE 2:", None),
         ("NO EDITS", None),
+        ("ADD: <the new lesson>", None),
+        ("DELETE <number>", None),
     ],
 )
 def test_edits_are_read_as_models_write_them(line, edit):
@@ -149,6 +151,46 @@ def test_wording_that_inputs_share_is_no_quotation():
 def test_a_long_game_is_cut_to_size_and_keeps_its_answer():
     text = describe(row("x" * 100_000), 500)
     assert len(text) < 600 and "Right answer: amber" in text
+
+
+def small_context(folder, learner, too_long, room):
+    """Runs a learner on long rows, with a model that takes prompts of so many characters."""
+    rows = [f"row{n} {f'w{n} ' * 3000},label-{n % 2}" for n in range(40)]
+    (folder / "long.csv").write_text("\n".join(["input,target", *rows]))
+    heard = []
+
+    def model(request):
+        if request.prompt.startswith("row"):
+            return Reply("unsure")
+        if len(request.prompt) > room:
+            return too_long
+        heard.append(request.prompt)
+        return Reply("ADD: Name a label.")
+
+    with ModelServer(model) as server:
+        study = tables(server, folder, learner)
+        study["task"][0] |= {"name": str(folder / "long.csv"), "games": {"train": 3, "id": 0}}
+        plasticity.run(Study(**study), folder / "run")
+    return heard
+
+
+@pytest.mark.parametrize(
+    ("learner", "too_long"),
+    [
+        ("playbook", Reply("?", usage=Usage(input=1100, output=1))),  # it cuts, and says nothing
+        ("coached-playbook", Fault("overflow")),
+        ("gepa", Fault("overflow")),
+    ],
+)
+def test_evidence_shrinks_to_fit_a_small_context(tmp_path, learner, too_long):
+    heard = small_context(tmp_path, learner, too_long, room=8_000)
+    assert len(heard) >= 2
+    assert all(p.count("Right answer: label-") == 3 and "left out" not in p for p in heard)
+
+
+def test_a_context_too_small_for_any_evidence_names_the_way_on(tmp_path):
+    with pytest.raises(plasticity.StoppedError, match="reflection_model"):
+        small_context(tmp_path, "playbook", Fault("overflow"), room=500)
 
 
 def test_gepa_neither_copies_a_row_nor_plays_notes_past_the_limit():

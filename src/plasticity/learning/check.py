@@ -3,7 +3,7 @@
 import asyncio
 import json
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -82,7 +82,7 @@ class _Trial:
                 "draw random numbers from round.rng, and keep the time out of prompts"
             )
 
-    async def ask(self, prompt: str, system: str) -> str:
+    async def ask(self, prompt: str, system: str, shorter: Sequence[str]) -> str:
         if not self.learner.calls_model:
             raise BreachError("it calls round.ask, though calls_model is False")
         self.requests.append(f"{system}\0{prompt}")

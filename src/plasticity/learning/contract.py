@@ -110,13 +110,16 @@ class Round:
     explanation: str = ""
     """Set it to say what changed and why. Reports show it."""
 
-    async def ask(self, prompt: str, system: str = "") -> str:
+    async def ask(self, prompt: str, system: str = "", shorter: Sequence[str] = ()) -> str:
         """One call in a fresh context, to `reflection_model` or else to the agent's own model.
 
         Returns the reply's text. A refusal that recurs stops the run or, once the user has
         accepted such refusals, returns nothing.
+
+        `shorter` has ever shorter forms of the prompt, and the first that fits the model's context
+        is used. With none, a prompt that is too long loses its middle.
         """
-        return await self._services().ask(prompt, system)
+        return await self._services().ask(prompt, system, shorter)
 
     async def practice(
         self, inventory: Inventory, games: int | Sequence[TrainingGame]
@@ -146,7 +149,7 @@ class Round:
 class Services(Protocol):
     """The run's side of `Round.ask` and `Round.practice`."""
 
-    async def ask(self, prompt: str, system: str) -> str: ...
+    async def ask(self, prompt: str, system: str, shorter: Sequence[str]) -> str: ...
 
     async def practice(
         self, inventory: Inventory, games: int | list[str]

@@ -7,15 +7,24 @@ from collections.abc import Iterable
 from plasticity.learning.contract import Round, TrainingGame
 
 GIVEN_CHARACTERS = 12_000
+FEWEST_CHARACTERS = 500
 QUOTED_WORDS = 8
 """So many words in a row make a copy. So does the whole of a shorter input, down to:"""
 FEWEST_QUOTED_WORDS = 3
+FORFEITS = {
+    "calls": "the player used up its replies",
+    "timeout": "the player's tool calls took too long",
+    "time": "the episode's time ran out",
+    "refusal": "the player declined to act",
+    "quit": "the player stopped before the end",
+}
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")  # Chinese and Japanese have no spaces
 
 
 def describe(game: TrainingGame, characters: int) -> str:
     """Long parts lose their middle, so that all of it takes about so many characters."""
-    result = "; ".join(filter(None, [f"{game.score:g}", game.summary, game.forfeit]))
+    forfeit = game.forfeit and f"forfeited, since {FORFEITS.get(game.forfeit, game.forfeit)}"
+    result = "; ".join(filter(None, [f"{game.score:g}", game.summary, forfeit]))
     parts = {"Input": game.prompt}
     if len(game.messages) > 2:
         steps = [f"[{message['role']}] {message['content']}" for message in game.messages[1:]]
@@ -32,6 +41,14 @@ def describe(game: TrainingGame, characters: int) -> str:
         parts[name] = shortened(parts[name].strip(), characters // (len(parts) - n))
         characters -= len(parts[name])
     return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+
+
+def halvings(characters: int) -> list[int]:
+    """Ever smaller allowances for evidence, for a model whose context cannot hold the first."""
+    sizes = [characters, characters // 2]
+    while sizes[-1] // 2 >= FEWEST_CHARACTERS:
+        sizes.append(sizes[-1] // 2)
+    return sizes
 
 
 def given_notes(round: Round) -> str:

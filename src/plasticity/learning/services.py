@@ -1,16 +1,17 @@
 """A learner's model calls and practice games: metered, and stored so that none is paid twice."""
 
 import asyncio
+import logging
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from plasticity.episodes.batch import Batch
 from plasticity.episodes.jobs import resumable
 from plasticity.episodes.player import Player
-from plasticity.errors import InputError
+from plasticity.errors import InputError, StoppedError
 from plasticity.learning import contract
 from plasticity.learning.contract import Inventory, TrainingGame
 from plasticity.learning.deals import practice_deals
@@ -18,13 +19,15 @@ from plasticity.learning.games import shown, stored_game
 from plasticity.learning.indexes import with_indexes
 from plasticity.learning.validation import as_files
 from plasticity.models.contract import Model
+from plasticity.models.whole import ContextFullError, WholePrompt
 from plasticity.store import files
 from plasticity.store.design import game_id
-from plasticity.store.records import Files, LearnerCall, Transcript
+from plasticity.store.records import Account, Files, LearnerCall, Transcript, Turn
 from plasticity.store.run import plays_itself
 from plasticity.tasks.contract import Deal
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class RoundServices:
@@ -66,13 +69,13 @@ class RoundServices:
         if self._fault:
             raise self._fault
 
-    async def ask(self, prompt: str, system: str) -> str:
+    async def ask(self, prompt: str, system: str, shorter: Sequence[str]) -> str:
         if not (isinstance(prompt, str) and prompt.strip() and isinstance(system, str)):
             raise TypeError(f"ask takes a prompt as text, and not {prompt!r:.60}")
         request = files.digest({"system": system.encode(), "prompt": prompt.encode()})
         self._times_asked[request] += 1
         key = f"{request}-{self._times_asked[request]}"
-        call = self._stored.get(key) or await self._run(self._call, key, prompt, system)
+        call = self._stored.get(key) or await self._run(self._call, key, [prompt, *shorter], system)
         self.calls.append(call)
         return "" if call.reply.stop == "refusal" else call.reply.text
 
@@ -107,7 +110,7 @@ class RoundServices:
         self._jobs.append(task := asyncio.create_task(job()))
         return await asyncio.shield(task)
 
-    async def _call(self, key: str, prompt: str, system: str) -> LearnerCall:
+    async def _call(self, key: str, forms: list[str], system: str) -> LearnerCall:
         agent = self.player.agent
         if self.model is None:
             raise InputError(
@@ -116,12 +119,36 @@ class RoundServices:
             )
         account = self.player.account(self.t, "reflection")
         async with self.player.slots.take(hurry=True):
-            chat = self.model.chat([], agent.learning_model.effort, account)
-            reply = await chat.reply(Transcript(system=system, prompt=prompt))
+            prompt, reply = await self._first_that_fits(self.model, account, forms, system)
         self.player.forfeits.learner_replied(reply)
         call = LearnerCall(key=key, account=account.id, system=system, prompt=prompt, reply=reply)
         await asyncio.shield(asyncio.to_thread(self.checkpoint.save_learner_call, call))
         return call
+
+    async def _first_that_fits(
+        self, model: Model, account: Account, forms: list[str], system: str
+    ) -> tuple[str, Turn]:
+        agent, kind = self.player.agent, WholePrompt if forms[1:] else Transcript
+        for prompt in dict.fromkeys(forms):
+            chat = model.chat([], agent.learning_model.effort, account)
+            try:
+                reply = await chat.reply(kind(system=system, prompt=prompt))
+            except ContextFullError as error:
+                if not forms[1:]:
+                    raise
+                problem = str(error)
+                continue
+            if prompt != forms[0]:
+                log.warning(
+                    "%s: to fit the context, its learner's prompt has %s characters and not %s",
+                    *(agent.name, f"{len(prompt):,}", f"{len(forms[0]):,}"),
+                )
+            return prompt, reply
+        raise StoppedError(
+            f"{problem}. This was the shortest prompt that the learner of {agent.name} can write. "
+            "Give the server a larger context and go on or, in a new run, set a reflection_model "
+            "that has one, or lower max_characters in learner_options"
+        )
 
     async def _play(self, candidate: Files, dealt: list[Deal]) -> list[TrainingGame]:
         player, digest = self.player, files.digest(candidate)

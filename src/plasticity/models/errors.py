@@ -6,6 +6,7 @@ from typing import Literal
 
 from plasticity.errors import InputError, PlasticityError, StoppedError
 from plasticity.models.keys import key_name
+from plasticity.models.whole import ContextFullError
 from plasticity.study import ModelSpec
 
 Kind = Literal[
@@ -81,7 +82,7 @@ def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
                 f"account's tier, or lower max_output_tokens in a new run ({error})"
             )
         case "truncated":
-            return StoppedError(
+            return ContextFullError(
                 f"{model}: the server silently cut the prompt ({error}); raise the server's "
                 "context size (OLLAMA_CONTEXT_LENGTH, or llama.cpp's --ctx-size)"
             )

@@ -13,7 +13,7 @@ from gepa.core.result import GEPAResult
 from gepa.utils.stop_condition import MaxCandidateProposalsStopper
 
 from plasticity.learning.contract import Round, TrainingGame
-from plasticity.learning.evidence import Quotations, describe, given_notes
+from plasticity.learning.evidence import Quotations, describe, given_notes, halvings
 
 if TYPE_CHECKING:
     from plasticity.learning.gepa.learner import Gepa
@@ -53,6 +53,8 @@ class Search:
         self.round = round
         self.loop = asyncio.get_running_loop()
         self.proposals = 0
+        self.shown: list[TrainingGame] = []
+        """The games that the next proposal is written from."""
         self.stopped = False
         self.waiting: asyncio.Task[Any] | None = None
 
@@ -83,7 +85,7 @@ class Search:
     def make_reflective_dataset(
         self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
-        games = eval_batch.trajectories or []
+        games = self.shown = eval_batch.trajectories or []
         return {NOTES: [{"Episode": describe(game, EPISODE_CHARACTERS)} for game in games]}
 
     def log(self, message: str) -> None:
@@ -96,7 +98,8 @@ class Search:
         quotations = Quotations(round.games, f"{told}\n{notes}")
 
         def propose(prompt: str | list[dict[str, Any]]) -> str:
-            reply = self._wait(round.ask, str(prompt), system)
+            shorter = [self._shrunk(str(prompt), size) for size in halvings(EPISODE_CHARACTERS)[1:]]
+            reply = self._wait(round.ask, str(prompt), system, shorter)
             self.proposals += 1
             return "\n".join(line for line in reply.split("\n") if not quotations.in_text(line))
 
@@ -115,6 +118,12 @@ class Search:
         )
         best = result.candidates[result.best_idx][NOTES]
         return Found(best, result.val_aggregate_scores, self.proposals)
+
+    def _shrunk(self, prompt: str, characters: int) -> str:
+        """GEPA's own prompt, with less of each episode."""
+        for game in self.shown:
+            prompt = prompt.replace(describe(game, EPISODE_CHARACTERS), describe(game, characters))
+        return prompt
 
     def _wait(self, work: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> T:
         async def unless_stopped() -> T:

@@ -6,7 +6,7 @@ from statistics import fmean
 import jinja2
 
 from plasticity.learning.contract import Inventory, Round
-from plasticity.learning.evidence import describe, shortened
+from plasticity.learning.evidence import describe, halvings, shortened
 from plasticity.learning.playbook.learner import Playbook
 from plasticity.study import Positive
 
@@ -23,18 +23,16 @@ class CoachedPlaybook(Playbook):
             scores = [*round.state.get("scores", []), fmean(game.score for game in round.games)]
             round.state["scores"] = scores
             if round.state.get("lessons") and min(g.score for g in round.games) != round.full_marks:
-                advice = (await round.ask(self._diagnosis(round))).strip()
+                sizes = halvings(self.evidence_characters // 2)
+                prompt, *shorter = (self._diagnosis(round, characters) for characters in sizes)
+                advice = (await round.ask(prompt, shorter=shorter)).strip()
                 round.state["advice"] = shortened(advice, self.advice_characters)
         inventory = await super().learn(round)
         if advice := round.state.get("advice", ""):
             round.explanation += f"\nThe editor's instructions: {' '.join(advice.split())}"
         return inventory
 
-    def _prompt(self, round: Round, lessons: list[str]) -> str:
-        prompt, advice = super()._prompt(round, lessons), round.state.get("advice")
-        return f"{prompt}\n\n# How to edit on this task\n\n{advice}" if advice else prompt
-
-    def _diagnosis(self, round: Round) -> str:
+    def _diagnosis(self, round: Round, characters: int) -> str:
         failed = [game for game in round.games if game.score != round.full_marks]
         shown = sorted(failed, key=lambda game: game.score)[:FAILURES_SHOWN]
         source = Path(__file__).with_name("coach.md").read_text(encoding="utf-8")
@@ -44,8 +42,6 @@ class CoachedPlaybook(Playbook):
             .render(
                 round=round,
                 options=self,
-                episodes=[
-                    describe(game, self.evidence_characters // (2 * len(shown))) for game in shown
-                ],
+                episodes=[describe(game, characters // len(shown)) for game in shown],
             )
         )

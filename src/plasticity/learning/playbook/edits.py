@@ -36,7 +36,7 @@ def read_edits(reply: str) -> list[Edit]:
             if line.lstrip().startswith("`") and text.count("`") % 2:
                 text = text.removesuffix("`")
             deletes = (found["verb"] or "").upper() == "DELETE"
-            if text or deletes:
+            if deletes or text not in ("", "<the new lesson>"):  # the prompt's own form
                 number = int(found["number"]) if found["number"] else None
                 edits.append(Edit(number, "" if deletes else text))
     return edits

@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 
 from plasticity.learning.contract import Inventory, Learner, Round
-from plasticity.learning.evidence import Quotations, describe, given_notes, shortened
+from plasticity.learning.evidence import Quotations, describe, given_notes, halvings, shortened
 from plasticity.learning.playbook.edits import apply_edits, read_edits, size
 from plasticity.study import Positive
 
@@ -26,7 +26,9 @@ class Playbook(Learner):
 
     async def learn(self, round: Round) -> Inventory:
         lessons: list[str] = round.state.get("lessons", [])
-        reply = await round.ask(self._prompt(round, lessons))
+        sizes = halvings(self.evidence_characters)
+        prompt, *shorter = (self._prompt(round, lessons, characters) for characters in sizes)
+        reply = await round.ask(prompt, shorter=shorter)
         quotations = Quotations(round.games, "\n".join([round.instructions, *lessons]))
         edits = read_edits(reply)[: self.max_edits]
         edited = apply_edits(lessons, edits, self.max_characters, quotations.in_text)
@@ -38,8 +40,8 @@ class Playbook(Learner):
         listed = "".join(f"- {lesson}\n" for lesson in edited.lessons)
         return round.with_notes(listed and f"{HEADING}\n\n{listed}")
 
-    def _prompt(self, round: Round, lessons: list[str]) -> str:
-        most = max(1, self.evidence_characters // EPISODE_CHARACTERS)
+    def _prompt(self, round: Round, lessons: list[str], characters: int) -> str:
+        most = max(1, characters // EPISODE_CHARACTERS)
         games = sorted(round.games, key=lambda game: game.score)[:most]
         gated = [
             f"{edit[:LINE_CHARACTERS]} (with the rest of its round: {rejection.problems[0][:200]})"
@@ -55,7 +57,8 @@ class Playbook(Learner):
             options=self,
             given=given_notes(round),
             lessons=lessons,
+            advice=round.state.get("advice"),
             size=size(lessons),
-            rejected=[*refused, *gated[-REMEMBERED_EDITS:]],
-            episodes=[describe(game, self.evidence_characters // len(games)) for game in games],
+            rejected=[*refused, *gated[-REMEMBERED_EDITS:]][-most:],
+            episodes=[describe(game, characters // len(games)) for game in games],
         )

@@ -12,6 +12,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from plasticity.models.whole import WholePrompt
 from plasticity.store.records import Transcript, Turn
 
 FRAMING_TOKENS = 1_000
@@ -90,7 +91,7 @@ class ContextWindow:
         elif not kept and (examples := len(transcript.examples) - self._dropped_examples):
             self._dropped_examples += (examples + 1) // 2
         elif not kept:
-            return self._halve([transcript.prompt], -1)
+            return not isinstance(transcript, WholePrompt) and self._halve([transcript.prompt], -1)
         elif not self._halve(_answered(transcript.turns[last]), last):
             self._dropped += 1
         return True

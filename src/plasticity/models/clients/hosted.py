@@ -21,6 +21,7 @@ from plasticity.models.contract import Tool
 from plasticity.models.endpoint import Endpoint
 from plasticity.models.errors import CallError, fatal, quote
 from plasticity.models.meter import Meter
+from plasticity.models.whole import ContextFullError, WholePrompt
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import Effort, ModelSpec
 
@@ -82,6 +83,8 @@ class HostedChat:
                     self._history.add(turns.as_message(turn), tokens=0)
                     return turn
                 if not self._ask_for_less(error, transcript):
+                    if isinstance(transcript, WholePrompt) and error.kind == "overflow":
+                        raise ContextFullError(str(fatal(self._model.agent, error))) from None
                     if guessed or not self._guess_overflow(error, transcript):
                         raise fatal(self._model.agent, error) from None
                     guessed = True
