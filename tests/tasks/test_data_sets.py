@@ -398,6 +398,29 @@ def test_a_list_of_numbers_is_not_taken_for_several_answers(tmp_path):
     assert pairs(load(path, scorer="json")) == [("Sort 2, 1", "[1, 2]")]
 
 
+@pytest.mark.parametrize(
+    ("question", "target", "right", "wrong"),
+    [
+        ("How many?", 5, "It is 5 m^2.", ["5 million", "2^5", "5^2", "\\sqrt{5}", "negative 5"]),
+        ("How many?", 2_500_000, "About 2.5 million.", ["2.5"]),
+        ("How many millions?", 5, "5 million", ["6 million"]),
+        ("What angle?", -90, "negative 90^\\circ", ["90^\\circ"]),
+        ("Which?", "\\frac{1}{2}", "$\\dfrac{1}{2}$", ["\\frac{2}{1}", "-\\frac{1}{2}"]),
+        ("Which?", "\\left(1, \\frac{1}{2}\\right)", "\\boxed{(1, 1/2)}", ["(1, 2)"]),
+    ],
+)
+def test_numbers_as_models_write_them(tmp_path, question, target, right, wrong):
+    task = load(write(tmp_path / "a.jsonl", [{"question": question, "answer": target}]))
+    scores = [task.mark(deal(task).setup, reply).score for reply in [right, *wrong]]
+    assert scores == [100] + [0] * len(wrong)
+
+
+def test_of_a_choice_that_is_an_object_only_the_text_is_shown(tmp_path):
+    choices = [{"label": "1", "text": "x", "correct": False}, {"label": "2", "text": "y"}]
+    path = write(tmp_path / "a.jsonl", [{"question": "q", "choices": choices, "answer": "2"}])
+    assert pairs(load(path)) == [("q\n\nA. x\nB. y", "B")]
+
+
 def test_a_query_comes_with_its_context(tmp_path):
     path = write(tmp_path / "a.jsonl", [{"query": "Who?", "context": "Ann ran.", "answer": "Ann"}])
     assert pairs(load(path)) == [("Ann ran.\n\nWho?", "Ann")]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ from plasticity.analysis.pricing import read_account_costs
 from plasticity.tasks.check import check_task
 from plasticity.tasks.scoring.judge import Judge
 from tests.support.doubling import PRICE, Doubling, number, reflecting, run, scores, submit
-from tests.support.server import ModelServer, Reply
+from tests.support.server import Fault, ModelServer, Reply
 
 GAMES = {"train": 2, "id": 2, "ood": 0}
 
@@ -77,6 +78,29 @@ def test_a_judge_that_fails_stops_the_run_and_no_game_is_played_again(tmp_path, 
         done = run(player, tmp_path, task=judged(judge))
     assert [game[2] for game in scores(done)[0]] == [100] * 4
     assert len(player.requests) == 4
+
+
+@pytest.mark.parametrize("failure", [Reply("No.", stop="refusal"), Fault("overflow")])
+def test_the_user_can_grade_an_answer_that_the_judge_never_will(tmp_path, failure):
+    def script(request):
+        return failure if "Peru" in request.prompt and len(request.prompt) > 3000 else verdict(True)
+
+    def go():
+        task = capitals(tmp_path, judge, games=GAMES)
+        return run(player, tmp_path / "run", task=task, agent={"harness": "chat"})
+
+    with ModelServer(lambda request: Reply("Lima " * 900)) as player, ModelServer(script) as judge:
+        with pytest.raises(StoppedError, match="grade this answer yourself") as stop:
+            go()
+        question, own = map(Path, re.findall(r"(?m)^    (.+)", str(stop.value)))
+        assert "Capital of Peru?" in question.read_text()
+        own.write_text('{"score": 700}')
+        with pytest.raises(plasticity.InputError, match="a valid reason and score"):
+            go()
+        own.write_text('\ufeff{"reason": "Wordy.", "score": 60}\r\n', encoding="utf-8")
+        games = go().lineages()[0].checkpoint(0).episodes()
+    assert sorted(game.score for game in games) == [60, 100, 100, 100]
+    assert [g.summary for g in games if g.details.get("graded_by_user")] == ["user-graded: Wordy."]
 
 
 def test_the_cap_holds_the_judge(tmp_path):

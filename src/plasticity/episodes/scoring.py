@@ -1,6 +1,7 @@
 """Having a task's scorer grade the games that were stored with no score."""
 
 import asyncio
+import logging
 import math
 import secrets
 from functools import partial
@@ -12,12 +13,15 @@ from msgspec.structs import replace
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.models.meter import Meter
+from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Account, Episode, Purpose
 from plasticity.tasks.contract import Task
-from plasticity.tasks.scoring.contract import Ask, RefereeScorer
+from plasticity.tasks.scoring.contract import Ask, NoVerdictError, RefereeScorer
 
 NOT_LEARNING: tuple[Purpose, ...] = ("id", "ood", "experiment")
+
+log = logging.getLogger(__name__)
 
 
 class Scoring:
@@ -41,9 +45,18 @@ class Scoring:
     async def score(self, store: Checkpoint, episode: Episode, account: Account) -> Episode:
         """`account` is the game's own."""
         play = store.play(episode)
-        with task_code():
-            play.outcome = await self.scorer.score(play, self._ask(account))
-            score, free = play.outcome.score, self.task.scale != "percent"
+        if account.purpose in NOT_LEARNING:  # nor is it a part of what playing a game costs
+            account = replace(account, id=secrets.token_hex(8), purpose="judge")
+        try:
+            with task_code():
+                play.outcome = await self.scorer.score(play, self._ask(account))
+                score, free = play.outcome.score, self.task.scale != "percent"
+        except NoVerdictError as error:
+            raise _left_to_the_user(error) from None
+        if self.grader and account.id in self.grader.by_user:
+            play.outcome.details = play.outcome.details | {"graded_by_user": True}
+            play.outcome.summary = play.outcome.summary.replace("model-graded", "user-graded", 1)
+            log.warning("%s has your verdict, and not the judge's", store.folder(episode))
         if not (math.isfinite(score) and (free or 0 <= score <= 100)):
             raise StoppedError(f"the scorer gave a score of {score}; scores lie from 0 to 100")
         episode = episode.model_copy(update=play.outcome.model_dump())
@@ -53,15 +66,24 @@ class Scoring:
     def _ask(self, account: Account) -> Ask:
         if not self.grader:
             return _no_model
-        if account.purpose in NOT_LEARNING:  # nor is it a part of what playing a game costs
-            apart = replace(account, id=secrets.token_hex(8), purpose="judge")
-            return partial(self.grader.ask, apart, "")
+        if account.purpose == "judge":
+            return partial(self.grader.ask, account, "")
         # A reply that another lineage had paid for would make this one's learning look cheaper.
         return partial(self.grader.ask, account, f"{account.agent} {account.lineage}")
 
     async def close(self) -> None:
         if self.grader:
             await self.grader.close()
+
+
+def _left_to_the_user(error: NoVerdictError) -> StoppedError:
+    question = error.verdict.with_name(error.verdict.name.replace("verdict", "question"))
+    files.write_file(question, error.question.encode(errors="replace"))
+    return StoppedError(
+        f"{error}.\nThe game is kept, with no score, and the judge is asked again when the run "
+        f"goes on. If it keeps failing, grade this answer yourself. Read\n    {question}\n"
+        f"and save the JSON object that it asks for as\n    {error.verdict}"
+    )
 
 
 async def _no_model(system: str, prompt: str, shape: Any) -> NoReturn:

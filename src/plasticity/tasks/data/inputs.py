@@ -85,6 +85,13 @@ def choices_of(sheet: Sheet, names: list[str]) -> list[dict[str, str]]:
             cell = _parsed(cell)
         if isinstance(cell, dict) and isinstance(cell.get("text"), list):
             cell = dict(zip(cell.get("label") or LETTERS, cell["text"], strict=False))
+        if isinstance(cell, list) and any(isinstance(each, dict) for each in cell):
+            # Only an object's text is shown: another field may mark the right choice.
+            if not all(isinstance(each, dict) and "text" in each for each in cell):
+                raise sheet.error(row, f"{sheet.heading(names[0])}: each choice needs a `text`")
+            labels = [str(each.get("label")) for each in cell]
+            named = labels if len(set(labels)) == len(cell) > 1 else [*LETTERS, ""]
+            cell = dict(zip(named, (each["text"] for each in cell), strict=False))
         if not isinstance(cell or [], list | dict) or len(cell or []) > len(LETTERS):
             raise sheet.error(
                 row,

@@ -45,8 +45,10 @@ def match(reply: str, setup: Setup, labels: tuple[str, ...], tolerance: float) -
         shares = [values.json_share(reply, json.loads(each)) for each in accepted if is_json(each)]
         return max((share for share in shares if share is not None), default=None)
     if numbers and scorer != "contains":
-        given = values.number_in(reply, question)
-        return None if given is None else any(values.close(given, n, tolerance) for n in numbers)
+        # Where the question counts in millions, "5 million" may be its 5.
+        readings = {reply, values.SCALE.sub("", reply) if values.SCALE.search(question) else reply}
+        given = [n for text in readings if (n := values.number_in(text, question)) is not None]
+        return any(values.close(a, b, tolerance) for a in given for b in numbers) if given else None
     if scorer == "label":
         return matchers.has_label(reply, accepted, labels)
     if scorer == "contains":

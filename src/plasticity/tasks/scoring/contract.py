@@ -1,14 +1,24 @@
 """The contract of a scorer: how good was it?"""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
 
+from plasticity.errors import StoppedError
 from plasticity.store.records import Outcome, Play
 from plasticity.study import ModelSpec
 
 Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class NoVerdictError(StoppedError):
+    """A scorer's model would not answer a question. The user may, in the file `verdict`."""
+
+    def __init__(self, problem: str, question: str, verdict: Path) -> None:
+        super().__init__(problem)
+        self.question, self.verdict = question, verdict
 
 
 class Ask(Protocol):

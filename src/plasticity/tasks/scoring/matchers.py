@@ -21,6 +21,7 @@ _DETERMINER = re.compile(r" (?!(or|and|because|since|as|is|to|for|in|on|here)\b)
 _TOKEN = re.compile(
     r"\d+(?:[.,]\d+)+|[^\W_]+|[.,;:!?]+(?=[^\s\"'\u201d.,;:!?])|[^\s.,;:!?_\"'`\u2018-\u201d]"
 )
+_LATEX_LAYOUT = re.compile(r"\\(?:left|right)\b|\\[,!()\[\]]|(?<!\\)\$")
 _CONTRACTION = re.compile(r"(?<=\w)['\u2019](s|d|ll|m)\b")
 _DOUBT = re.compile(rf"{replies.HEDGE.pattern}|\b(or|not|never|\w+n t)\b")
 _FILLER = frozenset(
@@ -106,6 +107,9 @@ def contains(reply: str, target: str) -> bool:
 
 def tokens(text: str) -> list[str]:
     """Words and symbols, without case, quotes, bold type and the punctuation of sentences."""
+    if "\\" in text:  # LaTeX has several ways to write one thing
+        text = _LATEX_LAYOUT.sub("", re.sub(r"\\[dt]frac", r"\\frac", text))
+        text = re.sub(r"\\frac\{(\d+)\}\{(\d+)\}", r" \1/\2 ", text)
     return _TOKEN.findall(_CONTRACTION.sub("", plain(text.replace("**", ""))))
 
 

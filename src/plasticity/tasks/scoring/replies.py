@@ -29,7 +29,8 @@ _GAP = r"[ \t*`'\"()\[\]$%]{0,8}"
 _MARK = re.compile(_M)
 _DENIED = re.compile(
     rf"(?i)(\bnot|n't|\bnever|\bneither|\bnor|\brather than|\binstead of)"
-    rf"( an?| the| be| option)?{_GAP}{_M}|{_M}{_GAP}is (not|wrong|incorrect)\b"
+    rf"( an?| the| be| option| very| really| at all)?{_GAP}{_M}"
+    rf"|{_M}{_GAP}is (not|wrong|incorrect)\b"
 )
 _LISTED = re.compile(
     rf"(?i)({_M}){_GAP}(?:[,;/|&+~\u2013-]|\b(?:and|to|then|option)\b|[ \t]){{1,5}}{_GAP}(?!\1){_M}"

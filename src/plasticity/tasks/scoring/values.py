@@ -17,10 +17,14 @@ _WORDS = re.findall(
     "fifteen sixteen seventeen eighteen nineteen twenty",
 )
 _DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d{1,4})?|\.\d+"
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+SCALE = re.compile(rf"(?i) ({'|'.join(_SCALES)})")
 _NUMBER = re.compile(
-    rf"(?i)(?:(?<![\w)])(?P<sign>-)[$\u20ac\u00a3]?)?(?<![A-Za-z\d.])(?P<digits>{_DIGITS})"
-    r"(?:/(?P<divisor>[1-9]\d*))?"
+    rf"(?i)(?:(?<![\w)])(?P<sign>-|negative )[$\u20ac\u00a3]?)?(?<![A-Za-z\d.])"
+    rf"(?P<digits>{_DIGITS})(?:/(?P<divisor>[1-9]\d*))?(?: (?P<scale>{'|'.join(_SCALES)})\b)?"
 )
+_POWER = re.compile(r"(?:(?<![\d.])[\d.]++)?\^[{(]?-?\d+[})]?|(?:\u221a|\\?sqrt)[{(]?[\d.]+[})]?")
+"""Neither 2^5, nor the root of 5, nor a unit such as m^2 gives one of its digits as the answer."""
 _NUMBER_WORD = re.compile(rf"(?i)(?<!-)\b({'|'.join(_WORDS)})\b(?!-| hundred| thousand| million)")
 
 
@@ -35,13 +39,16 @@ def number_in(reply: str, question: str = "") -> Decimal | None:
 
     text = re.sub(r"\\d?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", reply.replace("\N{MINUS SIGN}", "-"))
     text = re.sub(r"\{,\}|,\\!", ",", text).replace("\\$", "$")
+    text = _POWER.sub(" ", text)
     if _NUMBER.search(text):
         return replies.chosen(text, _NUMBER, _number, last_new)
     return replies.chosen(text, _NUMBER_WORD, lambda word: Decimal(_WORDS.index(word[0].lower())))
 
 
 def _number(match: re.Match[str]) -> Decimal:
-    value = Decimal((match["sign"] or "") + match["digits"].replace(",", ""))
+    value = Decimal("-" * bool(match["sign"]) + match["digits"].replace(",", ""))
+    if match["scale"]:
+        value = _EXACT.scaleb(value, _SCALES.get(match["scale"].lower(), 0))
     return _EXACT.divide(value, Decimal(match["divisor"])) if match["divisor"] else value
 
 
