@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from plasticity.study import Study
 
 Harness = Annotated[str | None, typer.Option(help="Who plays: builtin, chat, claude-code, codex.")]
-Learner = Annotated[str | None, typer.Option(help="reflect, examples, playbook, gepa or none.")]
+Learner = Annotated[
+    str | None, typer.Option(help="reflect, examples, playbook, coached-playbook, gepa or none.")
+]
 TaskOptions = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An option of the task.")
 ]

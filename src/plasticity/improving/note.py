@@ -33,7 +33,7 @@ def facts(found: Improvement) -> list[str]:
     before, after = found.episode_usd_before, found.episode_usd_after
     if before and after:
         lines.append(
-            f"An episode costs {dollars(after)} with it and {dollars(before)} without "
+            f"A game costs {dollars(after)} with it and {dollars(before)} without "
             f"({after / before:.1f} times as much)."
         )
     if found.held_usd:
