@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import pytest
 from plasticity import sandbox
 from plasticity.sandbox import Container, Spec
 from plasticity.sandbox.changes import Changes
+from plasticity.sandbox.linux.host import PYTHON
 from plasticity.tasks.cases.folder import files_layer
 from tests.support.cases import add_image
 from tests.support.doubling import ROOT
@@ -113,15 +114,16 @@ def test_the_supervisor_is_out_of_reach(box):
 
 
 @pytest.mark.parametrize("family", ["AF_INET", "AF_UNIX", "abstract"])
-def test_a_server_on_the_host_cannot_be_reached(tmp_path, family, back_end):
+def test_a_server_on_the_host_cannot_be_reached(tmp_path, family):
     name = {"AF_UNIX": str(tmp_path / "s"), "abstract": f"\0{tmp_path}"}.get(family)
     domain = socket.AF_UNIX if name else socket.AF_INET
-    # Under bubblewrap, a user's own socket in a mounted folder is open to the agent.
-    mounts = (tmp_path,) if back_end == "landlock" or os.geteuid() == 0 else ()
-    with open_sandbox(Spec(mounts=mounts, gateway=tmp_path / "none")) as box:
+    tmp_path.chmod(0o755)
+    with open_sandbox(Spec(mounts=(tmp_path,), gateway=tmp_path / "none")) as box:
         for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM):
             with socket.socket(domain, kind) as server:
                 server.bind(f"{name}{kind}" if name else ("127.0.0.1", 0))
+                if family == "AF_UNIX":
+                    os.chmod(server.getsockname(), 0o777)
                 if kind == socket.SOCK_STREAM:
                     server.listen()
                 address, new = server.getsockname(), f"socket.socket({domain}, {kind})"
@@ -133,6 +135,55 @@ def test_a_server_on_the_host_cannot_be_reached(tmp_path, family, back_end):
                     f"{pair}.sendto(b'x', {address!r})",
                 )
                 assert not select.select([server], [], [], 0)[0]
+
+
+def test_no_mount_leads_to_a_socket_or_a_pipe_that_was_there_first(tmp_path):
+    folder = tmp_path / "a b,c:d\\e"
+    packages = tmp_path / "env/lib" / PYTHON / "site-packages"
+    packages.mkdir(parents=True)
+    folder.mkdir()
+    # An overlay cannot show a folder with a mount within it. The run that is not root's has one.
+    given = Path(os.environ.get("FOLDER_WITH_A_MOUNT", folder))
+    for place in {folder, given, *given.glob("*/")}:
+        (place / "data").write_text("data")
+    with ExitStack() as stack:
+        ends, attempts = [], []
+        for place in {folder, given, *given.glob("*/"), packages}:
+            seen = "os.environ['PLASTICITY_PACKAGES']" if place == packages else repr(str(place))
+            os.mkfifo(place / "pipe")
+            ends.append(os.open(place / "pipe", os.O_RDWR))
+            stack.callback(os.close, ends[-1])
+            ends.append(stack.enter_context(unix_server(place / "s")))
+            (place / "pipe").chmod(0o777)
+            for name in ("pipe", "s"):
+                stack.callback((place / name).unlink)
+            attempts.append(f"os.write(os.open({seen} + '/pipe', os.O_RDWR), b'x')")
+            attempts.append(f"os.chdir({seen}); socket.socket(socket.AF_UNIX).connect('s')")
+        ends.append(stack.enter_context(unix_server(tmp_path / "s")))
+        attempts.append(f"socket.socket(socket.AF_UNIX).connect('{tmp_path}/s')")
+        spec = Spec(mounts=(folder, given, tmp_path / "s"), python_env=tmp_path / "env")
+        with open_sandbox(spec) as box:
+            working(box, *attempts)
+            assert not select.select(ends, [], [], 0)[0]
+            files = [str(path) for path in (folder / "data", *given.rglob("data"))]
+            assert box.run(["cat", *files], 20).output == "data" * len(files)
+
+
+def unix_server(path):
+    with chdir(path.parent):  # The whole path may be too long for an address.
+        server = socket.create_server(path.name, family=socket.AF_UNIX)
+    path.chmod(0o777)
+    return server
+
+
+def test_the_agents_own_sockets_work_beside_a_mount(tmp_path, back_end):
+    attempts = ["a, b = socket.socketpair(); a.send(b'x'); b.recv(1)"]
+    if back_end != "landlock":
+        attempts.append("a = socket.create_server('/dev/shm/s', family=socket.AF_UNIX)")
+        attempts.append("socket.socket(socket.AF_UNIX).connect('/dev/shm/s')")
+    with open_sandbox(Spec(mounts=(tmp_path,))) as box:
+        assert working(box, *attempts) == attempts
+        assert "there is no game here" in box.bash("game state", 20).output
 
 
 def test_what_is_only_readable_cannot_be_changed(tmp_path, back_end):
@@ -251,8 +302,7 @@ time.sleep(60)
 
 
 def test_mounts_and_packages_are_readable(tmp_path):
-    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
-    packages = tmp_path / "env/lib" / version / "site-packages"
+    packages = tmp_path / "env/lib" / PYTHON / "site-packages"
     packages.mkdir(parents=True)
     (packages / "extra.py").write_text("A = 1")
     (tmp_path / "data").write_text("data")
@@ -274,7 +324,7 @@ urllib.request.urlopen(os.environ["PLASTICITY_GATEWAY"] + "/v1").read()
 """
     with socket.create_server(str(tmp_path / "g"), family=socket.AF_UNIX) as server:
         threading.Thread(target=answer, daemon=True).start()
-        with open_sandbox(Spec(gateway=tmp_path / "g")) as box:
+        with open_sandbox(Spec(gateway=tmp_path / "g", mounts=(tmp_path,))) as box:
             assert box.python(code, 20).output == "b'/v1'\n"
 
 
@@ -365,10 +415,14 @@ def test_an_images_disk_is_bounded_and_its_layers_stay_as_they_were(box, image):
 
 
 @pytest.mark.parametrize("back_end", ["bubblewrap"], indirect=True)
-def test_an_image_holds_for_a_user_who_is_not_root():
+def test_images_and_mounts_hold_for_a_user_who_is_not_root():
     """Whoever else runs these tests is such a user."""
-    tests = ["-q", "-pno:cacheprovider", "-k", "image and not (root or harness or many)", __file__]
+    chosen = "(image or bubblewrap and (server or mount)) and not (root or harness or many)"
+    tests = ["-q", "-pno:cacheprovider", "-k", chosen, __file__]
     walls = ["--perms", "1777", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp"]
+    walls += ["--setenv", "FOLDER_WITH_A_MOUNT", "/tmp/outer"]
+    walls += ["--perms", "0777", "--dir", "/tmp/outer"]
+    walls += ["--perms", "0777", "--tmpfs", "/tmp/outer/in side"]
     if os.geteuid() == 0:
         walls += ["--perms", "0755", "--tmpfs", Path.home()]
         for path in (Path(sys.base_prefix), ROOT):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plasticity.errors import InputError
 from plasticity.sandbox import layers
 from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
@@ -22,6 +20,7 @@ from plasticity.sandbox.linux.container import Layout
 from plasticity.sandbox.linux.host import LOCALE, NOBODY, PYTHON, owner
 from plasticity.sandbox.linux.inside import CONTAINER, DISK_BYTES, RUNTIME
 from plasticity.sandbox.linux.shared_files import PACKAGE, shared_files
+from plasticity.sandbox.linux.views import Views
 from plasticity.sandbox.once import once
 
 ADVICE = (
@@ -76,7 +75,7 @@ class Jail:
             }
             launch = _Launch(_container(container, layout), layout.python, env)
         else:
-            launch = _Launch([*_system(), *_episode(spec, home)], ["/usr/bin/python3"], ENVIRONMENT)
+            launch = _Launch(_plain(spec, home), ["/usr/bin/python3"], ENVIRONMENT)
         info, their_info = os.pipe()
         their_gate, gate = os.pipe()
         with open(info, "rb") as report, open(gate, "wb"):
@@ -131,17 +130,10 @@ def _start(
 
 
 @once
-def _program() -> str:
-    if found := shutil.which("bwrap"):
-        return found
-    raise InputError("bwrap is not installed")
-
-
-@once
 def _size() -> list[str]:
     """Before 0.7 there is no such option, and only the supervisor's watch bounds the disk."""
     usage = subprocess.run(
-        [_program(), "--help"], capture_output=True, check=False, start_new_session=True
+        [host.program("bwrap"), "--help"], capture_output=True, check=False, start_new_session=True
     ).stdout
     return ["--size", str(DISK_BYTES)] if b"--size" in usage else []
 
@@ -156,8 +148,8 @@ def _readable(source: Path, target: Path | str) -> list[str]:
 
 @once
 def _walls() -> list[str]:
-    options = [_program(), "--unshare-all", "--unshare-user", "--as-pid-1", "--die-with-parent"]
-    options += ["--cap-drop", "ALL", "--hostname", "sandbox"]
+    options = [host.program("bwrap"), "--unshare-all", "--unshare-user", "--as-pid-1"]
+    options += ["--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"]
     etc = shared_files().root / "etc"
     etc.mkdir(exist_ok=True)
     etc.chmod(0o755)
@@ -216,15 +208,17 @@ def _container(container: Container, layout: Layout) -> list[str]:
     return [*layout.prefix(), *options, "--chdir", "/"]
 
 
-def _episode(spec: Spec, home: Path) -> list[str]:
+def _plain(spec: Spec, home: Path) -> list[str]:
+    views = Views(home)
     options = _readable(home / "run", ENVIRONMENT["PLASTICITY_RUN"])
     for name in spec.read_only:
         options += _readable(home / "read-only" / name, f"/workspace/{name}")
     for name, tree in spec.trees.items():
         options += _readable(layers.folder_within(tree), f"/workspace/trees/{name}")
     for path in spec.mounts:
-        options += _readable(path.absolute(), path.absolute())
+        options += _readable(views.of(path), path.absolute())
     if spec.python_env:
-        options += _readable(host.packages(spec.python_env), "/opt/packages")
+        options += _readable(views.of(host.packages(spec.python_env)), "/opt/packages")
         options += ["--setenv", "PLASTICITY_PACKAGES", "/opt/packages"]
-    return [*options, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace"]
+    options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace"]
+    return [*views.prefix(), *_system(), *options]

@@ -15,6 +15,7 @@ from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.base_layer import VENV, base_layer, extras, own_program
 from plasticity.sandbox.linux.inside import CHANGES, CONTAINER, RUNTIME
 from plasticity.sandbox.linux.shared_files import shared_files
+from plasticity.sandbox.linux.views import Views
 
 RUN = "/run/plasticity"
 CERTIFICATES = f"{RUNTIME}/certificates.pem"
@@ -33,6 +34,7 @@ class Layout:
         self._spec = spec
         self._container = container
         self._folder = Path(tempfile.mkdtemp(dir=home))
+        self._views = Views(self._folder)
         self._lower = [base_layer(container, spec.python_env), *container.folders()]
         self.python = own_program("python3")
         self.root = self._folder / "root"
@@ -50,9 +52,8 @@ class Layout:
         for name, target in [*enumerate(lower), ("upper", upper), ("work", work)]:
             (self._folder / str(name)).symlink_to(target)
         options = f"lowerdir={':'.join(map(str, range(len(lower))))},upperdir=upper,workdir=work"
-        unshare = ["unshare", "-m" if host.owner() is not None else "-mr"]
         return [
-            *unshare,
+            *(self._views.prefix() or host.unshare()),
             "/bin/sh",
             "-c",
             MOUNT,
@@ -99,10 +100,11 @@ class Layout:
 
     def _host_paths(self) -> dict[str, Path]:
         paths = [path.absolute() for path in self._spec.mounts]
+        locale = {}
         if not self._container.image:
-            paths = [*filter(Path.exists, [host.LOCALE]), *paths]
+            locale = {str(path): path for path in filter(Path.exists, [host.LOCALE])}
             paths = [*host_tools.paths_for(self._container.tools), *paths]
-        return {str(path): path for path in paths}
+        return locale | {str(path): self._views.of(path) for path in paths}
 
     def _runtime(self, home: Path) -> dict[str, Path]:
         shared, libraries = shared_files(), host.libraries()
@@ -123,7 +125,7 @@ class Layout:
             (empty := self._folder / "empty").mkdir()
             paths[f"{library}/site-packages"] = empty
         if self._spec.python_env:
-            paths[f"{RUNTIME}/packages"] = host.packages(self._spec.python_env)
+            paths[f"{RUNTIME}/packages"] = self._views.of(host.packages(self._spec.python_env))
         if certificates := self._certificates():
             paths[CERTIFICATES] = certificates
         for name in self._spec.read_only:

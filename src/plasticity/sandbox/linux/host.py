@@ -1,6 +1,7 @@
 """What both back ends take from this machine: a user, libraries, and a plain environment."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -40,6 +41,17 @@ def owner() -> int | None:
         return None
     ranges = (map(int, row.split()) for row in Path("/proc/self/uid_map").read_text().splitlines())
     return NOBODY if any(first <= NOBODY < first + size for first, _, size in ranges) else None
+
+
+def program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise InputError(f"{name} is not installed")
+
+
+def unshare() -> list[str]:
+    """The command that lets the next one mount, unseen by the rest of the machine."""
+    return [program("unshare"), "-m" if owner() is not None else "-mr"]
 
 
 def hand_over(root: Path) -> None:
