@@ -403,6 +403,9 @@ def test_a_list_of_numbers_is_not_taken_for_several_answers(tmp_path):
     [
         ("How many?", 5, "It is 5 m^2.", ["5 million", "2^5", "5^2", "\\sqrt{5}", "negative 5"]),
         ("How many?", 2_500_000, "About 2.5 million.", ["2.5"]),
+        ("How many?", 5, "It is 5km.", ["5k", "$5M", "5 000"]),
+        ("How many?", 2_500_000, "It is 2 500 000.", ["2 500", "$2.5k"]),
+        ("How much?", 2_500_000, "About $2.5M.", ["2.5m"]),
         ("How many millions?", 5, "5 million", ["6 million"]),
         ("What angle?", -90, "negative 90^\\circ", ["90^\\circ"]),
         ("Which?", "\\frac{1}{2}", "$\\dfrac{1}{2}$", ["\\frac{2}{1}", "-\\frac{1}{2}"]),

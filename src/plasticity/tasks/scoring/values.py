@@ -25,6 +25,14 @@ _NUMBER = re.compile(
 )
 _POWER = re.compile(r"(?:(?<![\d.])[\d.]++)?\^[{(]?-?\d+[})]?|(?:\u221a|\\?sqrt)[{(]?[\d.]+[})]?")
 """Neither 2^5, nor the root of 5, nor a unit such as m^2 gives one of its digits as the answer."""
+_SPACED = re.compile(
+    r"(?<![\d.,])[1-9]\d{0,2}"
+    r"(?:(?:[\u00a0\u2009\u202f]\d{3})+|(?= 0|(?: \d{3})+ 0)(?: \d{3})+)(?!\d)"
+)
+"""Thousands apart. After a plain space only with a leading 0, which no second number has."""
+_SHORT = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
+_ABBREVIATED = re.compile(r"([$\u20ac\u00a3][\d.,]*\d)((?i:k|m|bn?))\b|(\d)(k|bn)\b")
+"""Without a currency, 5m is a length and 5K a temperature."""
 _NUMBER_WORD = re.compile(rf"(?i)(?<!-)\b({'|'.join(_WORDS)})\b(?!-| hundred| thousand| million)")
 
 
@@ -40,6 +48,8 @@ def number_in(reply: str, question: str = "") -> Decimal | None:
     text = re.sub(r"\\d?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", reply.replace("\N{MINUS SIGN}", "-"))
     text = re.sub(r"\{,\}|,\\!", ",", text).replace("\\$", "$")
     text = _POWER.sub(" ", text)
+    text = _SPACED.sub(lambda digits: "".join(digits[0].split()), text)
+    text = _ABBREVIATED.sub(lambda m: f"{m[1] or m[3]} {_SHORT[(m[2] or m[4]).lower()]}", text)
     if _NUMBER.search(text):
         return replies.chosen(text, _NUMBER, _number, last_new)
     return replies.chosen(text, _NUMBER_WORD, lambda word: Decimal(_WORDS.index(word[0].lower())))
