@@ -5,12 +5,14 @@ import random
 from collections.abc import Callable
 from statistics import mean
 
+import plain_search
+
 from plasticity.tasks.chess import ChessEasy, ChessHard, stockfish
 from plasticity.tasks.contract import Deal, Game, Task
-from plasticity.tasks.go import Go
+from plasticity.tasks.go import Go, GoHard
 from plasticity.tasks.go import rules as go_rules
-from plasticity.tasks.go.player import choose
-from plasticity.tasks.hex import Hex
+from plasticity.tasks.go.player import choose, ponder
+from plasticity.tasks.hex import Hex, HexHard, monte_carlo
 from plasticity.tasks.hex import rules as hex_rules
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.solver import Solver
@@ -51,6 +53,22 @@ def hex_solver(game: Game, _: random.Random) -> str:
     return best_move(game.state(), 10_000_000)
 
 
+def plain(kind: type, playouts: int) -> Player:
+    """`playouts` is what it makes in a second: fixed, so that load changes nothing."""
+    return lambda game, rng: plain_search.search(kind(game.position()), playouts, rng)
+
+
+def hex_opponent(playouts: int) -> Player:
+    return lambda game, rng: monte_carlo.choose(game.state(), playouts, rng.getrandbits(31)).action
+
+
+def go_opponent(playouts: int) -> Player:
+    def move(game: Game, rng: random.Random) -> str:
+        return ponder(go_rules.Board(game.position()), playouts, rng.getrandbits(31)).action
+
+    return move
+
+
 CHESS = {"random": at_random, "shallow": chess_search(200), "strong": chess_search(50_000)}
 PLAYERS: dict[str, dict[str, Player]] = {
     "chess-easy": CHESS,
@@ -62,8 +80,22 @@ PLAYERS: dict[str, dict[str, Player]] = {
         "strong": go_search(10_000),
     },
     "hex": {"random": at_random, "shallow": hex_search(1_000), "strong": hex_solver},
+    "hex-hard": {
+        "random": at_random,
+        "plain": plain(plain_search.Hex, 18_000),
+        "equal": hex_opponent(HexHard().id_playouts[0]),
+        "strong": hex_opponent(600_000),
+    },
+    "go-hard": {
+        "passing": lambda *_: "pass",
+        "random": at_random,
+        "plain": plain(plain_search.Go, 1_900),
+        "equal": go_opponent(GoHard().id_playouts[0]),
+        "strong": go_opponent(40_000),
+    },
 }
 TASKS = {"chess-easy": ChessEasy, "chess-hard": ChessHard, "go": Go, "hex": Hex}
+TASKS |= {"hex-hard": HexHard, "go-hard": GoHard}
 
 
 def score(task: Task, deal: Deal, player: Player) -> tuple[bool, float]:
@@ -87,8 +119,9 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=24, help="for each cell; an even number")
     parser.add_argument("--ood-size", type=int, help="play only OOD games, on this board")
     parser.add_argument("--players", nargs="+", help="only these")
+    parser.add_argument("--splits", nargs="+", default=["train", "id", "ood"])
     options = parser.parse_args()
-    splits = ["ood"] if options.ood_size else ["train", "id", "ood"]
+    splits = ["ood"] if options.ood_size else options.splits
     print(f"| Task | Player | Games | {' | '.join(splits)} |\n{'|---' * (3 + len(splits))}|")
     for name in options.tasks:
         task = TASKS[name](**{"ood_size": options.ood_size} if options.ood_size else {})

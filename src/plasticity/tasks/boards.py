@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field
 
 from plasticity.errors import InputError
 from plasticity.store.records import Case
+from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 
 T = TypeVar("T")
@@ -30,6 +31,7 @@ SPARE = 5
 """Openings beyond those needed that a stripe must show, since small counts vary most."""
 SAMPLE = 40
 """Openings enough to tell how many a stripe holds."""
+GLANCE_ERROR = 0.08
 MOST_FINAL = 1_000_000
 """Candidates for final deals. They are the first of the gate's lane, and at most half of it."""
 
@@ -40,6 +42,9 @@ def _listed(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
 """An option that is one value or a list of them."""
+
+Lead = tuple[float, float]
+"""The win rates between which a search puts the agent in an opening."""
 
 Playouts = Several[Annotated[int, Field(ge=1, le=1_000_000, strict=True)]]
 
@@ -127,6 +132,17 @@ def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) 
     have, want = Counter(train), Counter(held_out)
     shares = {have[each] / count for each, count in want.items()}
     return have[strength] > 0 and strength in want and len(shares) == 1
+
+
+def lead_for(split: Split) -> Lead:
+    """In a hard task, the agent starts a little ahead, and in OOD games level or behind."""
+    return (0.44, 0.52) if split == "ood" else (0.52, 0.6)
+
+
+def has_lead(lead: Lead, glance: Callable[[], float], search: Callable[[], float]) -> bool:
+    """Whether a search rates an opening so. A cheap one turns most candidates away first."""
+    low, high = lead
+    return low - GLANCE_ERROR <= glance() <= high + GLANCE_ERROR and low <= search() <= high
 
 
 def placings(counts: Mapping[str, int]) -> int:

@@ -19,7 +19,9 @@ from plasticity.tasks.scoring.judge import JudgeOptions
 
 BUILT_IN = {
     "hex": "plasticity.tasks.hex:Hex",
+    "hex-hard": "plasticity.tasks.hex:HexHard",
     "go": "plasticity.tasks.go:Go",
+    "go-hard": "plasticity.tasks.go:GoHard",
     "chess-hard": "plasticity.tasks.chess:ChessHard",
     "chess-easy": "plasticity.tasks.chess:ChessEasy",
     "nethack": "plasticity.tasks.nethack:NetHack",

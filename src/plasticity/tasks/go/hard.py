@@ -1,11 +1,11 @@
-"""Go on a larger board, from even openings, against a Monte Carlo search."""
+"""Go on a larger board, from nearly level openings, against a Monte Carlo search."""
 
 from typing import Annotated
 
 from pydantic import Field, JsonValue
 
 from plasticity.store.records import Case
-from plasticity.tasks.boards import Playouts, seat
+from plasticity.tasks.boards import Playouts, lead_for, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.go.task import GoTask
 
@@ -22,16 +22,16 @@ class GoHard(GoTask):
     size: Size = 7
     opening_plies: Annotated[int, Field(ge=6, le=12, multiple_of=2, strict=True)] = 6
     """The stones on the board when the agent is Black. When it is White, there is one more."""
-    train_playouts: Playouts = (8_000,)
-    id_playouts: Playouts = (8_000,)
-    ood_playouts: Playouts = (40_000,)
+    train_playouts: Playouts = (5_000,)
+    id_playouts: Playouts = (5_000,)
+    ood_playouts: Playouts = (15_000,)
 
     def deal(self, deal: Deal) -> Case:
-        from plasticity.tasks.go.openings import is_even, moves_of, pool
+        from plasticity.tasks.go.openings import leads_by, moves_of, pool
 
         place = seat(deal, self.train_playouts, self.id_playouts, self.ood_playouts)
         plies, rng = self.opening_plies + (not place.first), deal.rng()
-        opening = pool(self.size, KOMI, (plies,), is_even).draw(deal)
+        opening = pool(self.size, KOMI, (plies,), leads_by(lead_for(deal.split))).draw(deal)
         you = "black" if place.first else "white"
         return Case(
             key=opening,

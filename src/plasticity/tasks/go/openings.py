@@ -5,8 +5,8 @@ import random
 from collections.abc import Callable
 from itertools import chain, zip_longest
 
-from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
-from plasticity.tasks.go.player import choose, naive_wins
+from plasticity.tasks.boards import Lead, OpeningPool, has_lead, in_rows, placing, placings
+from plasticity.tasks.go.player import choose, naive_wins, ponder
 from plasticity.tasks.go.rules import COLOURS, COLUMNS, Board
 
 HURDLES = ((100, 0.35), (600, 0.6), (3000, 0.75))
@@ -15,8 +15,7 @@ LOW_HURDLES = ((100, 0.5), (600, 0.52), (3000, 0.55))
 """For Black above 5x5, where playouts are too poor to show a large lead over komi."""
 NAIVE_GAMES = 3
 NAIVE_OPPONENT_PLAYOUTS = 40
-EVEN = ((600, 0.4, 0.66), (6_000, 0.48, 0.58))
-"""Playouts, and the win rates between which they must put the agent. The first saves time."""
+GLANCE_PLAYOUTS, RATING_PLAYOUTS = 600, 6_000
 
 Test = Callable[[Board], bool]
 
@@ -78,9 +77,18 @@ def _opening(size: int, komi: float, plies: int, is_fit: Test, candidate: int) -
     return opening if whole and is_fit(board) else None
 
 
-def is_even(board: Board) -> bool:
-    """Whether a search sees at most a small lead for the agent, which one weak move can lose."""
-    return all(low <= choose(board, playouts).win_rate <= high for playouts, low, high in EVEN)
+@functools.cache  # it is a key of `_opening`'s cache
+def leads_by(lead: Lead) -> Callable[[Board], bool]:
+    """The test of `go-hard`."""
+
+    def is_fit(board: Board) -> bool:
+        return has_lead(
+            lead,
+            lambda: ponder(board, GLANCE_PLAYOUTS).win_rate,
+            lambda: ponder(board, RATING_PLAYOUTS).win_rate,
+        )
+
+    return is_fit
 
 
 def is_contested(board: Board) -> bool:

@@ -15,18 +15,22 @@ class Choice(NamedTuple):
     """For the side to move."""
 
 
-def choose(board: Board, playouts: int, salt: int = 0, among: int = -1) -> Choice:
+def choose(
+    board: Board, playouts: int, salt: int = 0, among: int = -1, skilled: bool = False
+) -> Choice:
     """A pass, or a move on the points `among`. The same arguments give the same choice."""
     legal = among & sum(board.grid.bits.get(action, 0) for action in board.legal_actions())
-    move, win_rate = search.search(_position(board), legal, playouts, salt)
+    move, win_rate = search.search(_position(board), legal, playouts, salt, skilled)
     return Choice(board.grid.names.get(move, PASS), float(win_rate))
 
 
 def ponder(board: Board, playouts: int, salt: int = 0) -> Choice:
-    """Like `choose`, but a glance is enough for a game that is decided."""
-    glance = choose(board, min(playouts, GLANCE_PLAYOUTS), salt)
+    """The search at its strongest. A glance is enough for a game that is decided."""
+    glance = choose(board, min(playouts, GLANCE_PLAYOUTS), salt, skilled=True)
     decided = not 1 - SURE <= glance.win_rate <= SURE
-    return glance if decided or playouts <= GLANCE_PLAYOUTS else choose(board, playouts, salt)
+    if decided or playouts <= GLANCE_PLAYOUTS:
+        return glance
+    return choose(board, playouts, salt, skilled=True)
 
 
 def naive_wins(board: Board, playouts: int, salt: int) -> bool:

@@ -1,7 +1,9 @@
 """A small, deterministic Go engine: Monte Carlo tree search with RAVE, on bitboards.
 
-It judges openings and evaluates positions. It knows simple ko only, so the caller gives it the
-moves that are legal at the root. A point is bit `row * (size + 1) + column`, as in `rules`.
+It judges openings, evaluates positions and plays `go-hard`. It knows simple ko only, so the caller
+gives it the moves that are legal at the root.
+
+A point is bit `row * (size + 1) + column`, as in `rules`.
 """
 
 import math
@@ -12,6 +14,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from plasticity.tasks.go.shapes import urgent_shapes
+
 P = ParamSpec("P")
 R = TypeVar("R")
 Ints = NDArray[np.int64]
@@ -19,12 +23,14 @@ Floats = NDArray[np.float32]
 
 # Not literals, for each of which numba would compile a function once more.
 PASS = ROOT = cast(int, np.int64(0))
+UNSKILLED = cast(bool, np.False_)
 VISITS, WINS, RAVE_VISITS, RAVE_WINS = range(4)
 MOVE, FIRST_CHILD, CHILDREN = range(3)
 EXPAND_AT = 4
 RAVE_EQUIVALENCE = 300
 EXPLORATION = 0.15
 LARGEST_SACRIFICE = 3
+URGENT = urgent_shapes()
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -126,6 +132,50 @@ def _quick_move(p: Position, last: int, seed: Ints) -> int:
 
 
 @compiled
+def _window(p: Position, bits: int, place: int) -> int:
+    """Nine bits, for the points around the one at this place."""
+    above, below = bits << p.stride + 1 >> place, bits >> p.stride - 1 >> place
+    return above & 7 | (bits << 1 >> place & 7) << 3 | (below & 7) << 6
+
+
+@compiled
+def _skilled_move(p: Position, last: int, seed: Ints) -> int:
+    """Answer an atari near the last move, or else play a shape there, or else at random."""
+    empty = p.points & ~p.own & ~p.other
+    column = (last | last << p.stride | last >> p.stride) & p.points
+    near = (column | column << 1 | column >> 1) & p.points
+    moves, stones = 0, near & p.other | _beside(p, last) & p.own
+    while stones:
+        stone = stones & -stones
+        group = _flood(p, stone, p.own if stone & p.own else p.other)
+        stones &= ~group
+        liberties = _beside(p, group) & empty
+        if _count(liberties) == 1 and (stone & p.other or _is_safe(p, liberties)):
+            moves |= liberties
+    move = _pick(p, moves, seed)
+    if move:
+        return move
+    moves, points = 0, near & empty
+    while points:
+        point = points & -points
+        points ^= point
+        place = _count(point - 1)
+        outside = 511 ^ _window(p, p.points, place)
+        own, other = _window(p, p.own, place) | outside, _window(p, p.other, place) | outside
+        if URGENT[own << 9 | other] and _is_safe(p, point):
+            moves |= point
+    move = _pick(p, moves, seed)
+    return move if move else _pick(p, empty, seed)
+
+
+@compiled
+def _is_safe(p: Position, move: int) -> bool:
+    """Whether its group would have two liberties, leaving captures aside."""
+    group = _flood(p, move, p.own)
+    return _count(_beside(p, group) & ~group & ~p.own & ~p.other) > 1
+
+
+@compiled
 def _ahead(p: Position) -> bool:
     empty = p.points & ~p.own & ~p.other
     own, other = _flood(p, p.own, empty), _flood(p, p.other, empty)
@@ -184,8 +234,10 @@ def _learn(tree: Ints, stats: Floats, path: Ints, line: Ints, first_won: bool) -
 
 
 @compiled
-def search(root: Position, legal: int, playouts: int, salt: int) -> tuple[int, float]:
-    """The best of the legal moves, and how often it won."""
+def search(
+    root: Position, legal: int, playouts: int, salt: int, skilled: bool
+) -> tuple[int, float]:
+    """The best of the legal moves, and how often it won. Skilled playouts make it stronger."""
     seed = np.full(1, salt ^ root.own ^ root.other << 1, np.int64)
     longest = 3 * _count(root.points)
     tree = np.empty(((playouts // EXPAND_AT + 2) * (_count(root.points) + 1), 3), np.int64)
@@ -202,6 +254,8 @@ def search(root: Position, legal: int, playouts: int, salt: int) -> tuple[int, f
                 depth += 1
                 node = path[depth] = _select(tree, stats, node)
                 move = tree[node, MOVE]
+            elif skilled:
+                move = _skilled_move(p, move, seed)
             else:
                 move = _quick_move(p, move, seed)
             line[ply], p = move, _after(p, move)
@@ -218,7 +272,7 @@ def naive_wins(p: Position, playouts: int, salt: int) -> bool:
     ply, move = 0, PASS
     while p.passes < 2 and ply < 3 * _count(p.points):
         if ply % 2:
-            move = search(p, p.points & ~p.own & ~p.other, playouts, salt)[0]
+            move = search(p, p.points & ~p.own & ~p.other, playouts, salt, UNSKILLED)[0]
         else:
             move = _quick_move(p, move, seed)
         p = _after(p, move)

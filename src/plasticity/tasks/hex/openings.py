@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from plasticity.tasks.boards import OpeningPool, in_rows, placing, placings
+from plasticity.tasks.boards import Lead, OpeningPool, has_lead, in_rows, placing, placings
 from plasticity.tasks.hex.bits import distance, position_of
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.monte_carlo import choose
@@ -18,8 +18,7 @@ ESTIMATE_NODES = 30_000
 ESTIMATE_SOLVER_NODES = 5_000
 NAIVE_OPPONENT_NODES = 10_000
 STONES_TO_GO = 4
-EVEN = ((2_000, 0.47, 0.76), (30_000, 0.55, 0.68))
-"""Playouts, and the win rates between which they must put the agent. The first saves time."""
+GLANCE_PLAYOUTS, RATING_PLAYOUTS = 2_000, 30_000
 
 
 def pool(size: int, plies: int, is_fit: Callable[[str], bool]) -> OpeningPool[str]:
@@ -55,10 +54,19 @@ def _opening(size: int, plies: int, is_fit: Callable[[str], bool], candidate: in
     return opening if opening <= opening[::-1] and is_fit(opening) else None
 
 
-def is_even(opening: str) -> bool:
-    """Whether a search sees a small lead for the agent, which one weak move can lose."""
-    state = start_state(opening)
-    return all(low <= choose(state, playouts).win_rate <= high for playouts, low, high in EVEN)
+@functools.cache  # it is a key of `_opening`'s cache
+def leads_by(lead: Lead) -> Callable[[str], bool]:
+    """The test of `hex-hard`."""
+
+    def is_fit(opening: str) -> bool:
+        state = start_state(opening)
+        return has_lead(
+            lead,
+            lambda: choose(state, GLANCE_PLAYOUTS).win_rate,
+            lambda: choose(state, RATING_PLAYOUTS).win_rate,
+        )
+
+    return is_fit
 
 
 def is_contested(opening: str) -> bool:
