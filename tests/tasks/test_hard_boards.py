@@ -8,8 +8,8 @@ import pytest
 from plasticity.analysis.results.flags import harder_task
 from plasticity.store.records import Move, Play
 from plasticity.tasks.contract import Deal
-from plasticity.tasks.go import GoHard, rules
-from plasticity.tasks.go.player import ponder
+from plasticity.tasks.go import GoHard
+from plasticity.tasks.go.shapes import urgent_shapes
 from plasticity.tasks.hex import HexHard
 from plasticity.tasks.hex.monte_carlo import choose
 from plasticity.tasks.hex.rules import Board
@@ -56,10 +56,11 @@ def test_the_hex_search_keeps_the_wins_that_the_solver_proves():
     assert sum(kept) >= 38
 
 
-def test_the_go_search_takes_a_group_in_atari_before_its_own_is_taken():
-    moves = ["D4", "D5", "D3", "C4", "C5", "C3", "B4", "E4", "B3", "E3", "D6", "A7"]
-    board = rules.Board({"size": 7, "komi": 7.5, "you": "black", "moves": moves})
-    assert ponder(board, 2_000).action in ("C2", "E5")
+def test_urgent_shapes_are_the_same_for_both_sides_and_need_a_stone():
+    table = urgent_shapes().reshape(512, 512)
+    assert (table == table.T).all()
+    assert table[0b101_000_000, 0b010_000_000]  # a hane
+    assert not table[0].any()
 
 
 def test_no_room_to_learn_names_the_hard_tasks():
