@@ -15,7 +15,13 @@ from plasticity.tasks import engines
 from plasticity.tasks.chess import ChessHard
 from plasticity.tasks.go import Go
 
-SETUP = {"you": "white", "skill": 1, "size": 5, "komi": 9.5, "moves": ["C3"], "level": 1, "seed": 1}
+SETUP = {"you": "white", "skill": 1, "size": 5, "komi": 9.5, "level": 1, "seed": 1}
+
+
+def case_for(task):
+    return Case(key="", setup=SETUP | {"moves": ["C3"] if isinstance(task, Go) else []})
+
+
 GAMES = pytest.mark.parametrize(
     ("kind", "name", "action"), [(ChessHard, "stockfish", "e4"), (Go, "gnugo", "B2")]
 )
@@ -77,7 +83,7 @@ def test_a_faulty_engine_is_replaced_and_the_game_goes_on(tmp_path, kind, name, 
     body = f"if mkdir {tmp_path}/once; then {FAULTS[fault].format(last)}; fi"
     engine = script(tmp_path, f'{body}\nexec {engines.find(name)} "$@"')
     task = kind(engine=engine, engine_seconds=4 if fault == "hangs" else 60)
-    game = task.start(Case(key="", setup=SETUP))
+    game = task.start(case_for(task))
     assert game.submit(action) == game.state()["last_move"]
     assert game.state()["to_move"] == "white" and not game.state()["done"]
     assert len(started(tmp_path)) >= 2 and not running(started(tmp_path)[0])
@@ -87,13 +93,13 @@ def test_a_faulty_engine_is_replaced_and_the_game_goes_on(tmp_path, kind, name, 
 def test_lasting_failure_interrupts_the_episode(tmp_path, kind, name, action):
     task = kind(engine=script(tmp_path, FAULTS["hangs"]), engine_seconds=0.1)
     with pytest.raises(InterruptedEpisodeError, match="no answer"):
-        task.start(Case(key="", setup=SETUP)).submit(action)
+        task.start(case_for(task)).submit(action)
     assert not any(map(running, started(tmp_path)))
 
 
 def test_many_games_share_a_process_a_core_and_outlive_its_death(tmp_path):
     task = ChessHard(engine=script(tmp_path, f"exec {engines.find('stockfish')}"), nodes=100)
-    games = [task.start(Case(key="", setup=SETUP)) for _ in range(12)]
+    games = [task.start(case_for(task)) for _ in range(12)]
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(lambda game: game.submit("e4"), games))
         assert len(started(tmp_path)) <= os.cpu_count()

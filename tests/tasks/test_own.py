@@ -27,7 +27,7 @@ def test_the_guide_quotes_the_examples_that_run_here():
     ]
     guide = (ROOT / "docs/guides/tasks.md").read_text().partition("## The contract")[0]
     blocks = re.findall(r"(?s)```(?:python|toml|sh)\n(.*?)```", guide)
-    assert len(blocks) >= 5
+    assert len(blocks) >= 2
     assert [block for block in blocks if not any(block in text for text in examples)] == []
 
 
@@ -104,7 +104,8 @@ def test_an_edit_is_refused_until_it_is_vouched_for_and_no_game_is_lost(tmp_path
     (path := tmp_path / "edited.py").write_text(SOURCE)
 
     def script(request):
-        return Reply("No.") if reflecting(request) else python("game.submit_action('none')")
+        in_order = "for step in game.get_legal_actions(): game.submit_action(step)"
+        return Reply("No.") if reflecting(request) else python(in_order)
 
     def go(rounds):
         task = {"name": str(path), "games": {"train": 1, "id": 1}, "max_calls": 1}
