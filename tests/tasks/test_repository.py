@@ -224,3 +224,16 @@ def test_no_line_of_the_fix_reaches_the_statement(words, form):
     line = "return max(low, high) + 1"
     told = statement(f"{words}\n\n{form.format(line)}", [f"  {line}"], [], [])
     assert "max(low" not in told
+
+
+def test_a_new_functions_signature_is_part_of_the_goal():
+    fix = ["def sub(a, b):", "    return abs(a - b)"]
+    told = statement("Add sub(a, b) to calc. It is abs(a - b).", fix, [], [])
+    assert told == "Make this change:\n\nAdd sub(a, b) to calc."
+
+
+def test_a_unittest_with_a_docstring_keeps_its_name():
+    output = b"test_a (t.T.test_a)\nChecks it. ... ok\ntest_b (t.T.test_b)\nChecks it. ... FAIL\n"
+    output += b"test_c (t.T.test_c) ... ok\n"
+    passed = results.passes({results.OUTPUT: output}, succeeded=False)
+    assert list(passed) == ["test_a (t.T.test_a)", "test_c (t.T.test_c)"]

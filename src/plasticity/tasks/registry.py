@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from plasticity.errors import InputError
-from plasticity.study import Study, TaskSpec, load_study, nearest, parse
+from plasticity.study import Study, TaskSpec, nearest, parse, read_toml
 from plasticity.study.task import task_table
 from plasticity.tasks import user_code
 from plasticity.tasks.code_digest import UserSource
@@ -63,13 +63,13 @@ def load_task(spec: TaskSpec, folder: Path) -> Task:
 
 def study_of(name: str, settings: Sequence[str] = ()) -> Study:
     """For commands that need no model: a study file, or a study of the one task so named."""
+    nobody: dict[str, Any] = {"agent": [{"model": "reference/static"}]}
     if name.endswith(".toml"):
         if settings:
             raise InputError("--set goes with a task's name; a study file has its own options")
-        return load_study(name)
-    return parse(
-        Study, {"agent": [{"model": "reference/static"}], "task": [task_table(name, settings)]}, ""
-    )
+        folder = Path(name).resolve().parent
+        return parse(Study, nobody | {"folder": folder} | read_toml(Path(name)), name, folder)
+    return parse(Study, nobody | {"task": [task_table(name, settings)]}, "")
 
 
 def _find(spec: TaskSpec, folder: Path) -> _Found:

@@ -16,6 +16,7 @@ _PASSED = re.compile(
         ok[ ]\d+[ ](?:-[ ])?(?P<tap>.*)
         | ---[ ]PASS:[ ](?P<go>\S+).*
         | test[ ](?P<cargo>.+)[ ]\.\.\.[ ]ok
+        | (?P<unittest_with_docstring>\w+[ ]\([\w.]+\))\n(?!\w+[ ]\([\w.]+\)).+[ ]\.\.\.[ ]ok
         | (?P<unittest>.+)[ ]\.\.\.[ ]ok
         | [✓✔√][ ](?P<mocha_and_jest>.+)
         | PASS:?[ ]+(?P<jest_file_and_automake>\S+).*

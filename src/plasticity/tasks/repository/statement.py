@@ -17,19 +17,22 @@ _POINTER = re.compile(r"https?://\S+|\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 _CODE = re.compile(
     r"`([^`]+)`|([\w.]+\([^()]+\)|[\w.]* ?(?:[<>=!]=+|&&|\|\||[<>=+*%]|//) ?[\w.]+|\S*[\\\[]\S+)"
 )
+_SIGNATURE = re.compile(r"^[\w\s]*\b(?:def|fn|func|function) +\w+ *\([^()=]*\)")
 
 
 def statement(message: str, fix: list[str], tests: list[str], failing: list[str]) -> str:
     """`fix` and `tests` are the lines that the commit added to each."""
     added, public = [_squeeze(line) for line in fix], _squeeze("".join(tests))
     lines = [line for line in added if len(line) >= 2 * SHORTEST_QUOTE and not line.isalnum()]
+    # What a new function is called, and what it takes, is part of the goal.
+    bodies = [_squeeze(_SIGNATURE.sub("", line)) for line in fix]
 
     def gives_away(sentence: str) -> bool:
         quotes = (_squeeze(span or bare) for span, bare in _CODE.findall(sentence))
         # A plain name, or what the tests themselves say, describes the goal.
         code = [q for q in quotes if not re.fullmatch(r"[\w.-]+(\(\))?", q) and q not in public]
         whole = _squeeze(sentence)
-        return any(q in line for q in code for line in added) or any(n in whole for n in lines)
+        return any(q in line for q in code for line in bodies) or any(n in whole for n in lines)
 
     paragraphs = []
     for paragraph in re.split(r"\n\s*\n|\n(?=[*-] )", _NOT_PURPOSE.sub("", message)):
