@@ -1,6 +1,6 @@
 #!/bin/sh
 # Install whatever is missing on Debian or Ubuntu, and put the project in .venv.
-# With --dev: also every extra, the test tools, an image builder and a browser.
+# With --dev: also every extra, the test tools, an image builder and two browsers.
 # With --local-model: only what `make demo-llm` needs, which is no system package.
 set -eu
 cd "$(dirname "$0")/.."
@@ -19,6 +19,7 @@ PATH="$PATH:/usr/games:$HOME/.local/bin:$OWN_UV/bin"
 
 has() { command -v "$1" >/dev/null; }
 has_uv() { uv --version >/dev/null 2>&1; }
+firefox_package() { if grep -qs "^ID=ubuntu" /etc/os-release; then echo firefox; else echo firefox-esr; fi; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
 missing=""
@@ -34,6 +35,7 @@ if $dev; then
     has ip || missing="$missing iproute2"
     has node || missing="$missing nodejs"
     has chromium || has chromium-browser || missing="$missing chromium"
+    has firefox-esr || has firefox || missing="$missing $(firefox_package)"
 fi
 
 if [ -n "$missing" ]; then

@@ -6,11 +6,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from plasticity.report.page.server import Viewer
+from tests.support import report_runs
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.clientWidth)"
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = int(__import__("os").environ.get("PAT", 120_000))
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -29,18 +30,19 @@ def visit(browser):
     """Opens a page, and fails on a console error or on a request for anything else."""
 
     @contextmanager
-    def opened(url, **options):
+    def opened(url, *, offline=False, **options):
+        home = url.partition("#")[0]
         page, problems = browser.new_page(**options), []
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("pageerror", problems.append)
         page.on("dialog", problems.append)
-        page.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith(home) or problems.append(sent.url))
         try:
             page.goto(url)
             page.wait_for_function(DRAWN)
             yield page
-            assert problems == []
+            assert [each for each in problems if not (offline and "net::" in str(each))] == []
         finally:
             page.close()
 
@@ -60,3 +62,8 @@ def serve():
     for viewer in viewers:
         viewer.shutdown()
         viewer.server_close()
+
+
+@pytest.fixture(scope="session")
+def tickets(tmp_path_factory):
+    return report_runs.tickets_run(tmp_path_factory.mktemp("desk"))

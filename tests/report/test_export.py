@@ -107,3 +107,13 @@ def test_an_axis_holds_its_values_and_its_labels_tell_the_truth(values):
     for label, place in axis.ticks.items():
         value = float(label.replace(",", "").replace("k", "e3").replace("M", "e6"))
         assert axis.place(value) == pytest.approx(place)
+
+
+def test_an_escape_in_a_name_stays_text_in_figures_and_the_terminal(tmp_path):
+    run = write_run(tmp_path, {"a\x1b[31m": Player(), "b": Player()}, rounds=3, full=True)
+    assert command("export", run.path, "--format", "svg").exit_code == 0
+    texts = ["".join(ElementTree.parse(p).getroot().itertext()) for p in tmp_path.glob("export/*")]
+    assert any("a\ufffd[31m" in text for text in texts)
+    for name in ("results", "compare", "diagnose"):
+        printed = command(name, run.path).stdout
+        assert "[31m" in printed and "\x1b" not in printed

@@ -1,6 +1,7 @@
 """The page, of synthetic runs."""
 
 import random
+import re
 from itertools import pairwise
 
 import pytest
@@ -13,7 +14,7 @@ from plasticity.diagnosis.labels import Judgement
 from plasticity.experiments.records import Experiment
 from plasticity.report import write_report
 from plasticity.report.groups import Lineup
-from plasticity.report.headline import p_sat, p_sat_range
+from plasticity.report.headline import NOMINAL, ONE_LINEAGE, p_sat, p_sat_range
 from plasticity.report.numbers import dollars
 from plasticity.report.page import selection
 from plasticity.report.page.pairs import compared
@@ -37,18 +38,45 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page(run, visit):
-    with visit(write_report(run).as_uri()) as page:
+def report(run):
+    return write_report(run).as_uri()
+
+
+@pytest.fixture(scope="module")
+def opened(report, visit):
+    with visit(report) as page:
         yield page
+
+
+@pytest.fixture
+def page(opened):
+    """At its first address."""
+    opened.evaluate("location.hash = 'section=answer'")
+    return opened
+
+
+def showing(page, lineage, game, player="#chosen"):
+    expect(page.locator(player)).to_have_attribute("data-lineage", lineage)
+    expect(page.locator(player)).to_have_attribute("data-game", game)
+
+
+def click_point(page, point):
+    """Where others lie under it, the tip offers each."""
+    point.hover(force=True)
+    named = page.locator("#tip p").first.text_content()
+    point.click(force=True)
+    if page.locator("#tip a").count() and page.locator("#tip").is_visible():
+        page.locator("#tip a").first.click()
+    return named
 
 
 def test_the_answer_and_its_table_are_those_of_results(page, run):
     found = results(run, draws=0)
     quick = found.curve("quick")
     assert found.curve("program").best.p_sat > quick.best.p_sat
-    change = f"from {quick.start:.0f} to {quick.end:.0f} on hex and other"
+    change = f"from {quick.start:.0f} to {quick.end:.0f} on average over hex and other"
     cost = dollars(quick.learning_cost)
-    headline = f"quick went {change}, for {cost} of learning a task, on average."
+    headline = f"quick went {change}, for {cost} of learning a task."
     expect(page.locator("h1")).to_have_text(headline)
     expect(page.locator(".lead")).to_contain_text(f"{p_sat(quick.best)} points per $1,000")
     rows = page.locator("#answer .panel:visible tbody tr")
@@ -60,7 +88,20 @@ def test_the_answer_and_its_table_are_those_of_results(page, run):
     page.locator("#answer button", has_text="other").click()
     expect(rows.first).to_contain_text(p_sat_range(found.curve("quick", "other").best))
     expect(page.locator("#curves [aria-pressed=true]")).to_have_text("other")
-    page.locator("#answer button").first.click()
+
+
+def test_the_first_screen_says_how_much_for_what_how_sure_and_what_next(page, run):
+    quick = results(run, draws=0).curve("quick")
+    gain, price, sure = page.locator(".figures b").all_text_contents()
+    assert gain == f"+{round(quick.end) - round(quick.start)} points"
+    assert price.endswith(f"points for the first {dollars(quick.best.saturation_cost.value)}")
+    assert sure == "> 99%"
+    expect(page.locator("#next")).to_contain_text("--format inventory")
+    expect(page.locator("#next")).to_be_in_viewport()
+    text = page.locator("#answer").inner_text()
+    assert text.index("for the first $") < text.index("Psat")
+    assert ONE_LINEAGE in text and NOMINAL in text
+    expect(page.locator("#status")).to_have_text("finished")
 
 
 def test_agents_are_compared(page):
@@ -76,21 +117,140 @@ def test_a_point_leads_to_its_diff_and_its_games_against_the_same_opponent(page)
     point.click(force=True)
     expect(page.locator("#round h3")).to_have_text("Checkpoint 4")
     expect(page.locator("#round .added")).to_have_text("+Lesson 4.")
-    expect(page.locator("#inventory option:checked")).to_have_text("quick on other")
-    expect(page.locator("#late")).to_have_attribute("data-game", "3/4/id/0")
-    page.locator("#late .game").select_option("3/4/id/1")
-    expect(page.locator("#early")).to_have_attribute("data-game", "3/0/id/1")
+    page.get_by_role("link", name="its games").click()
+    expect(page.locator("#list")).to_be_in_viewport()
+    showing(page, "quick on other", "4/id/0")
+    page.locator("#chosen .game").select_option("id/1")
+    showing(page, "quick on other", "0/id/1", "#other")
 
 
-def test_a_finger_reaches_a_point_after_the_look_has_changed(run, visit):
-    with visit(write_report(run).as_uri(), has_touch=True) as page:
+def test_every_view_has_an_address_and_back_undoes_a_choice(page):
+    page.locator("#games .lineage").select_option(label="flat on other")
+    page.locator("#games .checkpoint").select_option("3")
+    page.locator("#among button", has_text="Train").click()
+    page.locator("#list .open").nth(2).click()
+    showing(page, "flat on other", "3/train/2")
+    page.keyboard.press("End")
+    page.locator("#other .lineage").select_option(label="quick on hex")
+    page.locator("#other .checkpoint").select_option("5")
+    page.locator("#other .game").select_option("ood/1")
+    page.reload()
+    showing(page, "flat on other", "3/train/2")
+    showing(page, "quick on hex", "5/ood/1", "#other")
+    expect(page.locator("#chosen .step")).to_contain_text("step 8 of 8")
+    expect(page.locator("#chosen")).to_be_in_viewport()
+    expect(page.locator("#curves [aria-pressed=true]")).to_have_text("other")
+    page.go_back()
+    showing(page, "quick on hex", "5/id/0", "#other")
+    for _ in range(4):
+        page.go_back()
+    showing(page, "flat on other", "3/id/0")
+
+
+def test_an_address_outlasts_more_lineages_and_never_opens_another(tmp_path, visit):
+    players = {"a": Player(), "b": Player()}
+    one, two = (
+        write_report(write_run(tmp_path / str(n), players, rounds=1, lineages=n, full=True))
+        for n in (1, 2)
+    )
+    with visit(one.as_uri()) as page:
+        page.locator("#games .lineage").select_option(label="b on hex")
+        page.locator("#list .open").nth(3).click()
+        address = page.url.partition("#")[2]
+    with visit(f"{two.as_uri()}#{address}") as page:
+        showing(page, "b on hex, lineage 0", "1/id/3")
+        page.locator("#mean a").last.click()
+        showing(page, "b on hex, lineage 1", "1/id/0")
+        for wrong, words in [
+            ("agent=c", "no agent “c”"),
+            ("agent=a&checkpoint=7", "no checkpoint 7"),
+            ("agent=a&game=99", "no id game 99"),
+        ]:
+            page.evaluate("address => location.hash = address", wrong)
+            expect(page.locator("#chosen .problem")).to_contain_text(words)
+            expect(page.locator("#chosen .board svg")).to_have_count(0)
+
+
+def test_a_combined_point_opens_its_own_number(page, run):
+    click_point(page, page.locator(f"#curves .large:visible {POINTS}").nth(4))
+    mean = results(run, draws=0).curve("quick").points[4].score
+    expect(page.locator("#mean")).to_contain_text(f"4, quick scores {round(mean)} as a mean over")
+    page.locator("#mean a", has_text="quick on other").click()
+    showing(page, "quick on other", "4/id/0")
+
+
+def test_the_keyboard_reads_every_point_and_an_ood_point_opens_ood_games(page):
+    chart = page.locator("#splits .panel:visible .chart").nth(1)
+    expect(chart).to_contain_class("drawn")
+    chart.focus()
+    read = []
+    for _ in range(3 * 7):
+        page.keyboard.press("ArrowRight")
+        read.append(page.locator("#tip").inner_text().splitlines())
+    splits = ("Train", "Held-out ID", "Held-out OOD")
+    assert [where for where, _ in read] == [
+        f"{s}, checkpoint {t}" for s in splits for t in range(7)
+    ]
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("Enter")
+    showing(page, "quick on hex", "5/ood/0")
+    pressed = page.locator("#among [aria-pressed=true]")
+    expect(pressed).to_have_text(f"Held-out OOD: score {read[-2][1].split()[0]} in 2")
+
+
+def test_a_failures_link_opens_its_game_at_its_move(page):
+    page.locator("#findings .panel:visible summary").first.click()
+    cell = page.locator("#findings td[data-heading=Checkpoint]:visible").first
+    t, game = cell.locator("a").inner_text(), re.search(r"game (\d+), move 2", cell.inner_text())
+    cell.locator("a").click()
+    showing(page, "flat on hex", f"{t}/id/{game[1]}")
+    expect(page.locator("#chosen .failure")).to_contain_text("blunder")
+
+
+def test_a_file_is_read_whole_at_any_checkpoint(page):
+    page.locator("#files button", has_text="notes.md").click()
+    for t in (6, 2):
+        page.locator("#timeline button").nth(t).click()
+        expect(page.locator("#file pre")).to_have_text(
+            " ".join(f"Lesson {n + 1}." for n in range(t))
+        )
+    page.locator("#timeline button").first.click()
+    expect(page.locator("#file")).to_contain_text("has no file")
+
+
+def test_points_that_coincide_are_all_listed(tmp_path, visit):
+    twins = {name: Player(lambda t: 100 * (t > 1)) for name in ("castor", "pollux")}
+    with visit(write_report(write_run(tmp_path, twins, rounds=3, full=True)).as_uri()) as page:
+        page.locator(POINTS).nth(2).click(force=True)
+        expect(page.locator("#tip p")).to_have_count(2)
+        page.locator("#tip p", has_text="pollux, checkpoint 2").get_by_role("link").click()
+        showing(page, "pollux on hex", "2/id/0")
+
+
+def test_a_finger_reads_a_point_and_then_opens_it_after_the_look_has_changed(report, visit):
+    with visit(report, has_touch=True) as page:
         points = page.locator(f"#curves .large:visible {POINTS}")
         light = points.first.get_attribute("fill")
         page.set_viewport_size(PHONE["viewport"])
         page.emulate_media(color_scheme="dark")
         expect(points.first).not_to_have_attribute("fill", light)
-        points.nth(6).tap(force=True)
-        expect(page.locator("#round h3")).to_have_text("Checkpoint 6")
+        points.nth(3).tap(force=True)
+        named = page.locator("#tip p", has_text="quick, checkpoint 3")
+        expect(named).to_be_in_viewport()
+        assert "#" not in page.url
+        named.get_by_role("link").tap()
+        expect(page.locator("#round h3")).to_have_text("Checkpoint 3")
+
+
+def test_the_headline_names_the_one_task_that_rose(tmp_path, visit):
+    def edit(episode, t):
+        episode.score = 100 * (episode.index % 4 < 1 + 2 * (t > 0 and episode.key[:3] == "hex"))
+
+    tasks = [task_info(name, 4, 24, 0) for name in ("hex", "go", "b", "c")]
+    run = write_run(tmp_path, tasks=tasks, rounds=4, edit=edit, full=True)
+    with visit(write_report(run).as_uri()) as page:
+        expect(page.locator("h1")).to_contain_text(re.compile(r"(75|clear) on hex\."))
+        expect(page.locator("#answer")).to_contain_text(re.compile("mean over|average over"))
 
 
 def test_charts_that_are_drawn_again_do_not_pile_up(tmp_path, visit):
@@ -107,12 +267,15 @@ def test_charts_that_are_drawn_again_do_not_pile_up(tmp_path, visit):
 
 
 def test_names_stay_text_in_charts_and_their_tips(tmp_path, visit):
-    name = r"$$x^2$$ \(y\) <i>@x"
+    name = r"$$x^2$$ \(y\) <i>@x &a=#" + "\x1b[31m"
     run = write_run(tmp_path, {name: Player()}, rounds=4, full=True)
     with visit(write_report(run).as_uri()) as page:
         expect(page.locator("#curves .rows text").first).to_have_text(name)
         page.locator(POINTS).first.hover(force=True)
         expect(page.get_by_role("tooltip")).to_contain_text(f"{name}, checkpoint 0")
+        click_point(page, page.locator(POINTS).nth(2))
+        page.reload()
+        showing(page, f"{name} on hex", "2/id/0")
 
 
 def test_a_ruinous_edit_is_pointed_at_and_an_ablation_is_shown(tmp_path, visit):
@@ -165,8 +328,13 @@ def test_the_papers_interval_is_shown_or_said_to_be_missing(page, tmp_path):
     assert hint not in text
 
 
-def test_the_selection_is_stated(page):
-    expect(page.locator("#replays > p")).to_contain_text("holds 84 of the 714 games")
+def test_a_game_with_no_room_is_listed_and_says_where_it_is(tmp_path, visit, monkeypatch):
+    monkeypatch.setattr(selection, "MOST_GAMES", 20)
+    with visit(write_report(write_run(tmp_path, rounds=2, full=True)).as_uri()) as page:
+        expect(page.locator("#replays > p")).to_contain_text("holds 20 of the 72 whole")
+        page.locator("#chosen .game").select_option("train/7")
+        expect(page.locator("#chosen .problem")).to_contain_text("plasticity view")
+        expect(page.locator("#chosen .stage")).to_be_hidden()
 
 
 @pytest.mark.parametrize("stop", [(0, 0), (0, 10), (2, 3)])
@@ -176,7 +344,7 @@ def test_a_stopped_run_on_a_phone(tmp_path, visit, stop):
     with visit(write_report(run).as_uri(), **PHONE) as page:
         expect(page.locator("h1")).to_contain_text("not enough yet")
         expect(page.locator("#progress")).to_contain_text(f"{min(stop[1], 8)} of 8 games")
-        expect(page.locator("#early .board svg")).to_have_count(int(stop != (0, 0)))
+        expect(page.locator("#other .board svg")).to_have_count(int(stop != (0, 0)))
         expect(page.locator("#timeline button").last).to_have_attribute(
             "title", f"Checkpoint {stop[0]}: no score yet"
         )
@@ -186,8 +354,8 @@ def test_a_stopped_run_on_a_phone(tmp_path, visit, stop):
 def test_several_runs_make_one_report(tmp_path, visit):
     runs = [write_run(tmp_path / str(n), rounds=3, full=True, seed=n) for n in range(2)]
     with visit(write_report(runs, tmp_path / "new" / "both.html").as_uri()) as page:
-        titles = ["learner on hex, lineage 0", "learner on hex, lineage 1"]
-        expect(page.locator("#inventory option")).to_have_text(titles)
+        titles = ["learner on hex, in 0", "learner on hex, in 1"]
+        expect(page.locator("#inventory .lineage option")).to_have_text(titles)
         expect(page.locator("#repeat h3")).to_have_text(["0", "1"])
 
 
@@ -201,13 +369,15 @@ def test_long_texts_are_cut_to_fit_the_file(tmp_path, visit, monkeypatch):
         for episode in checkpoint.episodes("id")[:2]:
             files.write_file(checkpoint.folder(episode) / "transcript.json", long)
     monkeypatch.setattr(selection, "GAME_BYTES", 40_000)
+    monkeypatch.setattr(selection, "FILE_BYTES", 2_000)
     monkeypatch.setattr(selection, "ROUND_BYTES", 20_000)
     path = write_report(run)
     assert path.stat().st_size < small + 60_000
-    with visit(path.as_uri()) as page:
+    with visit(path.as_uri() + "#checkpoint=1&file=001.md") as page:
+        expect(page.locator("#file")).to_contain_text("no room for this file")
         expect(page.locator("#round")).to_contain_text("characters left out")
         expect(page.locator("#round")).to_contain_text("new, binary")
-        expect(page.locator("#late .step")).to_contain_text("characters left out")
+        expect(page.locator("#chosen .step")).to_contain_text("characters left out")
 
 
 def test_a_key_in_a_url_is_not_passed_on(tmp_path):

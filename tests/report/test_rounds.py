@@ -1,10 +1,12 @@
-"""A round's diffs."""
+"""A round's diffs, and an inventory's files."""
 
+import math
 import re
 from types import SimpleNamespace
 
 from hypothesis import given, strategies
 
+from plasticity.report.page.inventory_files import inventory_files
 from plasticity.report.page.rounds import round_before
 
 LINES = strategies.lists(strategies.sampled_from(["a", "b", "", "@@ -1 +1 @@"]), max_size=9)
@@ -31,3 +33,19 @@ def test_a_diff_applied_at_its_line_numbers_gives_the_new_file(head, was, now, t
             if line[0] != "-":
                 patched.append(line[1:])
     assert patched + old[taken:] == new
+
+
+TEXTS = strategies.lists(strategies.sampled_from(["a\n", "\n", "\r\n", "é", "long " * 9 + "\n"]))
+
+
+@given(strategies.lists(strategies.dictionaries(strategies.sampled_from("xy"), TEXTS.map("".join))))
+def test_every_version_of_every_file_is_put_together_again(versions):
+    inventories = [{path: text.encode() for path, text in each.items()} for each in versions]
+    found = inventory_files(
+        [SimpleNamespace(inventory=each.copy) for each in inventories], math.inf
+    )
+
+    def text(n):
+        return "".join("".join(found.lines[start:end]) for start, end in found.versions[n].runs)
+
+    assert [{path: text(n) for path, n in each.items()} for each in found.checkpoints] == versions

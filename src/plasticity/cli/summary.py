@@ -18,14 +18,10 @@ UNITS = {
     "billed": "points per $1,000 billed",
     "tokens": "points per billion tokens",
 }
-ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
-COMBINED = "Where no task is named, scores and costs are weighted means over the tasks."
-RETRIED = "Retried replies were empty, garbled or broken off. They are not learning cost."
 NO_BOOTSTRAP = (
     "The paper's interval needs a slow bootstrap, which was skipped. "
     "`plasticity results` and `plasticity fit` give it, unless --draws is 0."
 )
-NOMINAL = "A reference agent is a program, not a language model: its dollars are nominal."
 
 
 def print_results(results: Results) -> None:
@@ -37,10 +33,10 @@ def print_results(results: Results) -> None:
         print_chart(f"Score against learning cost: {task}", curves, cost)
     _print_partial(results.lineages)
     print_fits(results.curves, UNITS[results.by] + ", repriced" * bool(results.repriced), cost)
-    if any(curve.lineages == 1 and curve.best.interval for curve in results.curves):
-        say(ONE_LINEAGE)
+    for line in headline.one_lineage(results.curves):
+        say(line)
     if any(curve.task is None for curve in results.curves):
-        say(COMBINED)
+        say(headline.COMBINED)
     for line in headline.graders(results.curves):
         say(line)
     for agent, efforts in results.efforts.items():
@@ -174,25 +170,8 @@ def _print_money(results: Results) -> None:
     headings = ["", *SPENDING, "restarts", "retried", "discounts", "billed"]
     print_table("Spend at list prices, and the bill", headings, rows)
     say(f"\nBilled in all: {dollars(results.billed_usd)}.")
-    if results.unsettled_usd:
-        say(f"Calls with no token count may add up to {dollars(results.unsettled_usd)}.")
-    if any(cost.retried_usd for cost in results.costs):
-        say(RETRIED)
-    restarts = results.restarts
-    if restarts.count:
-        what = "game or reflection" if restarts.count == 1 else "games and reflections"
-        say(
-            f"Restarted or still in flight: {restarts.count:,} {what}, billed "
-            f"{dollars(restarts.billed_usd - restarts.replays_usd)}. That is not learning cost, "
-            "and restarts favour short games."
-        )
-    if restarts.replays_usd:
-        say(
-            f"Forfeited games that were taken out were billed {dollars(restarts.replays_usd)}, "
-            "which stands under restarts and is not learning cost."
-        )
-    if results.nominal:
-        say(NOMINAL)
+    for line in headline.money_caveats(results):
+        say(line)
 
 
 def _print_rankings(results: Results) -> None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlencode
 
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.overview import Results
@@ -10,6 +12,9 @@ from plasticity.report import headline
 from plasticity.report.charts.chart import Style
 
 COMBINED = "Tasks combined"
+
+Place = dict[str, str]
+"""Some keys of the page's address."""
 
 
 @dataclass(frozen=True)
@@ -58,29 +63,61 @@ class Lineup:
         return [title for title, group in self.groups.items() if not group.combined]
 
     def flags(self, group: Group) -> list[str]:
-        """Each reason for care, once, with the agents that it applies to."""
+        """Each reason for care, once, with the curves that it applies to."""
         agents = defaultdict(list)
         for curve in group.ranked:
-            for flag in curve.flags:
-                agents[flag.message].append(curve.agent)
+            parts = [self.results.curve(curve.agent, task) for task in group.tasks]
+            for each in [curve, *parts] if group.combined else [curve]:
+                for flag in each.flags:
+                    if each is curve or flag not in curve.flags:
+                        agents[flag.message].append(curve.agent if each is curve else each.name)
         notes = [f"{', '.join(names)}: {message}." for message, names in agents.items()]
-        notes += headline.graders(group.curves)
+        notes += headline.graders(group.curves) + headline.one_lineage(group.curves)
         return notes + [headline.LOWER_BOUND] * any(map(headline.has_lower_bound, group.curves))
 
     def label(self, agent: str) -> str:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent
 
     def lineages(self, agent: str, task: str) -> list[int]:
-        """Places in `results.lineages`, which is how the page refers to a lineage."""
+        """Places in `results.lineages`."""
         lineages = enumerate(self.results.lineages)
         return [n for n, each in lineages if (each.agent, each.task) == (agent, task)]
 
+    def held_out(self, group: Group) -> bool:
+        """Whether it is scored on held-out games. NetHack is scored on its training games."""
+        lineages = [each for each in self.results.lineages if each.task in group.tasks]
+        checkpoints = [at for each in lineages for at in each.checkpoints]
+        return not checkpoints or any(at.id.planned for at in checkpoints)
+
     def lineage_title(self, n: int) -> str:
+        lineage, place = self.results.lineages[n], self.place(n)
+        siblings = (self.results.lineages[k] for k in self.lineages(lineage.agent, lineage.task))
+        which = f", lineage {lineage.lineage}" * any(each.lineage for each in siblings)
+        where = f", in {place['run']}" if "run" in place else ""
+        return f"{self.label(lineage.agent)} on {lineage.task}{which}{where}"
+
+    def place(self, n: int) -> Place:
+        """A lineage by name, so that an address outlasts the run's growth."""
         lineage = self.results.lineages[n]
-        siblings = self.lineages(lineage.agent, lineage.task)
-        which = f", lineage {siblings.index(n)}" if len(siblings) > 1 else ""
-        return f"{self.label(lineage.agent)} on {lineage.task}{which}"
+        place = {"agent": lineage.agent, "task": lineage.task, "lineage": str(lineage.lineage)}
+        runs = {self.results.lineages[k].run for k in self.lineages(lineage.agent, lineage.task)}
+        return place | ({"run": self._run_names[lineage.run]} if len(runs) > 1 else {})
+
+    @cached_property
+    def _run_names(self) -> dict[str, str]:
+        names = {each.run: Path(each.run).resolve().name for each in self.results.lineages}
+        if len(set(names.values())) == len(names):
+            return names
+        return {run: f"{name} ({n})" for n, (run, name) in enumerate(names.items(), 1)}
+
+    def tab(self, group: Group) -> Place:
+        """What the address holds while a group's tab is open."""
+        return self.tab_of(next(title for title, each in self.groups.items() if each is group))
+
+    def tab_of(self, title: str) -> Place:
+        return {"task" if title in self.tasks else "mean": title}
 
 
-def link(lineage: int, checkpoint: int) -> str:
-    return f"#checkpoint-{lineage}-{checkpoint}"
+def link(place: Place, checkpoint: int, section: str = "inventory", **more: object) -> str:
+    """An address within the page. `static/address.js` lists its keys."""
+    return "#" + urlencode(place | {"checkpoint": checkpoint} | more | {"section": section})

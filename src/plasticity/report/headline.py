@@ -4,13 +4,44 @@ from collections.abc import Iterable
 
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
+from plasticity.analysis.results.overview import Results
 from plasticity.metrics import Estimate, Interval
-from plasticity.report.numbers import as_precise_as, number, span
+from plasticity.report.numbers import as_precise_as, dollars, number, span
 
 LOWER_BOUND = (
     '"At least" means that the whole rise fell in the first round. '
     "With fewer training games a round, it might have come for less."
 )
+ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
+COMBINED = "Where no task is named, scores and costs are weighted means over the tasks."
+RETRIED = "Retried replies were empty, garbled or broken off. They are not learning cost."
+NOMINAL = "A reference agent is a program, not a language model: its dollars are nominal."
+
+
+def one_lineage(curves: Iterable[CurveResult]) -> list[str]:
+    return [ONE_LINEAGE] * any(curve.lineages == 1 and curve.best.interval for curve in curves)
+
+
+def money_caveats(results: Results) -> list[str]:
+    lines = []
+    if results.unsettled_usd:
+        lines.append(f"Calls with no token count may add up to {dollars(results.unsettled_usd)}.")
+    if any(cost.retried_usd for cost in results.costs):
+        lines.append(RETRIED)
+    restarts = results.restarts
+    if restarts.count:
+        what = "game or reflection" if restarts.count == 1 else "games and reflections"
+        lines.append(
+            f"Restarted or still in flight: {restarts.count:,} {what}, billed "
+            f"{dollars(restarts.billed_usd - restarts.replays_usd)}. That is not learning cost, "
+            "and restarts favour short games."
+        )
+    if restarts.replays_usd:
+        lines.append(
+            f"Forfeited games that were taken out were billed {dollars(restarts.replays_usd)}, "
+            "which stands under restarts and is not learning cost."
+        )
+    return lines + [NOMINAL] * results.nominal
 
 
 def p_sat(fit: BestFit | PaperFit) -> str:

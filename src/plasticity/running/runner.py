@@ -31,6 +31,7 @@ from plasticity.running.resume import extended, note_sandbox
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.fixed import Fixed
 from plasticity.running.trained import trained_on
+from plasticity.store.activity import active
 from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode, Manifest
 from plasticity.store.run import Run
@@ -155,6 +156,7 @@ async def open_run(
                 for number in range(max(study.most_lineages, run.most_lineages))
             ]
         run.save_manifest(manifest)
+        stack.enter_context(active(run.path))
         if back_end:
             note_sandbox(run, back_end)
         run.design.record()

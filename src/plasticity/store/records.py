@@ -155,6 +155,8 @@ class Grade(Record):
     """What its failures went against, where the task knows."""
     expected: str | None = None
     """The right answer, of a right decision too, where feedback gives it away."""
+    result: str = ""
+    """What a wrong action gave, such as a query's rows, where the outcome does not hold that."""
 
 
 class Frame(Record):

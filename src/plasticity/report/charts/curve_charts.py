@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from plasticity.analysis.results.curves import CurveResult
-from plasticity.analysis.results.fits import FitResult
+from plasticity.analysis.results.fits import BestFit, FitResult
 from plasticity.analysis.results.ideal import Ideal
 from plasticity.report import headline
 from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
-from plasticity.report.groups import Group, Lineup, link
+from plasticity.report.groups import Group, Lineup, Place, link
 from plasticity.report.numbers import dollars, score, span
 
 P_SAT = "P_sat (points per $1,000)"
@@ -30,7 +30,7 @@ class Drawn:
     fit: FitResult
     label: str
     style: Style
-    lineage: int | None = None
+    place: Place | None = None
     """Where its points lead."""
 
     @property
@@ -38,27 +38,30 @@ class Drawn:
         return self.fit.ideal if isinstance(self.fit, CurveResult) else None
 
 
-def group_charts(lineup: Lineup, group: Group) -> dict[str, Chart]:
+def group_charts(lineup: Lineup, group: Group, *, fitted: bool = True) -> dict[str, Chart]:
+    """Unless `fitted`, only the scores are drawn."""
+    tab = lineup.tab(group)
+    unfitted = {"best": BestFit(), "band": None}
+    curves = [c if fitted else c.model_copy(update=unfitted) for c in group.ranked]
     drawn = [
-        Drawn(c, lineup.label(c.agent), lineup.styles[c.agent], lineup.lineages(c.agent, task)[0])
-        for c in group.ranked
-        for task in group.tasks[:1]
+        Drawn(c, lineup.label(c.agent), lineup.styles[c.agent], tab | {"agent": c.agent})
+        for c in curves
     ]
-    return curve_charts(drawn)
+    return curve_charts(drawn, "Held-out score" if lineup.held_out(group) else "Score")
 
 
-def curve_charts(curves: Sequence[Drawn]) -> dict[str, Chart]:
+def curve_charts(curves: Sequence[Drawn], measure: str = "Held-out score") -> dict[str, Chart]:
     """By file name, those for which there is something to draw."""
     charts = {}
     if scored := [curve for curve in curves if curve.fit.points]:
-        charts["curves"] = _learning(scored)
+        charts["curves"] = _learning(scored, measure)
     if fitted := [curve for curve in curves if curve.fit.best.p_sat is not None]:
         charts["p-sat"] = _bars(fitted)
         charts["endpoint"] = _endpoints(fitted)
     return charts
 
 
-def _learning(curves: Sequence[Drawn]) -> Chart:
+def _learning(curves: Sequence[Drawn], measure: str) -> Chart:
     ends = [curve.fit.learning_cost or 0 for curve in curves]
     x = amount_axis("Learning cost", ends, "$")
     marks = [mark for curve in curves for mark in _fit(curve, x)]
@@ -72,9 +75,9 @@ def _learning(curves: Sequence[Drawn]) -> Chart:
         caption.append("The fit also counts training games that were new to the agent.")
     caption += [f"{c.label}: {ideal.sentence}." for c in curves if (ideal := c.ideal)]
     return Chart(
-        "Held-out score against learning cost",
+        f"{measure} against learning cost",
         x,
-        score_axis("Held-out score", scores),
+        score_axis(measure, scores),
         sorted(
             marks, key=lambda mark: ["band", "line", "hollow", "points", "ring"].index(mark.kind)
         ),
@@ -84,7 +87,7 @@ def _learning(curves: Sequence[Drawn]) -> Chart:
 
 
 def _points(curve: Drawn, x: Axis) -> Mark:
-    points, lineage = curve.fit.points, curve.lineage
+    points, place = curve.fit.points, curve.place
     return Mark(
         "points",
         curve.style,
@@ -95,7 +98,7 @@ def _points(curve: Drawn, x: Axis) -> Mark:
             f"{score(p.score)} in {p.games:,.0f} games, after {dollars(p.cost)}"
             for p in points
         ],
-        links=[] if lineage is None else [link(lineage, point.checkpoint) for point in points],
+        links=[link(place, point.checkpoint) for point in points] if place else [],
     )
 
 

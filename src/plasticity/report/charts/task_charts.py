@@ -15,7 +15,7 @@ from plasticity.report.charts.chart import (
     checkpoint_axis,
     score_axis,
 )
-from plasticity.report.groups import Group, Lineup, link
+from plasticity.report.groups import Group, Lineup, Place, link
 from plasticity.report.numbers import dollars, score
 from plasticity.store.records import Purpose
 from plasticity.study import SPLITS, Split
@@ -49,7 +49,9 @@ def split_charts(lineup: Lineup, group: Group) -> list[Chart]:
             n: lineup.results.lineages[n].checkpoints for n in lineup.lineages(curve.agent, task)
         }
         marks = [_forfeits(checkpoints) for checkpoints in own.values()]
-        marks += [m for n, at in own.items() for s in SPLITS for m in _split(n, at, s)]
+        marks += [
+            m for n, at in own.items() for s in SPLITS for m in _split(lineup.place(n), at, s)
+        ]
         charts.append(Chart(lineup.label(curve.agent), x, y, [m for m in marks if m.x], legend))
     return charts
 
@@ -58,7 +60,7 @@ def _planned(lineages: list[LineageResult], split: Split) -> bool:
     return any(at.split(split).planned for each in lineages for at in each.checkpoints)
 
 
-def _split(lineage: int, checkpoints: list[CheckpointResult], split: Split) -> list[Mark]:
+def _split(lineage: Place, checkpoints: list[CheckpointResult], split: Split) -> list[Mark]:
     played = {at.checkpoint: at.split(split) for at in checkpoints if at.split(split).games}
     whole = [t for t, result in played.items() if result.games >= result.planned]
 
@@ -73,7 +75,7 @@ def _split(lineage: int, checkpoints: list[CheckpointResult], split: Split) -> l
         drawn = Mark(kind, SPLIT_STYLES[split], list(chosen), scores)
         if kind in ("points", "hollow"):
             drawn.tips.extend(map(tip, chosen))
-            drawn.links.extend(link(lineage, t) for t in chosen)
+            drawn.links.extend(link(lineage, t, "games", split=split) for t in chosen)
         return drawn
 
     return [
@@ -146,7 +148,7 @@ def _episode_cost(lineup: Lineup, group: Group) -> Chart:
     prices = [at.usd_per_episode for curve in curves for at in curve.deployment]
     y, marks = amount_axis("Cost", prices, "$", spread=30), []
     for curve in curves:
-        style, lineage = lineup.styles[curve.agent], lineup.lineages(curve.agent, group.tasks[0])[0]
+        style, place = lineup.styles[curve.agent], lineup.tab(group) | {"agent": curve.agent}
         x = [float(at.checkpoint) for at in curve.deployment]
         heights = y.places(at.usd_per_episode for at in curve.deployment)
         tips = [
@@ -154,7 +156,7 @@ def _episode_cost(lineup: Lineup, group: Group) -> Chart:
             + dollars(at.usd_per_episode)
             for at in curve.deployment
         ]
-        links = [link(lineage, at.checkpoint) for at in curve.deployment]
+        links = [link(place, at.checkpoint, "games") for at in curve.deployment]
         marks.append(Mark("line", style, x, heights))
         marks.append(Mark("points", style, x, heights, tips=tips, links=links))
     return Chart(

@@ -1,5 +1,6 @@
 """Charts as files that are fit for a paper."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -27,6 +28,8 @@ FORMATS = ("pdf", "svg", "png")
 MARKERS = "os^DvPX*"
 MOST_CURVES = 24
 LEGEND_CHARACTERS, ROW_CHARACTERS = 70, 26
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+"""XML has no way to write most of these."""
 INK = "#333333"
 SETTINGS: Any = {
     "font.size": 8,
@@ -106,15 +109,19 @@ def _add_legend(figure: Figure, keys: list[Line2D], names: list[str]) -> None:
     figure.set_figheight(figure.get_figheight() + box.height / figure.dpi)
 
 
+def _printable(text: str) -> str:
+    return UNPRINTABLE.sub("\ufffd", text)
+
+
 def _wrapped(names: Iterable[str], width: int) -> list[str]:
-    return [textwrap.fill(name, width, max_lines=3, placeholder="…") for name in names]
+    return [textwrap.fill(_printable(name), width, max_lines=3, placeholder="…") for name in names]
 
 
 def _draw(axes: Axes, chart: Chart) -> None:
     for mark in chart.marks:
         _mark(axes, mark)
     axes.set(xlim=chart.x.limits, ylim=chart.y.limits)
-    axes.set_title(chart.title, loc="left", fontsize=9, fontweight="bold")
+    axes.set_title(_printable(chart.title), loc="left", fontsize=9, fontweight="bold")
     for drawn, axis in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
         # Axis titles are our own words, so they may hold mathematics.
         title = axis.title.replace("$", r"\$").replace("P_sat", r"$P_\mathrm{sat}$")

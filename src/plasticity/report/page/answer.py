@@ -14,6 +14,8 @@ from plasticity.report.text import listed, sentence
 class Answer:
     headline: str
     context: str = ""
+    curve: CurveResult | None = None
+    """The one that the headline is about."""
 
 
 def answer(lineup: Lineup, pairs: list[Pair]) -> Answer:
@@ -23,7 +25,8 @@ def answer(lineup: Lineup, pairs: list[Pair]) -> Answer:
             return _about(lineup, group, fitted, pairs)
     curves = lineup.results.curves
     if lineup.results.finished and curves and all(map(_no_room, curves)):
-        return Answer(f"No room to learn on {listed(lineup.tasks)}.", sentence(_no_room(curves[0])))
+        full = f"No room to learn on {listed(lineup.tasks)}."
+        return Answer(full, sentence(_no_room(curves[0])), curves[0])
     reasons = (f.message for c in curves for f in c.flags if f.kind == "not_fitted")
     reason = next(reasons, "")
     return Answer("There is not enough yet to measure plasticity.", sentence(reason))
@@ -38,17 +41,22 @@ def _about(lineup: Lineup, group: Group, fitted: list[CurveResult], pairs: list[
     if group.combined and (partly := _some_tasks(lineup, [leader, *rivals], so_far)):
         return partly
     if leader.best.p_sat:
+        if group.combined:
+            where = f"average over {where}"
         went = f"{_name(leader)} went {change} on {where}, for {_cost(leader)}."
-        return Answer(went, _plasticity(lineup, leader, rivals, pairs))
+        if group.combined and 0 < len(risen := _risen(lineup, leader)) < len(leader.weights):
+            went += f" The rise is clear on {listed([str(curve.task) for curve in risen])}."
+        return Answer(went, _plasticity(lineup, leader, rivals, pairs), leader)
     kind = "language model" if len(rivals) + 1 < len(fitted) else "agent"
     advice = _no_room(leader)
     if advice and all(map(_no_room, rivals)):
         who = f"any {kind}" if rivals else leader.agent
-        return Answer(f"No room to learn on {listed(group.tasks)} for {who}.", sentence(advice))
+        full = f"No room to learn on {listed(group.tasks)} for {who}."
+        return Answer(full, sentence(advice), leader)
     if rivals:
-        return Answer(f"No {kind} shows a clear rise on {where}.")
-    context = f"Its score went {change}, for {_cost(leader)}."
-    return Answer(f"{_name(leader)} shows no clear rise on {where}.", context)
+        return Answer(f"No {kind} shows a clear rise on {where}.", curve=leader)
+    context = f"Its {'mean ' * group.combined}score went {change}, for {_cost(leader)}."
+    return Answer(f"{_name(leader)} shows no clear rise on {where}.", context, leader)
 
 
 def _name(curve: CurveResult) -> str:
@@ -57,7 +65,7 @@ def _name(curve: CurveResult) -> str:
 
 def _cost(curve: CurveResult) -> str:
     cost = f"{'a nominal ' * curve.nominal}{dollars(curve.learning_cost)} of learning"
-    return cost + " a task, on average" * (curve.task is None)
+    return cost + " a task" * (curve.task is None)
 
 
 def _no_room(curve: CurveResult) -> str:
@@ -81,6 +89,7 @@ def _some_tasks(lineup: Lineup, ranked: list[CurveResult], so_far: str) -> Answe
                 f"{_name(mean)} went {listed(changes)}{so_far}.",
                 f"Its mean over {listed(list(mean.weights))} went from {score(mean.start)} to "
                 f"{score(mean.end)}, which is no clear rise.",
+                risen[0],
             )
     return None
 
@@ -92,10 +101,9 @@ def _plasticity(
     rank = f", the highest of {len(alike) + 1} agents" if len(alike) > 1 else ""
     context = (
         f"Its plasticity is {headline.p_sat(leader.best)} points per $1,000{rank} "
-        f"(90% interval {headline.p_sat_range(leader.best)})."
+        f"(90% interval {headline.p_sat_range(leader.best)}). That is P_sat: the points gained "
+        "for the money, until the score levels off."
     )
-    if leader.task is None and 0 < len(risen := _risen(lineup, leader)) < len(leader.weights):
-        context += f" The rise is clear on {listed([str(curve.task) for curve in risen])}."
     if alike:
         context += f" {_rival(lineup, leader, alike[0], pairs)}"
     if others := [lineup.label(curve.agent) for curve in rivals if curve.league != leader.league]:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-STYLES = ("page", "tables", "charts", "inventory", "replays")
+STYLES = ("page", "answer", "tables", "charts", "inventory", "games", "replays")
 SCRIPTS = (
-    *("dom", "records", "tabs"),
+    *("dom", "records", "address", "tabs"),
     *("plot", "tips", "charts"),
-    *("boards", "player", "inventory", "explore", "live"),
+    *("inventory", "files", "transcript", "games", "boards", "player", "draw", "live"),
 )
 """Joined in this order into one module, so each may use what those before it define."""
 BOKEH = ("bokeh.min.js", "bokeh-api.min.js")

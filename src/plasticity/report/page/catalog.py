@@ -1,96 +1,177 @@
-"""The records that the page asks for by name: lineages, rounds and games."""
+"""The records that the page asks for by name: rounds, files, lists of games, and games."""
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from plasticity.improving.records import folder_of, latest
+from plasticity.report.page.inventory_files import inventory_files
+from plasticity.report.page.marking import Marking, marking
 from plasticity.report.page.replays import Replay, every_key, replay
 from plasticity.report.page.rounds import Round, round_before
+from plasticity.store import files, tracking
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Record, TaskInfo
-from plasticity.store.run import Lineage, Run
+from plasticity.store.run import Run
+from plasticity.study import Split
 
 ROOMY = 100_000
 """Characters of any one text, where space is no concern."""
+ROW_ROOM = 4_000
+"""The same, in a list of games."""
 NAME = re.compile(
-    r"(\d{1,6})(?:/(\d{1,4})(?:/(?:(train|id|ood)/(\d{1,6})(?:/keys/(\d{1,9}))?|(round)))?)?",
+    r"(?P<lineage>\w+)/(?:files|(?P<t>\d{1,4})/(?:(?P<part>round|games)"
+    r"|(?P<split>train|id|ood)/(?P<index>\d{1,6})(?:/keys/(?P<move>\d{1,9}))?))",
     re.ASCII,
 )
 
 
+class Earlier(Record):
+    """The last time that a lineage played the same case."""
+
+    checkpoint: int
+    split: Split
+    index: int
+    score: float
+
+
 class Listed(Record):
-    name: str
-    split: str
+    split: Split
     index: int
     label: str
     summary: str
     score: float
     forfeit: str | None
+    earlier: Earlier | None
+    marking: Marking | None
 
 
-class Contents(Record):
-    """The games of a lineage that can be replayed, by checkpoint."""
-
-    games: list[list[Listed]]
+class GameList(Record):
+    games: list[Listed]
 
 
 @dataclass(frozen=True)
 class LineageCatalog:
-    """One lineage. Its number is its place in `Results.lineages`."""
-
-    number: int
-    lineage: Lineage
+    id: str
+    """It stays the same as runs grow, and as they are moved."""
+    checkpoints: list[Checkpoint]
     info: TaskInfo
-
-    @cached_property
-    def checkpoints(self) -> list[Checkpoint]:
-        return self.lineage.checkpoints()
+    _episodes: dict[int, list[Episode]] = field(default_factory=dict)
+    _owners: dict[int, dict[str, str]] = field(default_factory=dict)
 
     def name(self, t: int, episode: Episode) -> str:
-        return f"{self.number}/{t}/{episode.split}/{episode.index}"
+        return f"{self.id}/{t}/{episode.split}/{episode.index}"
+
+    def episodes(self, t: int) -> list[Episode]:
+        if t not in self._episodes:
+            self._episodes[t] = self.checkpoints[t].episodes()
+        return self._episodes[t]
 
     def scored_games(self, t: int) -> list[Episode]:
         """Until a checkpoint has one, its other games stand in."""
-        checkpoint = self.checkpoints[t]
-        return checkpoint.episodes(self.info.scored_split) or checkpoint.episodes()
+        games = self.episodes(t)
+        return [game for game in games if game.split == self.info.scored_split] or games
 
-    def contents(self, games: list[list[Episode]]) -> Contents:
-        fields = set(Listed.model_fields)
-        return Contents(
-            games=[
-                [Listed(name=self.name(t, e), **e.model_dump(include=fields)) for e in episodes]
-                for t, episodes in enumerate(games)
-            ]
+    @cached_property
+    def _plays(self) -> dict[str, list[tuple[int, Episode]]]:
+        """By the key of a case."""
+        found: dict[str, list[tuple[int, Episode]]] = {}
+        for t in range(len(self.checkpoints)):
+            for episode in self.episodes(t):
+                found.setdefault(episode.key, []).append((t, episode))
+        return found
+
+    def games(self, t: int) -> GameList:
+        return GameList(games=[self._listed(t, episode) for episode in self.episodes(t)])
+
+    def _listed(self, t: int, episode: Episode) -> Listed:
+        checkpoint, marked, earlier = self.checkpoints[t], None, None
+        if not self.info.picture:
+            marked = marking(checkpoint.play(episode), checkpoint.review(episode), self.info)
+        for then, game in reversed(self._plays[episode.key]):
+            if then < t:
+                earlier = Earlier(
+                    checkpoint=then, split=game.split, index=game.index, score=game.score
+                )
+                break
+        return Listed(
+            split=episode.split,
+            index=episode.index,
+            label=episode.label,
+            summary="" if marked else episode.summary,
+            score=episode.score,
+            forfeit=episode.forfeit,
+            earlier=earlier,
+            marking=marked,
         )
 
     def round(self, t: int, room: int) -> Round:
         return round_before(self.checkpoints[t], self.checkpoints[t - 1] if t else None, room)
 
     def replay(self, t: int, episode: Episode, room: int) -> Replay:
-        return replay(self.checkpoints[t], episode, self.info, room)
+        if t not in self._owners:
+            artifacts = tracking.artifacts(self.checkpoints[t].inventory())
+            self._owners[t] = {path: each.id for each in artifacts for path in each.paths}
+        return replay(self.checkpoints[t], episode, self.info, self._owners[t], room)
+
+
+def clipped(listing: GameList, room: int) -> GameList:
+    room = min(room, ROW_ROOM)
+    return GameList(
+        games=[
+            game.model_copy(update={"marking": game.marking.clipped(room)})
+            if game.marking
+            else game
+            for game in listing.games
+        ]
+    )
+
+
+def lineage_id(run: Run, *names: object) -> str:
+    return files.digest({"": repr((run.manifest.created, *names)).encode()})[:10]
 
 
 def lineage_catalogs(runs: list[Run]) -> list[LineageCatalog]:
-    lineages = [(each, run.manifest.tasks[each.task]) for run in runs for each in run.lineages()]
-    return [LineageCatalog(n, lineage, info) for n, (lineage, info) in enumerate(lineages)]
+    """In the order of `Results.lineages`, and then the final test of each run of `improve`."""
+    catalogs = [
+        LineageCatalog(
+            lineage_id(run, each.agent, each.task, each.number),
+            each.checkpoints(),
+            run.manifest.tasks[each.task],
+        )
+        for run in runs
+        for each in run.lineages()
+    ]
+    return catalogs + list(filter(None, map(final_test, runs)))
+
+
+def final_test(run: Run) -> LineageCatalog | None:
+    """The games of a verdict, as a lineage of two checkpoints: the baseline and the candidate."""
+    if not (found := latest(run)) or not found.games:
+        return None
+    arms = [Checkpoint(folder_of(run, found.number) / arm) for arm in ("baseline", "candidate")]
+    return LineageCatalog(lineage_id(run, found.number), arms, run.manifest.tasks[found.task])
 
 
 def look_up(catalogs: list[LineageCatalog], name: str) -> Record | None:
-    """A name holds only numbers and fixed words, so it cannot lead to any other file."""
-    if not (match := NAME.fullmatch(name)) or int(match[1]) >= len(catalogs):
+    """A name only chooses among what the catalogs hold, so it cannot lead to any other file."""
+    match = NAME.fullmatch(name)
+    catalog = match and next((each for each in catalogs if each.id == match["lineage"]), None)
+    if not match or not catalog:
         return None
-    catalog = catalogs[int(match[1])]
-    if match[2] is None:
-        return catalog.contents([checkpoint.episodes() for checkpoint in catalog.checkpoints])
-    if (t := int(match[2])) >= len(catalog.checkpoints):
+    if match["t"] is None:
+        return inventory_files(catalog.checkpoints, math.inf)
+    if (t := int(match["t"])) >= len(catalog.checkpoints):
         return None
-    if match[6]:
+    if match["part"] == "round":
         return catalog.round(t, ROOMY)
-    for episode in catalog.checkpoints[t].episodes():
-        if (episode.split, str(episode.index)) == (match[3], match[4]):
-            if match[5]:
-                return every_key(
-                    catalog.checkpoints[t], episode, catalog.info, int(match[5]), ROOMY
-                )
-            return catalog.replay(t, episode, ROOMY)
+    if match["part"] == "games":
+        return clipped(catalog.games(t), ROOMY)
+    for episode in catalog.episodes(t):
+        if (episode.split, str(episode.index)) == (match["split"], match["index"]):
+            found = catalog.replay(t, episode, ROOMY)
+            if match["move"]:
+                found.steps = every_key(catalog.checkpoints[t], episode, int(match["move"]))
+            return found
     return None

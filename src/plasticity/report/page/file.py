@@ -6,9 +6,7 @@ from plasticity.analysis.history import Snapshot
 from plasticity.analysis.results import overview as analysis
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
-from plasticity.report.page.catalog import lineage_catalogs
 from plasticity.report.page.layout import render
-from plasticity.report.page.selection import select
 from plasticity.report.write_errors import writing
 from plasticity.store.files import write_file
 from plasticity.store.run import Run
@@ -36,7 +34,7 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report's name must end in .html")
     results = results or analysis.results(read, draws=draws)
-    page = render(read, results, select(lineage_catalogs(read)))
+    page = render(read, results)
     with writing(path):
         write_file(path, page)
     return path

@@ -9,7 +9,7 @@ from plasticity.metrics import Estimate
 from plasticity.report import headline
 from plasticity.report.charts.chart import GREY, Axis, Chart, Mark, score_axis
 from plasticity.report.charts.task_charts import SPLIT_NAMES, stacked
-from plasticity.report.groups import Lineup, link
+from plasticity.report.groups import Lineup, Place, link
 from plasticity.report.numbers import score, signed
 from plasticity.report.page.tables import Cell, Row, Table, estimated
 from plasticity.report.text import clip
@@ -29,6 +29,7 @@ class Findings:
 
     lineup: Lineup
     agents: list[AgentDiagnosis]
+    tab: Place
 
     def charts(self) -> dict[str, Chart]:
         """By file name, those for which there is something to draw."""
@@ -53,7 +54,7 @@ class Findings:
         rows = [
             Row(
                 self.lineup.label(a.agent),
-                _rates(a) | {"Held-out gain": estimated(self._gain(a))},
+                _rates(a) | {"Gain": estimated(self._gain(a))},
                 a.agent,
             )
             for a in self.agents
@@ -77,15 +78,28 @@ class Findings:
         )
 
     def link(
-        self, agent: AgentDiagnosis, place: Drop | Example | ArtifactTimeline, checkpoint: int
+        self, agent: AgentDiagnosis, found: Drop | Example | ArtifactTimeline, checkpoint: int
     ) -> str:
+        place = self.lineup.place(self._lineage(agent, found)) | self.tab
+        if isinstance(found, Example):
+            return link(place, checkpoint, "replays", game=found.game, move=found.move)
+        return link(place, checkpoint)
+
+    def _lineage(self, agent: AgentDiagnosis, found: Drop | Example | ArtifactTimeline) -> int:
         lineages = self.lineup.results.lineages
-        (n,) = (
+        return next(
             n
             for n in self.lineup.lineages(agent.agent, agent.task)
-            if (lineages[n].run, lineages[n].lineage) == (place.run, place.lineage)
+            if (lineages[n].run, lineages[n].lineage) == (found.run, found.lineage)
         )
-        return link(n, checkpoint)
+
+    def linked_games(self) -> set[tuple[int, int, int]]:
+        """The lineage, checkpoint and index of each scored game that a link leads to."""
+        return {
+            (self._lineage(agent, each), each.checkpoint, each.game)
+            for agent in self.agents
+            for each in _latest_failures(agent)
+        }
 
     def artifacts(self, agent: AgentDiagnosis) -> Table:
         """Those that bore on the most decisions."""
@@ -106,10 +120,8 @@ class Findings:
         return Table("Artifact", rows)
 
     def examples(self, agent: AgentDiagnosis) -> Table:
-        """The latest failure of each kind and cause."""
-        latest = {(each.cause, each.kind): each for each in reversed(agent.examples)}
         rows = []
-        for each in reversed(latest.values()):
+        for each in _latest_failures(agent):
             where = f"game {each.game}, move {each.move + 1}: {clip(each.action, 30)}"
             cells = {
                 "Cause": Cell(CAUSES[each.cause], clip(", ".join(each.artifacts), TEXT)),
@@ -122,10 +134,19 @@ class Findings:
         return Table("Latest failures", rows)
 
 
+def _latest_failures(agent: AgentDiagnosis) -> list[Example]:
+    """One of each kind and cause."""
+    latest = {(each.cause, each.kind): each for each in reversed(agent.examples)}
+    return list(reversed(latest.values()))
+
+
 def by_rules(runs: list[Run], lineup: Lineup) -> dict[str, Findings]:
     """By task."""
     agents = diagnose(runs).agents
-    return {task: Findings(lineup, [a for a in agents if a.task == task]) for task in lineup.tasks}
+    return {
+        task: Findings(lineup, [a for a in agents if a.task == task], {"task": task})
+        for task in lineup.tasks
+    }
 
 
 def by_judges(runs: list[Run], lineup: Lineup) -> dict[str, Findings]:
@@ -135,7 +156,8 @@ def by_judges(runs: list[Run], lineup: Lineup) -> dict[str, Findings]:
         for agent in diagnose(runs, judge=model).agents:
             if agent.games:
                 title = f"{agent.task}, model-labelled by {model}"
-                found.setdefault(title, Findings(lineup, [])).agents.append(agent)
+                tab = {"task": agent.task, "labels": model}
+                found.setdefault(title, Findings(lineup, [], tab)).agents.append(agent)
     return found
 
 

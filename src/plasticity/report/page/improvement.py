@@ -1,7 +1,8 @@
 """The race and the verdict of `improve`, as tables."""
 
 from plasticity.improving import note
-from plasticity.improving.records import Improvement
+from plasticity.improving.records import Change, Improvement
+from plasticity.report.groups import Place, link
 from plasticity.report.page.tables import Cell, Row, Table
 
 
@@ -17,17 +18,11 @@ def race(found: Improvement) -> Table:
     )
 
 
-def changes(found: Improvement) -> Table:
-    rows = [
-        Row(c.path, {"Lines added": Cell(f"{c.added:,}"), "Lines removed": Cell(f"{c.removed:,}")})
-        for c in found.changes
-    ]
-    return Table("What changed", rows)
+def changes(found: Improvement, test: Place) -> Table:
+    def row(change: Change) -> Row:
+        added = Cell(f"{change.added:,}", link=link(test, 1, file=change.path))
+        return Row(
+            change.path, {"Lines added": added, "Lines removed": Cell(f"{change.removed:,}")}
+        )
 
-
-def regressions(found: Improvement) -> Table:
-    rows = [
-        Row(case.input, {"Before": Cell(f"{case.before:g}"), "After": Cell(f"{case.after:g}")})
-        for case in found.regressions
-    ]
-    return Table("Case", rows)
+    return Table("What the candidate changes", list(map(row, found.changes)))

@@ -8,20 +8,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from pydantic_core import to_json
 
-from plasticity.analysis.results.lineages import CheckpointResult
 from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
 from plasticity.improving import note
 from plasticity.improving.records import latest
-from plasticity.report import numbers
+from plasticity.report import headline, numbers
 from plasticity.report.charts import chart, task_charts
 from plasticity.report.charts.curve_charts import group_charts
-from plasticity.report.groups import Lineup
-from plasticity.report.page import assets, findings, improvement, tables
+from plasticity.report.groups import Lineup, link
+from plasticity.report.page import assets, findings, improvement, key_figures, tables
 from plasticity.report.page.answer import answer
+from plasticity.report.page.catalog import lineage_catalogs
+from plasticity.report.page.index import final_place, page_index
 from plasticity.report.page.pairs import by_task, compared
 from plasticity.report.page.recipe import recipe
-from plasticity.report.page.selection import Selection
+from plasticity.report.page.selection import select
+from plasticity.report.page.status import next_step, status
+from plasticity.report.sharing.paths import path_hider
 from plasticity.report.text import sentence
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
@@ -29,27 +32,38 @@ from plasticity.study import SPLITS
 LONG_DECIMAL = re.compile(r"(?<=[\[,])(-?\d+\.\d{6})\d+(?=[\],])")
 
 
-def render(
-    runs: list[Run], results: Results, selection: Selection | None = None, stamp: str = ""
-) -> bytes:
-    """With no selection, the page asks its server for records, and whether `stamp` still holds."""
-    lineup = Lineup(results)
-    pairs = compared(runs, lineup)
+def render(runs: list[Run], results: Results, stamp: str | None = None) -> bytes:
+    """With a `stamp`, the page asks its server for records, and whether the stamp still holds."""
+    lineup, catalogs, hide_paths = Lineup(results), lineage_catalogs(runs), path_hider(runs)
+    verdicts = [(found, final_place(run, len(runs) > 1)) for run in runs if (found := latest(run))]
+    # The games of a race chose its winner, so no other conclusion is drawn from them.
+    verdict = verdicts[0][0] if verdicts and len(runs) == 1 else None
+    pairs = [] if verdict else compared(runs, lineup)
+    diagnosed = {}
+    if runs and not verdict:
+        diagnosed = findings.by_rules(runs, lineup) | findings.by_judges(runs, lineup)
+    linked = {game for each in diagnosed.values() for game in each.linked_games()}
+    said, now = answer(lineup, pairs), status(runs, results)
     pictures = {info.picture for run in runs for info in run.manifest.tasks.values()}
     template = _templates().get_template("page.html")
     parts = template.generate(
         lineup=lineup,
         results=results,
         games=_games(results),
-        answer=answer(lineup, pairs),
+        answer=said,
+        status=now,
+        next_step=next_step(now, said.curve, verdict),
         pairs=by_task(pairs),
-        diagnosed=findings.by_rules(runs, lineup) | findings.by_judges(runs, lineup),
-        experiments=read_experiments(runs),
-        improvements=list(filter(None, map(latest, runs))),
+        diagnosed=diagnosed,
+        diagnosed_tabs={title: each.tab for title, each in diagnosed.items()},
+        experiments=read_experiments(runs) if runs else [],
+        verdict=verdict,
+        verdicts=verdicts,
         recipes=[recipe(run) for run in runs],
-        lineages=_lineages(lineup),
-        selection=selection,
-        stamp=stamp,
+        index=page_index(runs, lineup, catalogs, said.curve),
+        selection=select(catalogs, linked, hide_paths) if stamp is None else None,
+        stamp=stamp or "",
+        hide_paths=lambda markup: Markup(hide_paths(markup)),
         pieces=assets.chess_pieces() if "chess" in pictures else "",
         style=assets.style(),
         libraries=assets.bokeh_scripts(),
@@ -63,27 +77,6 @@ def render(
 def _games(results: Results) -> int:
     checkpoints = (at for lineage in results.lineages for at in lineage.checkpoints)
     return sum(at.split(split).games for at in checkpoints for split in SPLITS)
-
-
-def _lineages(lineup: Lineup) -> list[dict[str, object]]:
-    """What the page's own controls need: each lineage's title and scores."""
-    return [
-        {
-            "title": lineup.lineage_title(n),
-            "colour": lineup.styles[lineage.agent].colour,
-            "checkpoints": [
-                {"score": _score(at), "cost": numbers.dollars(at.learning_cost_usd)}
-                for at in lineage.checkpoints
-            ],
-        }
-        for n, lineage in enumerate(lineup.results.lineages)
-    ]
-
-
-def _score(at: CheckpointResult) -> float | None:
-    """None until all are played, since short games end first."""
-    scored = at.id if at.id.planned else at.train
-    return scored.score if scored.games >= scored.planned else None
 
 
 def _data(value: object) -> Markup:
@@ -113,5 +106,6 @@ def _templates() -> Environment:
     templates.filters |= {"code": _code, "sentence": sentence}
     templates.globals |= {"tables": tables, "task_charts": task_charts, "palette": chart}
     templates.globals |= {"group_charts": group_charts, "findings": findings}
-    templates.globals |= {"improvement": improvement, "note": note}
+    templates.globals |= {"improvement": improvement, "note": note, "link": link}
+    templates.globals |= {"key_figures": key_figures, "headline": headline}
     return templates

@@ -2,15 +2,32 @@
 
 import json
 import math
+import re
 from itertools import islice
 
+from plasticity.report.page.marking import Marking, marking
 from plasticity.report.text import clip
-from plasticity.store import tracking
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode, Frame, Grade, Play, Record, TaskInfo, ToolCall, Turn
+from plasticity.store.records import (
+    Episode,
+    Exchange,
+    Frame,
+    Grade,
+    Play,
+    Record,
+    TaskInfo,
+    ToolCall,
+    Turn,
+)
 from plasticity.tasks.nethack.screens import RECORDING, read_screens
 
 KEYS_AT_A_TIME = 2_000
+SHOWN_FILES = {
+    "changes.diff": "What it changed",
+    "test-output.txt": "The tests' output",
+    "program-output.txt": "The program's output",
+}
+CHESS_EVALUATION = re.compile(r"\((#?)([-+]?)([\d.]+)\)$")
 
 
 class Step(Frame):
@@ -42,6 +59,14 @@ class Replay(Record):
     steps: list[Step]
     used: list[str]
     faults: list[str]
+    marking: Marking | None
+    """In a task that has no picture."""
+    files: dict[str, str]
+    """By title."""
+    cause: str
+    system: str
+    examples: list[Exchange]
+    example_count: int
     prompt: str
     turns: dict[int, Said]
     turn_count: int
@@ -51,8 +76,13 @@ class Replay(Record):
     """Whether there is a screen for every key, beyond those in `steps`."""
 
 
-def replay(checkpoint: Checkpoint, episode: Episode, info: TaskInfo, room: int) -> Replay:
-    """`room` bounds the characters of each text, and through that the number of turns."""
+def replay(
+    checkpoint: Checkpoint, episode: Episode, info: TaskInfo, owners: dict[str, str], room: int
+) -> Replay:
+    """`owners` gives the artifact of each inventory file.
+
+    `room` bounds the characters of each text, and through that the number of turns.
+    """
     play, review = checkpoint.play(episode), checkpoint.review(episode)
     transcript = checkpoint.transcript(episode)
     steps = _steps(review.frames, play, review.grades)
@@ -61,13 +91,24 @@ def replay(checkpoint: Checkpoint, episode: Episode, info: TaskInfo, room: int) 
     if count > most:
         kept = sorted({s.turn for s in steps if s.turn and s.turn < count} | {0, count - 1})
         kept = kept[:: math.ceil(len(kept) / most)] if steps else [*range(most - 1), count - 1]
-    owners = {p: a.id for a in tracking.artifacts(checkpoint.inventory()) for p in a.paths}
+    side = str(play.start.get("you", ""))
+    for step in steps if info.picture == "chess" else ():
+        step.caption = _for_the_agent(step.caption, side)
     return Replay(
         picture=info.picture,
-        side=str(play.start.get("you", "")),
+        side=side,
         steps=steps,
         used=[p if owners.get(p, p) == p else f"{p} ({owners[p]})" for p in play.used],
         faults=[clip(fault, room) for fault in play.faults[:most]],
+        marking=None if info.picture else marking(play, review, info).clipped(room),
+        files=_files(checkpoint, episode, room),
+        cause=clip(episode.cause, room),
+        system=clip(transcript.system, room),
+        examples=[
+            Exchange(prompt=clip(each.prompt, room // 4), reply=clip(each.reply, room // 4))
+            for each in transcript.examples[:most]
+        ],
+        example_count=len(transcript.examples),
         prompt=clip(transcript.prompt, room),
         turns={n: _said(transcript.turns[n], room) for n in kept},
         turn_count=count,
@@ -76,20 +117,37 @@ def replay(checkpoint: Checkpoint, episode: Episode, info: TaskInfo, room: int) 
     )
 
 
-def every_key(
-    checkpoint: Checkpoint, episode: Episode, info: TaskInfo, move: int, room: int
-) -> Replay | None:
-    """A NetHack game with no screen left out, from one of its moves on."""
+def _for_the_agent(caption: str, side: str) -> str:
+    """A stored caption gives White's view of the position, and a grade gives the agent's."""
+
+    def turned(found: re.Match[str]) -> str:
+        mate, sign, size = found.groups()
+        if side == "black" and float(size):
+            sign = "-" if sign != "-" else "" if mate else "+"
+        return f"({mate}{sign}{size} for the agent)"
+
+    return CHESS_EVALUATION.sub(turned, caption)
+
+
+def _files(checkpoint: Checkpoint, episode: Episode, room: int) -> dict[str, str]:
+    folder = checkpoint.folder(episode) / "files"
+    return {
+        title: clip((folder / name).read_text(encoding="utf-8", errors="replace"), room)
+        for name, title in SHOWN_FILES.items()
+        if (folder / name).is_file()
+    }
+
+
+def every_key(checkpoint: Checkpoint, episode: Episode, move: int) -> list[Step]:
+    """The steps of a NetHack game with no screen left out, from one of its moves on."""
     if not (recording := checkpoint.attachments(episode).get(RECORDING)):
-        return None
+        return []
     screens = (screen for screen in read_screens(recording) if (screen.move or 0) >= move)
     frames = [
         Frame(picture=screen.text, action=screen.key, move=screen.move, caption=screen.place)
         for screen in islice(screens, KEYS_AT_A_TIME)
     ]
-    found = replay(checkpoint, episode, info, room)
-    found.steps = _steps(frames, checkpoint.play(episode), checkpoint.review(episode).grades)
-    return found
+    return _steps(frames, checkpoint.play(episode), checkpoint.review(episode).grades)
 
 
 def _steps(frames: list[Frame], play: Play, grades: list[Grade]) -> list[Step]:

@@ -1,29 +1,34 @@
-"""What a file has room for: every round, and games that are chosen blind to their results."""
+"""What a file has room for: every round and list of games, and as many whole games as fit."""
 
 import base64
 import gzip
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import groupby
 
-from plasticity.report.page.catalog import LineageCatalog
+from plasticity.report.page.catalog import LineageCatalog, clipped
+from plasticity.report.page.inventory_files import inventory_files
 from plasticity.store.records import Episode, Record
 
-ROUND_BYTES = 3_000_000
+ROUND_BYTES = 2_500_000
+FILE_BYTES = 2_500_000
+LIST_BYTES = 2_000_000
 GAME_BYTES = 4_500_000
 LARGEST_GAME = 150_000
+MOST_GAMES = 1_500
+"""Small games would otherwise take long to fill the room."""
 SHARES = 200
 """The most parts into which the room is cut. Past that, games are left out, not shortened."""
 OPPONENTS = 2
 ROOMS = (40_000, 8_000, 2_000, 600, 200, 60, 0)
 """Characters of any one text. A record takes the first with which it fits its share."""
-
-
-@dataclass
-class Selection:
-    records: dict[str, str] = field(default_factory=dict)
-    """By name, as gzipped JSON in base64. The page unpacks one only when it is shown."""
-    games: int = 0
+LINKED, ENDS, SAMPLE, REST = range(4)
+"""Games get room in this order: those that a link names, the first and last checkpoints', a few
+of each checkpoint and split, and all others."""
+TIER_SHARES = {LINKED: 0.25, ENDS: 0.6, SAMPLE: 1.0, REST: 1.0}
+"""Of the room that is left, what each may plan with."""
 
 
 @dataclass(frozen=True)
@@ -34,73 +39,115 @@ class Pick:
     priority: tuple[int, ...]
 
 
-def select(catalogs: list[LineageCatalog]) -> Selection:
-    selection = Selection()
-    rounds = [(catalog, t) for catalog in catalogs for t in range(len(catalog.checkpoints))]
-    left, fitter = ROUND_BYTES, _Fitter()
-    for done, (catalog, t) in enumerate(rounds):
-        packed = fitter.fit(partial(catalog.round, t), left // (len(rounds) - done))
-        selection.records[f"{catalog.number}/{t}/round"] = packed
-        left -= len(packed)
-    held = _add_games(selection, [pick for catalog in catalogs for pick in _picks(catalog)])
-    for catalog in catalogs:
-        games: list[list[Episode]] = [[] for _ in catalog.checkpoints]
-        for pick in held:
-            if pick.catalog is catalog:
-                games[pick.checkpoint].append(pick.episode)
-        selection.records[str(catalog.number)] = pack(catalog.contents(games))
-    selection.games = len(held)
+@dataclass
+class Selection:
+    hide_paths: Callable[[str], str]
+    records: dict[str, str] = field(default_factory=dict)
+    """By name, as gzipped JSON in base64. The page unpacks one only when it is shown."""
+    games: int = 0
+    all_games: int = 0
+
+    def pack(self, record: Record) -> str:
+        text = self.hide_paths(record.model_dump_json())
+        return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+
+def select(
+    catalogs: list[LineageCatalog],
+    linked: set[tuple[int, int, int]],
+    hide_paths: Callable[[str], str],
+) -> Selection:
+    """`linked` holds the lineage, checkpoint and index of scored games that links lead to."""
+    selection = Selection(hide_paths)
+    places = [(catalog, t) for catalog in catalogs for t in range(len(catalog.checkpoints))]
+    builders: dict[str, Callable[[LineageCatalog, int], Callable[[int], Record]]] = {
+        "round": lambda catalog, t: partial(catalog.round, t),
+        "games": lambda catalog, t: partial(clipped, catalog.games(t)),
+    }
+    for (part, builder), left in zip(builders.items(), (ROUND_BYTES, LIST_BYTES), strict=True):
+        fitter = _Fitter(selection.pack)
+        for done, (catalog, t) in enumerate(places):
+            packed = fitter.fit(builder(catalog, t), left // (len(places) - done))
+            selection.records[f"{catalog.id}/{t}/{part}"] = packed
+            left -= len(packed)
+    _add_files(selection, catalogs)
+    picks = [
+        pick
+        for n, catalog in enumerate(catalogs)
+        for pick in _picks(catalog, {(t, index) for k, t, index in linked if k == n})
+    ]
+    selection.all_games = len(picks)
+    _add_games(selection, sorted(picks, key=lambda pick: pick.priority)[:MOST_GAMES])
     return selection
 
 
-def _add_games(selection: Selection, picks: list[Pick]) -> list[Pick]:
-    """Half of the room is for the first and last checkpoints, which the page opens with."""
-    held, left, fitter = [], GAME_BYTES, _Fitter()
-    ends = sum(pick.priority[0] == 0 for pick in picks)
-    for pick in sorted(picks, key=lambda pick: pick.priority):
-        share = GAME_BYTES // 2 // (ends if pick.priority[0] == 0 else min(len(picks), SHARES))
-        build = partial(pick.catalog.replay, pick.checkpoint, pick.episode)
-        packed = fitter.fit(build, min(share, LARGEST_GAME))
-        if (left := left - len(packed)) < 0:
-            break
-        selection.records[pick.catalog.name(pick.checkpoint, pick.episode)] = packed
-        held.append(pick)
-    return held
+def _add_files(selection: Selection, catalogs: list[LineageCatalog]) -> None:
+    """The smallest lineages first, so that the others have what those leave."""
+    whole = [(selection.pack(inventory_files(c.checkpoints, math.inf)), c) for c in catalogs]
+    left = FILE_BYTES
+    for done, (packed, catalog) in enumerate(sorted(whole, key=lambda pair: len(pair[0]))):
+        share = left // (len(catalogs) - done)
+        for room in (3 * share, 2 * share, share, share // 2):  # text packs to about a third
+            if len(packed) > share:
+                packed = selection.pack(inventory_files(catalog.checkpoints, room))
+        selection.records[f"{catalog.id}/files"] = packed
+        left -= len(packed)
 
 
-def _picks(catalog: LineageCatalog) -> Iterator[Pick]:
-    """At each checkpoint, the first games against the opponents that both ends have met."""
-    numbers = range(len(catalog.checkpoints))
-    if (first := next((t for t in numbers if catalog.scored_games(t)), None)) is None:
+def _add_games(selection: Selection, picks: list[Pick]) -> None:
+    left, fitter = GAME_BYTES, _Fitter(selection.pack)
+    for tier, group in groupby(picks, key=lambda pick: pick.priority[0]):
+        own = list(group)
+        parts = len(own) if tier <= ENDS else min(len(own), SHARES)
+        share = max(
+            int(left * TIER_SHARES[tier] / parts), GAME_BYTES // 2 // SHARES * (tier > ENDS)
+        )
+        for pick in own:
+            build = partial(pick.catalog.replay, pick.checkpoint, pick.episode)
+            packed = fitter.fit(build, min(share, LARGEST_GAME))
+            if (left := left - len(packed)) < 0:
+                return
+            selection.records[pick.catalog.name(pick.checkpoint, pick.episode)] = packed
+            selection.games += 1
+
+
+def _picks(catalog: LineageCatalog, linked: set[tuple[int, int]]) -> Iterator[Pick]:
+    """Each game, with its turn. But for the linked ones, results play no part in that."""
+    played = [t for t in range(len(catalog.checkpoints)) if catalog.episodes(t)]
+    if not played:
         return
-    last = next(t for t in reversed(numbers) if catalog.scored_games(t))
-    late = {game.label for game in catalog.scored_games(last)}
-    shared = list(dict.fromkeys(g.label for g in catalog.scored_games(first) if g.label in late))
-    for t in numbers:
-        games = catalog.scored_games(t)
-        leading = {game.label: game for game in reversed(games)}
-        wanted = [leading[label] for label in shared[:OPPONENTS] if label in leading]
-        wanted += [game for game in games[:OPPONENTS] if game not in wanted]
-        for rank, game in enumerate(wanted[:OPPONENTS]):
-            # Checkpoints 8 and 16 come before 4 and 12, so that a part still spans the run.
-            priority = (0 if t in (first, last) and not rank else 1 + rank, -(t & -t))
+    ends = played[0], played[-1]
+    early, late = ([game.label for game in catalog.scored_games(t)] for t in ends)
+    shared = list(dict.fromkeys(label for label in early if label in late))[:OPPONENTS]
+    for t in played:
+        scored = catalog.scored_games(t)
+        leading = {game.label: game for game in reversed(scored)}
+        wanted = [leading[label] for label in shared if label in leading] + scored[:OPPONENTS]
+        wanted += {game.split: game for game in reversed(catalog.episodes(t))}.values()
+        order = dict.fromkeys((game.split, game.index) for game in wanted)
+        ranks = {place: rank for rank, place in enumerate(order)}
+        spread = -(t & -t)  # 8 and 16 come before 4 and 12, so that a part still spans the run
+        for game in catalog.episodes(t):
+            rank = ranks.get((game.split, game.index))
+            if game.split == catalog.info.scored_split and (t, game.index) in linked:
+                priority: tuple[int, ...] = (LINKED,)
+            elif rank is None:
+                priority = (REST, t not in ends, game.index, spread)
+            else:
+                priority = (ENDS,) if t in ends and not rank else (SAMPLE, rank, spread)
             yield Pick(catalog, t, game, priority)
 
 
 class _Fitter:
     """Finds the most room with which a record fits, starting from what suited the last one."""
 
-    def __init__(self) -> None:
-        self.at = 0
+    def __init__(self, pack: Callable[[Record], str]) -> None:
+        self.pack, self.at = pack, 0
 
     def fit(self, build: Callable[[int], Record], share: int) -> str:
-        packed = cache(lambda n: pack(build(ROOMS[n])))
+        packed = cache(lambda n: self.pack(build(ROOMS[n])))
         while self.at and len(packed(self.at - 1)) <= share:
             self.at -= 1
         while self.at + 1 < len(ROOMS) and len(packed(self.at)) > share:
             self.at += 1
         return packed(self.at)
-
-
-def pack(record: Record) -> str:
-    return base64.b64encode(gzip.compress(record.model_dump_json().encode(), 6, mtime=0)).decode()

@@ -13,11 +13,15 @@ from plasticity.analysis.sources import open_sources
 from plasticity.errors import InputError
 from plasticity.report.page.catalog import lineage_catalogs, look_up
 from plasticity.report.page.layout import render
+from plasticity.store import activity
 from plasticity.store.run import Run
 
 LOOPBACK = "127.0.0.1"
 HOSTS = (LOOPBACK, "localhost")
-WATCHED = ("*.json", "*.jsonl", "lineages/*/*/*/*/episodes.jsonl", "experiments/*/*")
+WATCHED = (
+    *("*.json", "*.jsonl", "experiments/*/*", "verdicts/*/result.json"),
+    *(f"lineages/*/*/*/[0-9]*/{name}" for name in ("episodes.jsonl", "inventory", "reflection/*")),
+)
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -58,7 +62,8 @@ class Viewer(ThreadingHTTPServer):
             with suppress(FileNotFoundError):  # a draft that has just been renamed
                 status = path.stat()
                 changes.append((status.st_size, status.st_mtime_ns))
-        return str(hash(tuple(changes)))
+        states = [(activity.is_running(f), activity.why_stopped(f)) for f in self.folders]
+        return str(hash((*changes, *states)))
 
     def runs(self) -> list[Run]:
         """As they stand now, and each once."""

@@ -15,6 +15,8 @@ class Faults:
     """The ids of rules."""
     slips: dict[str, str] = field(default_factory=dict)
     """Mistakes that no unwritten rule explains: by kind of failure, what a colleague says."""
+    result: str = field(default="", compare=False)
+    """What the work gave when it was run, for the report."""
 
     def outcome(self) -> Outcome:
         """It names no rule, since learners see outcomes."""

@@ -73,6 +73,7 @@ class Generated(Task):
             remarks = [f"One rule that it broke: {rule.remark(book)}" for rule in told]
             grade.note = " ".join(["Wrong.", *faults.slips.values(), *remarks])
             grade.failures = [*faults.broken, *faults.slips]
+            grade.result = faults.result
             grade.lacked = [rule.fact(book) for rule in broken]
         if play.outcome.summary in ("right", "wrong"):
             review.grades.append(grade)

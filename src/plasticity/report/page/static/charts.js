@@ -10,7 +10,7 @@ class Chart {
     this.element = element;
     this.data = JSON.parse(element.textContent);
     put(element);
-    followPointer(this);
+    makeReadable(this);
   }
 
   async draw() {

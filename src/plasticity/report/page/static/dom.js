@@ -24,3 +24,47 @@ function svg(tag, attributes = {}, ...children) {
 function embedded(id) {
   return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
+
+function button(attributes, ...children) {
+  return html("button", { type: "button", ...attributes }, children);
+}
+
+function empty(text) {
+  return html("p", { class: "empty" }, text);
+}
+
+function problem(error) {
+  return html("p", { class: "empty problem", role: "alert" }, error.message);
+}
+
+const shown = new WeakMap();
+
+// Builds an element's content anew only if `inputs` have changed. What was open or in focus stays
+// so, where it has a `data-key`.
+function redraw(element, inputs, build) {
+  const signature = JSON.stringify(inputs);
+  if (shown.get(element) === signature) return;
+  shown.set(element, signature);
+  const open = new Map([...element.querySelectorAll("details[data-key]")].map((each) => [each.dataset.key, each.open]));
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  put(element, build());
+  for (const each of element.querySelectorAll("[data-key]")) {
+    if (open.has(each.dataset.key)) each.open = open.get(each.dataset.key);
+    if (each.dataset.key === focused) each.focus({ preventScroll: true });
+  }
+}
+
+function options(select, entries, value) {
+  const known = entries.some(([key]) => String(key) === String(value));
+  const all = known ? entries : [["", "–"], ...entries];
+  redraw(select, all, () => all.map(([key, text]) => html("option", { value: key }, text)));
+  select.value = known ? value : "";
+}
+
+// Runs a change that may alter the height of what lies above an element, and holds that in place.
+function holding(element, change) {
+  const top = element?.getBoundingClientRect().top;
+  change();
+  const moved = element?.isConnected && element.getBoundingClientRect().top - top;
+  if (moved) scrollBy({ top: moved, behavior: "instant" });
+}

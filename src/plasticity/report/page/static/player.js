@@ -1,42 +1,4 @@
-// One game: its board, slider, commentary and transcript.
-
-function turnView(replay, n) {
-  const turn = replay.turns[n];
-  if (!turn) return html("p", { class: "muted" }, "This turn is left out of this file.");
-  return [
-    turn.reasoning && html("details", {}, html("summary", {}, "Reasoning"), html("blockquote", {}, turn.reasoning)),
-    turn.text && html("blockquote", {}, turn.text),
-    turn.calls.map((call) => [
-      html("div", { class: "muted" }, call.name),
-      html("pre", {}, call.input),
-      call.result && html("pre", { class: call.error ? "result error" : "result" }, call.result),
-    ]),
-  ];
-}
-
-function transcriptView(replay) {
-  const kept = Object.keys(replay.turns).map(Number);
-  const missing = replay.turn_count - kept.length;
-  return [
-    html("h4", {}, "Prompt"), html("pre", {}, replay.prompt),
-    kept.map((n) => [html("h4", {}, `Turn ${n + 1}`), turnView(replay, n)]),
-    missing > 0 && html("p", { class: "muted" }, `${missing} more turns are left out.`),
-    replay.actions.map((step) => [html("h4", {}, `Action ${step.move + 1}`), html("pre", {}, step.action || "(empty)"), gradeView(step)]),
-    usedView(replay.used),
-    replay.faults.length > 0 && [html("h4", {}, "Faults"), replay.faults.map((fault) => html("pre", { class: "result error" }, fault))],
-  ];
-}
-
-function gradeView({ failures, note }) {
-  return [
-    failures.length > 0 && html("div", { class: "failure" }, `▼ ${failures.join(", ").replaceAll("_", " ")}`),
-    note && html("div", {}, note),
-  ];
-}
-
-function usedView(paths) {
-  return [html("h4", {}, "Artifacts in use"), paths.length ? html("code", {}, paths.join(", ")) : "None"];
-}
+// One game: its pickers, board, slider, commentary and transcript.
 
 function stepView(replay, n) {
   const step = replay.steps[n];
@@ -56,13 +18,21 @@ function stepView(replay, n) {
 }
 
 class Player {
-  constructor(root) {
-    this.root = root;
-    this.read = latestOnly();
+  constructor(root, side) {
+    Object.assign(this, { root, side });
     this.slider = this.part("input");
-    this.slider.addEventListener("input", () => this.go(this.step));
+    this.slider.addEventListener("input", () => this.go(Number(this.slider.value)));
     this.part(".back").addEventListener("click", () => this.go(this.step - 1));
     this.part(".forward").addEventListener("click", () => this.go(this.step + 1));
+    this.part(".more").addEventListener("click", () => this.change({ keys: this.move, step: 0, move: null }));
+    this.part(".less").addEventListener("click", () => {
+      root.focus({ preventScroll: true });
+      this.change({ keys: null, step: null, move: this.move });
+    });
+    this.part(".game").addEventListener("change", ({ target }) => {
+      const [split, game] = target.value.split("/");
+      if (game) this.change({ ...without(STEP_KEYS), split, game });
+    });
     this.part(".transcript").addEventListener("toggle", () => this.showTranscript());
     root.addEventListener("keydown", (event) => this.press(event));
   }
@@ -71,59 +41,91 @@ class Player {
     return this.root.querySelector(selector);
   }
 
-  get step() {
-    return Number(this.slider.value);
+  // The agent's latest move, at this step.
+  get move() {
+    return this.replay.steps.slice(0, this.step + 1).findLast((step) => step.move !== null)?.move ?? 0;
+  }
+
+  // It writes out which game this is, since a default may change as the run goes on.
+  change(keys, replace = false) {
+    const { lineage, t, game } = this.seat;
+    const place = { ...lineage.place, checkpoint: t, split: game?.split, game: game?.index };
+    change({ ...onSide(this.side, { ...place, ...keys }), ...(this.side === CHOSEN && keys.game && { page: null }) }, this.root, replace);
+  }
+
+  go(step) {
+    if (!this.replay?.steps.length) return;
+    this.step = Math.max(0, Math.min(this.replay.steps.length - 1, step));
+    this.change({ step: this.step, move: null }, true);
   }
 
   press(event) {
     const to = { ArrowLeft: this.step - 1, ArrowRight: this.step + 1, Home: 0, End: Infinity }[event.key];
-    if (to === undefined || event.altKey || event.metaKey || event.target.matches("select")) return;
+    if (to === undefined || !this.replay?.steps.length || event.altKey || event.metaKey || event.target.matches("select")) return;
     event.preventDefault();
     this.go(to);
   }
 
-  // `part` names a stretch of the game with every key, which only a server has.
-  async show(game, part = "") {
-    this.game = game;
-    const replay = (this.replay = await this.read(game && game.name + part));
-    const steps = replay?.steps ?? [];
-    const forfeit = game?.forfeit ? ` (forfeit: ${game.forfeit})` : "";
-    const absent = packed ? "This file holds no game of this checkpoint." : "No game has finished yet.";
-    put(this.part(".outcome"), game ? `${game.summary || `score ${game.score}`}${forfeit}` : absent);
-    this.part(".stage").hidden = !steps.length;
-    this.part(".transcript").hidden = !replay;
-    this.part(".transcript").open = !steps.length;
-    this.part(".evaluation").hidden = steps.every((step) => step.evaluation === null);
-    this.slider.max = Math.max(0, steps.length - 1);
-    put(this.part(".mistakes"), steps.map((step, n) => step.failures.length > 0 && this.mistake(step, n)));
-    this.showTranscript();
-    this.go(part ? 0 : steps.findIndex((step) => step.move !== null));
-    this.root.dataset.game = game?.name ?? "";
+  // A seat is a lineage's checkpoint with its `games`, and the `game` among them or why it is `missing`.
+  async show(seat, current) {
+    this.seat = seat;
+    const { lineage, t, games = [], game, keys } = seat;
+    showPickers(this.root, seat);
+    options(this.part(".game"), games.map((each) => [`${each.split}/${each.index}`, `${gameTitle(each)} · score ${scoreLabel(each)}`]), game && `${game.split}/${game.index}`);
+    if (!game) return this.showReplay(null, new Error(seat.missing));
+    const name = gameName(lineage, t, game) + (keys.keys && !packed ? `/keys/${keys.keys}` : "");
+    this.root.ariaBusy = String(name !== this.name);
+    const found = await current(record(name).catch((error) => error));
+    this.name = name;
+    this.showReplay(...(found instanceof Error ? [null, found] : [found]));
   }
 
-  mistake(step, n) {
+  showReplay(replay, error) {
+    const { lineage, t, game, keys } = this.seat;
+    const steps = replay?.steps ?? [];
+    this.replay = replay;
+    put(this.part(".outcome"), game && [game.summary, `score ${scoreLabel(game)}`, game.forfeit && `forfeit: ${game.forfeit}`].filter(Boolean).join(" · "));
+    const work = [replay?.marking ?? game?.marking, replay?.files, replay?.cause];
+    redraw(this.part(".work"), [work, error?.message], () => [workView(...work), error && problem(error)]);
+    this.part(".stage").hidden = !steps.length;
+    this.part(".transcript").hidden = !replay;
+    this.part(".evaluation").hidden = steps.every((step) => step.evaluation === null);
+    this.part(".keys").hidden = Boolean(packed) || !replay?.recorded;
+    this.part(".less").hidden = !keys.keys;
+    this.slider.max = Math.max(0, steps.length - 1);
+    const failures = steps.map((step) => step.failures);
+    redraw(this.part(".mistakes"), failures, () => failures.map((kinds, n) => kinds.length > 0 && this.mistake(kinds, n)));
+    this.showTranscript();
+    if (steps.length) this.showStep(keys);
+    else put(this.part(".board"));
+    this.root.ariaBusy = "false";
+    Object.assign(this.root.dataset, { lineage: lineage?.title ?? "", game: game ? `${t}/${game.split}/${game.index}` : "" });
+  }
+
+  mistake(kinds, n) {
     const style = `left: ${(100 * n) / Math.max(1, this.slider.max)}%`;
-    return html("button", { type: "button", style, title: step.failures.join(", "), click: () => this.go(n) }, "▼");
+    return button({ style, title: kinds.join(", "), click: () => this.go(n) }, "▼");
   }
 
   showTranscript() {
     const details = this.part(".transcript");
-    put(details.lastElementChild, details.open && this.replay && transcriptView(this.replay));
+    const replay = details.open && this.replay;
+    redraw(details.lastElementChild, replay && [this.name, replay.turn_count], () => replay && transcriptView(replay));
   }
 
-  go(wanted) {
+  showStep(keys) {
     const { replay } = this;
-    if (!replay?.steps.length) return;
-    const n = Math.max(0, Math.min(replay.steps.length - 1, wanted));
-    const step = replay.steps[n];
+    const { steps } = replay;
+    const ofMove = keys.move === undefined ? -1 : steps.findLastIndex(({ move }) => move !== null && move <= Number(keys.move));
+    const wanted = Math.trunc(keys.step ?? (ofMove < 0 ? steps.findIndex(({ move }) => move !== null) : ofMove)) || 0;
+    const n = (this.step = Math.max(0, Math.min(steps.length - 1, wanted)));
+    const step = steps[n];
     this.slider.value = n;
     put(this.part(".board"), (BOARDS[replay.picture] ?? terminal)(step, replay.side));
     const bar = this.part(".evaluation");
     bar.setAttribute("aria-valuenow", step.evaluation ?? 0);
     bar.title = `The agent's chances, from -1 to 1: ${step.evaluation ?? "unknown"}`;
     bar.firstElementChild.style.height = `${50 + 50 * (step.evaluation ?? 0)}%`;
-    const click = () => this.show(this.game, `/keys/${step.move ?? 0}`);
-    const more = !packed && replay.recorded && html("button", { type: "button", class: "more", click }, "Every key from here");
-    put(this.part(".step"), stepView(replay, n), more);
+    redraw(this.part(".step"), [this.name, n, step], () => stepView(replay, n));
   }
 }

@@ -1,5 +1,6 @@
 """The task: one question, one query."""
 
+import json
 import random
 import sqlite3
 from collections.abc import Mapping
@@ -30,6 +31,7 @@ of `amount`, and days are written YYYY-MM-DD. A player with tools has a copy at 
 The company has its own codes, units and definitions. {UNWRITTEN}
 
 {SCHEMA}"""
+_SHOWN_ROWS = 20
 _LARGE = 10**9
 """A figure in a probe, so large that rounding does not matter."""
 
@@ -75,14 +77,16 @@ class SqlHard(Generated):
         found = run_untrusted(database(seed), actions[-1], plan)
         if "error" in found:
             return Faults(slips={"query_failed": f"The query failed: {found['error']}."})
+        result = json.dumps(found["rows"][:_SHOWN_ROWS], ensure_ascii=False)
         if [len(row) for row in found["rows"]] not in ([], [1]):
-            return Faults(slips={"wrong_shape": "Give one row with one number."})
+            return Faults(slips={"wrong_shape": "Give one row with one number."}, result=result)
         right = probe.responses(self.solve(setup, self.book(seed)), plan)
         differing = probe.differing(found["responses"], right)
         broken = [rule for rule, column in columns.items() if column in differing]
         if broken or (found["responses"] and same_rows(found["rows"], setup["rows"])):
-            return Faults(broken)
-        return Faults(slips={"wrong_result": "The query does not answer the question."})
+            return Faults(broken, result=result)
+        slips = {"wrong_result": "The query does not answer the question."}
+        return Faults(slips=slips, result=result)
 
 
 def _plan(seed: int, columns: list[str]) -> probe.Plan:

@@ -1,0 +1,103 @@
+// Draws the page from its address.
+
+const players = Object.entries({ chosen: CHOSEN, other: OTHER }).flatMap(([id, side]) => {
+  const root = document.getElementById(id);
+  return root ? [new Player(root, side)] : [];
+});
+let seats = {};
+let drawings = 0;
+
+function toLineage(side, lineage, checkpoint) {
+  const kept = lineage.checkpoints[checkpoint] ? checkpoint : null;
+  const place = { ...without(PLACE_KEYS, side), ...onSide(side, { ...lineage.place, checkpoint: kept }) };
+  return side === CHOSEN ? { ...place, file: null, page: null } : place;
+}
+
+function toCheckpoint(side, checkpoint) {
+  return { ...without(GAME_KEYS, side), ...onSide(side, { ...seats[side]?.lineage?.place, checkpoint }), ...(side === CHOSEN && { page: null }) };
+}
+
+function showPickers(root, { lineage, t }) {
+  const titles = index.lineages.map(({ id, title }) => [id, title]);
+  for (const picker of root.querySelectorAll("select.lineage")) options(picker, titles, lineage?.id);
+  const names = (lineage?.checkpoints ?? []).map(({ name }, n) => [n, name]);
+  for (const picker of root.querySelectorAll("select.checkpoint")) options(picker, names, t);
+}
+
+// Adds a checkpoint's games, and the one that the address names or else that `prefer` likes.
+async function seatAt(place, prefer = () => null) {
+  if (place.missing) return place;
+  const { lineage, t, keys } = place;
+  let games;
+  try {
+    ({ games } = await record(`${lineage.id}/${t}/games`));
+  } catch (error) {
+    return { ...place, missing: error.message };
+  }
+  const named = keys.split ?? (keys.game === undefined ? null : lineage.scored);
+  const among = games.filter(({ split }) => split === (named ?? split));
+  const whole = among.filter((game) => isHeld(gameName(lineage, t, game)));
+  const usual = (some) => prefer(some) ?? some.find(({ split }) => split === lineage.scored) ?? some[0];
+  const game = keys.game === undefined ? (usual(whole) ?? usual(among)) : among.find(({ index: n }) => String(n) === keys.game);
+  const missing = keys.game === undefined ? "No such game has finished." : `This checkpoint has no ${named} game ${keys.game}.`;
+  return { ...place, games, game, split: game?.split ?? named ?? lineage.scored, missing: game ? "" : missing };
+}
+
+// Unless the address names it, this is the same case when it was last played, or else a game
+// of the first checkpoint against the same opponent.
+function seatBeside({ lineage, t, game }) {
+  const keys = asked(OTHER);
+  const { earlier } = game ?? {};
+  if (!LINEAGE_KEYS.some((key) => keys[key]) && lineage) {
+    Object.assign(keys, lineage.place, earlier ? { checkpoint: earlier.checkpoint, split: earlier.split, game: String(earlier.index) } : { checkpoint: 0 });
+  }
+  const place = locate(keys);
+  return seatAt(place, (games) => {
+    const alike = games.filter((each) => each.split === game?.split && !(place.lineage === lineage && place.t === t && each.index === game.index));
+    const twins = alike.filter((each) => each.label === game.label);
+    return twins.find((each) => each.index === game.index) ?? twins[0] ?? alike[0];
+  });
+}
+
+async function draw() {
+  const mine = ++drawings;
+  // An answer that comes after a later drawing has begun is dropped.
+  const current = async (reading) => {
+    await reading.catch(() => {});
+    return mine === drawings ? reading : new Promise(() => {});
+  };
+  const place = locate(asked(CHOSEN));
+  showTabs(place);
+  if (!players.length) return;
+  seats[CHOSEN] = place;
+  for (const controls of document.querySelectorAll(".controls")) showPickers(controls, place);
+  showMean(place);
+  showTimeline(place);
+  const inventory = async () => {
+    if (place.missing) throw new Error(place.missing);
+    await Promise.all([showRound(place, current), showFiles(place, current)]);
+  };
+  const games = async () => {
+    const chosen = await current(seatAt(place));
+    showGames(chosen);
+    const showing = players[0].show(chosen, current);
+    seats[OTHER] = await current(seatBeside(chosen));
+    await Promise.all([showing, players[1].show(seats[OTHER], current)]);
+  };
+  await Promise.all([inventory().catch(showNoInventory), games()]);
+}
+
+function showNoInventory(error) {
+  redraw(document.getElementById("round"), error.message, () => problem(error));
+  for (const id of ["files", "file"]) redraw(document.getElementById(id), null, () => null);
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("select[data-side]") || !target.value) return;
+  const { side } = target.dataset;
+  const lineage = index.lineages.find(({ id }) => id === target.value);
+  change(lineage ? toLineage(side, lineage, address[`${side}checkpoint`]) : toCheckpoint(side, target.value), target);
+});
+
+history.replaceState({}, "");
+arrive();

@@ -1,0 +1,145 @@
+"""The page, of real runs on tasks with no board."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import plasticity
+from plasticity import write_report
+from plasticity.improving import note
+from tests.improving import test_improve
+from tests.support import doubling, report_runs
+from tests.support.server import ModelServer, Reply
+
+
+@pytest.fixture(scope="module")
+def opened(tickets, visit):
+    with visit(write_report(tickets).as_uri()) as page:
+        yield page
+
+
+@pytest.fixture
+def page(opened):
+    opened.evaluate("location.hash = 'task=tickets.csv&checkpoint=1&section=games'")
+    expect(opened.locator("#chosen")).to_have_attribute("data-game", "1/id/0")
+    return opened
+
+
+def column(page, heading):
+    return page.locator(f'#list td[data-heading="{heading}"]')
+
+
+def test_games_are_filtered_searched_and_paged(page):
+    expect(page.locator(".pages")).to_contain_text("1 to 12 of 15")
+    page.get_by_role("button", name="Next").click()
+    expect(column(page, "Input")).to_have_count(3)
+    page.locator("#show").select_option("wrong")
+    expect(column(page, "Right answer")).to_have_text(["accounts"] * 5)
+    expect(column(page, "Its answer")).to_have_text(["shipping"] * 5)
+    page.locator("#find").press_sequentially("LOGIN 11:")
+    page.reload()
+    expect(column(page, "Input")).to_have_text(["Ticket 11: where is my login?"])
+    page.locator("#find").fill("no such words")
+    expect(page.locator("#list")).to_have_text("No game matches.")
+
+
+def test_what_a_checkpoint_fixed_and_broke_stands_beside_its_earlier_game(page):
+    expect(page.locator("#show option[value=fixed]")).to_contain_text("(10)")
+    page.locator("#show").select_option("broke")
+    expect(column(page, "Score")).to_have_text(["0was 100"] * 5)
+    page.locator("#list .open").last.click()
+    expect(page.locator("#chosen .work .answer")).to_have_text("shipping")
+    expect(page.locator("#other .work .answer")).to_have_text("accounts")
+    expect(page.locator("#other .input")).to_have_text(page.locator("#chosen .input").inner_text())
+    page.locator("#list a", has_text="set beside").first.click()
+    expect(page.locator("#other .work .answer")).to_have_text("shipping")
+
+
+def test_a_chat_games_transcript_has_its_example_turns(page, tickets):
+    checkpoint = tickets.lineages()[0].checkpoint(1)
+    examples = checkpoint.transcript(checkpoint.episodes("id")[0]).examples
+    page.locator("#chosen .transcript > summary").click()
+    expect(page.locator("#chosen .examples pre")).to_have_text([each.prompt for each in examples])
+    assert examples
+
+
+def test_a_judges_reason_is_shown_and_its_scores_are_called_model_graded(page):
+    page.locator("#games .lineage").select_option(label="clerk on replies.csv")
+    page.locator("#show").select_option("wrong")
+    expect(column(page, "The grader's reason")).to_contain_text(["shipping cannot help"] * 5)
+    expect(page.locator("#answer .notes:visible").first).to_contain_text("are model-graded")
+
+
+def test_the_study_works_on_another_machine_and_no_local_path_is_shown(page, tickets, tmp_path):
+    text = (tickets.path / "report.html").read_text(encoding="utf-8")
+    assert str(tickets.path.parent) not in text and report_runs.HEADER_VALUE not in text
+    expect(page.locator("#repeat")).to_contain_text("beside it: tickets.csv, replies.csv")
+    (tmp_path / "study.toml").write_text(page.locator(".study").text_content())
+    report_runs.write_tickets(tmp_path)
+    assert plasticity.plan(tmp_path / "study.toml")
+
+
+def test_the_table_fits_a_phone(tickets, visit):
+    with visit(write_report(tickets).as_uri(), viewport={"width": 360, "height": 740}) as page:
+        expect(column(page, "Input").first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_wrong_query_shows_its_result_and_the_right_one(tmp_path, visit):
+    run = report_runs.queries_run(tmp_path)
+    with visit(write_report(run).as_uri()) as page:
+        for n, lineage in enumerate(run.lineages()):
+            checkpoint = lineage.checkpoint(0)
+            setup = checkpoint.play(checkpoint.episodes()[0]).case.setup
+            page.locator("#chosen .lineage").select_option(index=n)
+            expect(page.locator("#chosen")).to_have_attribute(
+                "data-lineage", re.compile(f"{lineage.task}$")
+            )
+            right = json.loads(page.locator("#chosen .expected").text_content())
+            if "rows" in setup:
+                assert right == setup["rows"]
+                expect(page.locator("#chosen .work .result")).to_have_text("[[123456]]")
+            else:
+                assert right and isinstance(right, dict)
+
+
+def test_a_clis_work_on_a_repository_shows_its_diff_tests_and_transcript(tmp_path, visit):
+    run = report_runs.repository_run(tmp_path)
+    with visit(write_report(run).as_uri()) as page:
+        expect(page.locator("#chosen .diff")).to_contain_text("+def times3(x):")
+        expect(page.locator("#chosen .work")).to_contain_text(re.compile(r"test_3 .* ok"))
+        page.locator("#chosen .transcript > summary").click()
+        expect(page.locator("#chosen .transcript")).to_contain_text("Bash")
+        assert str(tmp_path) not in page.content()
+
+
+@pytest.mark.parametrize(("skills", "verdict"), [([50, 90, 17], "better"), ([9], "cannot_tell")])
+def test_the_verdict_of_improve_is_the_one_headline(tmp_path, visit, monkeypatch, skills, verdict):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with ModelServer(test_improve.player) as server:
+        found = test_improve.improve(server, tmp_path, budget=0.15, rounds=3, a={"skills": skills})
+    assert found.verdict == verdict
+    with visit(write_report(tmp_path / "run").as_uri()) as page:
+        expect(page.locator("h1")).to_have_text([note.headline(found)])
+        expect(page.locator("#race tbody").first).to_contain_text("won")
+        rest = page.locator("main").inner_text().replace(note.headline(found), "")
+        assert not re.search(r"went from|no (clear )?rise|Psat|saturate|[Gg]ain\b", rest)
+        if found.games:
+            page.get_by_role("link", name="the cases that got better").click()
+            expect(page.locator("#chosen")).to_have_attribute("data-lineage", "The final test")
+            expect(page.locator("#among")).to_contain_text(f"score {round(found.score_after)} ")
+            expect(column(page, "Score").first).to_have_text("100was 0")
+
+
+def test_an_adaptive_run_says_why_it_stopped_and_draws_the_ideal(tmp_path, visit):
+    with ModelServer(lambda request: Reply("{}")) as server:
+        task = {"name": "extract", "games": {"train": 2, "id": 4, "ood": 0}}
+        agent = {"harness": "chat", "learner": "examples"}
+        top = {"schedule": "adaptive", "rounds": 3, "max_lineages": 1, "budget_usd": 0.2}
+        run = doubling.run(server, tmp_path, task=task, agent=agent, **top)
+    with visit(write_report(run).as_uri()) as page:
+        expect(page.locator("#why")).to_contain_text(run.design.latest("script", "extract").reason)
+        page.locator("#curves .large .chart").press("Home")
+        expect(page.locator("#tip")).to_contain_text("the ideal: ")
