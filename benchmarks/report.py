@@ -31,7 +31,7 @@ GAMES = {
     "hex": (40, 40, 32),
 }
 READY = """() => document.querySelector("#curves .large .drawn")
-    && document.querySelector("#late .board svg")"""
+    && document.querySelector("#chosen .board svg")"""
 PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 

@@ -78,7 +78,7 @@ def test_the_study_works_on_another_machine_and_no_local_path_is_shown(page, tic
     expect(page.locator("#repeat")).to_contain_text("beside it: tickets.csv, replies.csv")
     (tmp_path / "study.toml").write_text(page.locator(".study").text_content())
     report_runs.write_tickets(tmp_path)
-    assert plasticity.plan(tmp_path / "study.toml")
+    assert plasticity.plan(plasticity.load_study(tmp_path / "study.toml"))
 
 
 def test_the_table_fits_a_phone(tickets, visit):

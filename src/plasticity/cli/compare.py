@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plasticity.cli.results import By, Folders, Json
+from plasticity.cli.results import By, Json, Readable
 
 if TYPE_CHECKING:
     from plasticity.analysis.results.compare import Difference, Pair
 
 
 def compare(
-    runs: Folders,
+    runs: Readable,
     agent: Annotated[
         list[str] | None, typer.Option(help="Compare only these; give it once for each.")
     ] = None,

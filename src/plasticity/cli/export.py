@@ -11,7 +11,7 @@ from plasticity.errors import InputError
 if TYPE_CHECKING:
     from plasticity.store.run import Run
 
-Format = Literal["csv", "atif", "pgn", "sgf", "pdf", "svg", "png", "inventory"]
+Format = Literal["csv", "atif", "pgn", "sgf", "pdf", "svg", "png", "inventory", "bundle"]
 
 
 def export(
@@ -19,10 +19,13 @@ def export(
     format: Annotated[
         Format,
         typer.Option(
-            case_sensitive=False, help="Tables, transcripts, games, figures or an inventory."
+            case_sensitive=False,
+            help="Tables, transcripts, games, figures, an inventory or a bundle.",
         ),
     ] = "csv",
-    out: Annotated[Path | None, typer.Option(help="A folder.", show_default="DIR/export")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder, or a bundle's file.", show_default="DIR/export")
+    ] = None,
     target: Annotated[
         Literal["claude", "codex", "prompt"] | None,
         typer.Option("--as", help="For an inventory: whom it is for.", show_default="its harness"),
@@ -44,6 +47,9 @@ def export(
             "--as, --agent, --task, --lineage and --checkpoint need --format inventory"
         )
     with writing(out):
+        if format == "bundle":
+            _bundle(Run(run), out)
+            return
         if format == "inventory":
             from plasticity.experiments.subjects import Choice
             from plasticity.improving.export import export_inventory
@@ -52,6 +58,19 @@ def export(
         else:
             count = len(_write(Run(run), format, out))
     console.print(plain(f"Wrote {count:,} file{'s' * (count != 1)} to {out}"), soft_wrap=True)
+
+
+def _bundle(run: "Run", out: Path) -> None:
+    from plasticity.cli.output import console, plain
+    from plasticity.report.exports.bundle import export_bundle
+
+    made = export_bundle(run, out)
+    lines = [f"Wrote {made.path} ({made.path.stat().st_size / 1e6:,.1f} MB)."]
+    own = f", and your {', '.join(made.inputs)}" if made.inputs else ""
+    lines.append(f"It holds every game, with the held-out answers{own}.")
+    if made.lacking:
+        lines.append(f"To run its study, a reader must supply {', '.join(made.lacking)}.")
+    console.print(plain("\n".join(lines)), soft_wrap=True)
 
 
 def _write(run: "Run", format: Format, out: Path) -> list[Path]:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.results import Draws, Folders
+from plasticity.cli.results import Draws, Readable
 
 
 def report(
-    runs: Folders,
+    runs: Readable,
     out: Annotated[
         Path | None, typer.Option(help="The HTML file.", show_default="DIR/report.html")
     ] = None,

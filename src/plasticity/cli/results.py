@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.")]
+Readable = Annotated[
+    list[Path], typer.Argument(metavar="DIR...", help="Run folders, bundles or CSVs of curves.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 Draws = Annotated[int, typer.Option(help="The size of the paper's bootstrap; 0 skips it.")]
 Threshold = Annotated[float, typer.Option(help="The share of the rise that stops the clock.")]
@@ -14,7 +17,7 @@ By = Annotated[Literal["list", "billed", "tokens"], typer.Option(help="How cost 
 
 
 def results(
-    runs: Folders,
+    runs: Readable,
     json: Json = False,
     by: By = "list",
     prices: Annotated[Path | None, typer.Option(help="A CSV of other prices.")] = None,

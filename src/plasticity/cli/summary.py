@@ -28,14 +28,14 @@ def print_results(results: Results) -> None:
     cost = cost_writer(results.by)
     charts = defaultdict(list)
     for curve in results.curves:
-        charts[curve.task or "all tasks combined"].append(curve)
+        charts[curve.file or curve.task or "all tasks combined"].append(curve)
     for task, curves in sorted(charts.items(), key=lambda item: item[1][0].task is None):
         print_chart(f"Score against learning cost: {task}", curves, cost)
     _print_partial(results.lineages)
     print_fits(results.curves, UNITS[results.by] + ", repriced" * bool(results.repriced), cost)
     for line in headline.one_lineage(results.curves):
         say(line)
-    if any(curve.task is None for curve in results.curves):
+    if any(len(curve.weights) > 1 for curve in results.curves):
         say(headline.COMBINED)
     for line in headline.graders(results.curves):
         say(line)
@@ -43,7 +43,8 @@ def print_results(results: Results) -> None:
         say(f"{agent}: the effort sent was {', '.join(efforts)}.")
     _print_ideals(results.curves)
     _print_transfer(results.curves)
-    _print_money(results)
+    if results.lineages:
+        _print_money(results)
     _print_rankings(results)
     for notice in results.notices:
         say(notice, "yellow")

@@ -1,7 +1,7 @@
 """Which curves stand side by side, and how each agent is named and drawn."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlencode
@@ -23,6 +23,8 @@ class Group:
 
     tasks: list[str]
     curves: list[CurveResult]
+    beside: list[CurveResult] = field(default_factory=list)
+    """Curves from files, which are shown with these and never ranked against them."""
 
     @property
     def combined(self) -> bool:
@@ -51,7 +53,13 @@ class Lineup:
         found = defaultdict(list)
         for curve in sorted(self.results.curves, key=lambda curve: curve.task is not None):
             found[frozenset(curve.weights)].append(curve)
-        groups = [Group(list(curves[0].weights), curves) for curves in found.values()]
+        files = sorted(found.pop(frozenset(), []), key=lambda curve: -(curve.best.p_sat or 0))
+        if not found:
+            return {"Curves": Group([], [], files)}
+        groups = [
+            Group(list(curves[0].weights), curves, files if curves[0].scale == "percent" else [])
+            for curves in found.values()
+        ]
         one_mix = sum(group.combined for group in groups) == 1
         return {
             COMBINED if one_mix and group.combined else " + ".join(group.tasks): group
@@ -60,7 +68,7 @@ class Lineup:
 
     @property
     def tasks(self) -> list[str]:
-        return [title for title, group in self.groups.items() if not group.combined]
+        return [title for title, group in self.groups.items() if len(group.tasks) == 1]
 
     def flags(self, group: Group) -> list[str]:
         """Each reason for care, once, with the curves that it applies to."""
@@ -71,9 +79,14 @@ class Lineup:
                 for flag in each.flags:
                     if each is curve or flag not in curve.flags:
                         agents[flag.message].append(curve.agent if each is curve else each.name)
+        for curve in group.beside:
+            for flag in curve.flags:
+                agents[flag.message].append(curve.agent)
         notes = [f"{', '.join(names)}: {message}." for message, names in agents.items()]
         notes += headline.graders(group.curves) + headline.one_lineage(group.curves)
-        return notes + [headline.LOWER_BOUND] * any(map(headline.has_lower_bound, group.curves))
+        return notes + [headline.LOWER_BOUND] * any(
+            map(headline.has_lower_bound, group.curves + group.beside)
+        )
 
     def label(self, agent: str) -> str:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent

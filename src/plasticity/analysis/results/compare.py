@@ -9,10 +9,11 @@ from typing import Literal
 from plasticity import metrics
 from plasticity.analysis.history import read_histories
 from plasticity.analysis.pricing import By, check_by
+from plasticity.analysis.published import UNKNOWN_SETUP, open_given
 from plasticity.analysis.results.curves import caveats
 from plasticity.analysis.results.flags import Flag
 from plasticity.analysis.results.series import Series, by_agent, series_of
-from plasticity.analysis.sources import Runs, keep_apart, open_sources
+from plasticity.analysis.sources import Runs, keep_apart
 from plasticity.errors import InputError
 from plasticity.store.records import Record
 from plasticity.study import nearest
@@ -51,16 +52,26 @@ class Comparisons(Record):
 
 
 def compare(runs: Runs, agents: Sequence[str] = (), *, by: By = "list") -> Comparisons:
-    """Compare each two of the named agents, or of all, on the tasks that they share."""
+    """Compare each two of the named agents, or of all, on the tasks that they share.
+
+    A curve from a CSV file is set against an agent's combined curve, or else its first.
+    """
     check_by(by)
-    sources = open_sources(runs)
-    if len(sources) > 1 and len({name for s in sources for name in s.names.values()}) == 1:
+    given = open_given(runs)
+    sources = given.sources
+    if (
+        len(sources) > 1
+        and not given.files
+        and len({name for s in sources for name in s.names.values()}) == 1
+    ):
         sources = keep_apart(sources)
     tasks = by_agent(read_histories(sources))
+    from_files = {each.name: each.curve for each in given.curves(by, tasks)}
+    names = [*tasks, *from_files]
     for name in agents:
-        if name not in tasks:
-            raise InputError(f"agent: there is no {name!r} in these runs; {nearest(name, tasks)}")
-    chosen = list(dict.fromkeys(agents or tasks))
+        if name not in names:
+            raise InputError(f"agent: there is no {name!r} in these runs; {nearest(name, names)}")
+    chosen = list(dict.fromkeys(agents or names))
     if len(chosen) < 2:
         raise InputError(f"a comparison needs two agents, and there is only {chosen[0]!r}")
 
@@ -69,8 +80,19 @@ def compare(runs: Runs, agents: Sequence[str] = (), *, by: By = "list") -> Compa
         shared = {title: tasks[agent][title] for title in titles}
         return [_Side(series, by) for series in series_of(agent, shared)]
 
+    @cache
+    def alone(name: str) -> _Alone:
+        if name in from_files:
+            return _Alone(name, metrics.fit(from_files[name], draws=0))
+        side = sides(name, *tasks[name])[0]
+        comparable = side.series.bounded and side.series.length and side.best
+        return _Alone(name, side.fit if comparable else None, side.series.nominal)
+
     pairs: list[Pair] = []
     for a, b in combinations(chosen, 2):
+        if a in from_files or b in from_files:
+            pairs.append(_pair_with_file(alone(a), alone(b)))
+            continue
         titles = [title for title in tasks[a] if title in tasks[b]]
         pairs += map(_pair, sides(a, *titles), sides(b, *titles))
     if not pairs:
@@ -140,6 +162,30 @@ class _Side:
         if not any(ours < theirs for ours, theirs in lengths):
             return False
         return not self.series.finished or (self.spent < other.spent and not self.levelled_off)
+
+
+@dataclass(frozen=True)
+class _Alone:
+    """A curve, with nothing known of its games."""
+
+    name: str
+    fit: metrics.Fit | None
+    nominal: bool = False
+
+
+def _pair_with_file(a: _Alone, b: _Alone) -> Pair:
+    pair = Pair(a=a.name, b=b.name, task=None)
+    if not (a.fit and b.fit):
+        pair.notes.append("one of them has no fitted curve of scores from 0 to 100")
+        return pair
+    pair.notes.append(f"{UNKNOWN_SETUP}; this holds only if both were the same")
+    pair.end = _difference(metrics.end_difference(a.fit.curve, b.fit.curve))
+    if a.nominal or b.nominal:
+        pair.notes.append("a reference agent's dollars are nominal, so P_sat is not compared")
+    else:
+        found = metrics.compare(a.fit, b.fit)
+        pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
+    return pair
 
 
 def _pair(first: _Side, second: _Side) -> Pair:

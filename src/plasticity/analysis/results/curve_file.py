@@ -23,6 +23,15 @@ class Fits(Record):
 
 
 @dataclass(frozen=True)
+class FileCurve:
+    name: str
+    file: str
+    curve: metrics.Curve
+    checkpoints: list[int]
+    """A file may skip some."""
+
+
+@dataclass(frozen=True)
 class _Point:
     line: int
     checkpoint: int
@@ -46,17 +55,28 @@ def fit_file(
     Unless `bounded`, scores are points with no ceiling. Only charts need `bands`.
     """
     options = FitOptions(draws, threshold, spend)
-    by_name = _read(path, bounded)
-    curves = [_curve(points, bounded) for points in by_name.values()]
+    curves = read_curves(path, bounded)
+    return Fits(curves=fit_curves(curves, options, bands))
+
+
+def read_curves(path: str | Path, bounded: bool = True) -> list[FileCurve]:
+    return [
+        FileCurve(name, Path(path).name, _curve(points, bounded), [p.checkpoint for p in points])
+        for name, points in _read(path, bounded).items()
+    ]
+
+
+def fit_curves(curves: list[FileCurve], options: FitOptions, bands: bool = True) -> list[FitResult]:
+    fits = metrics.fit_many([each.curve for each in curves], options.draws, options.threshold)
     results = []
-    for name, fit in zip(by_name, metrics.fit_many(curves, draws, threshold), strict=True):
-        result = FitResult(name=name, band=band_of(fit) if bands else None)
+    for given, fit in zip(curves, fits, strict=True):
+        result = FitResult(name=given.name, band=band_of(fit) if bands else None)
         describe_curve(result, fit.curve, options)
         add_fit(result, fit)
-        for shown, point in zip(result.points, by_name[name], strict=True):
-            shown.checkpoint = point.checkpoint  # the file may skip some
+        for shown, checkpoint in zip(result.points, given.checkpoints, strict=True):
+            shown.checkpoint = checkpoint
         results.append(result)
-    return Fits(curves=results)
+    return results
 
 
 def _curve(points: list[_Point], bounded: bool) -> metrics.Curve:

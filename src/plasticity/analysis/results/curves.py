@@ -53,6 +53,8 @@ class CurveResult(FitResult):
     deployment: list[Deployment] = []
     ideal: Ideal | None = None
     """Of one task that knows the truth."""
+    file: str | None = None
+    """The name of the CSV that it came from. It then has no task, weights or lineages."""
 
     @property
     def league(self) -> RoundSizes:

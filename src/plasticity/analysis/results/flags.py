@@ -26,6 +26,7 @@ FlagKind = Literal[
     "schedule",
     "unfinished",
     "spend",
+    "file",
 ]
 
 

@@ -8,12 +8,14 @@ from pathlib import Path
 from plasticity.analysis.efforts import efforts_sent
 from plasticity.analysis.history import LineageHistory, read_histories
 from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
+from plasticity.analysis.published import UNKNOWN_SETUP, open_given
 from plasticity.analysis.results.costs import Costs, Restarts, costs
+from plasticity.analysis.results.curve_file import FileCurve, fit_curves
 from plasticity.analysis.results.curves import CurveResult, RoundSizes, curve_result
 from plasticity.analysis.results.fits import FitOptions
 from plasticity.analysis.results.lineages import LineageResult, lineage_result
 from plasticity.analysis.results.series import by_agent, series_of
-from plasticity.analysis.sources import Runs, open_sources
+from plasticity.analysis.sources import Runs
 from plasticity.analysis.troubles import Replays, replays
 from plasticity.errors import InputError
 from plasticity.store.records import Record
@@ -76,16 +78,22 @@ def results(
     threshold: float = 0.9,
     spend: float | None = None,
 ) -> Results:
-    """Read runs, finished or not. `prices` replaces their prices: a mapping, or a CSV file."""
+    """Read runs, finished or not, bundles, and CSV files of curves.
+
+    `prices` replaces the runs' prices: a mapping, or a CSV file.
+    """
     options = FitOptions(draws, threshold, spend)
     check_by(by)
     table = read_prices(prices) if isinstance(prices, str | Path) else prices or {}
-    histories = read_histories(open_sources(runs), table)
+    given = open_given(runs)
+    histories = read_histories(given.sources, table)
     repriced = _repriced(histories, table)
     curves, money = _curves(histories, by, options), costs(histories)
     rankings = []
     if repriced or by != "list":
         rankings = _rankings(_curves(histories, "recorded", FitOptions(0, threshold)), curves)
+    if from_files := list(given.curves(by, [n for c in curves for n in (c.agent, c.name)])):
+        curves += _file_curves(from_files, options, beside_runs=bool(curves))
     return Results(
         billed_usd=sum(cost.billed_usd for cost in money),
         unsettled_usd=sum(cost.unsettled_usd for cost in money),
@@ -115,6 +123,19 @@ def _efforts(histories: list[LineageHistory]) -> dict[str, list[str]]:
         with suppress(InputError):  # no number needs a transcript, so a copy may have none
             found[name].update(efforts_sent(run, agent))
     return {name: sorted(efforts) for name, efforts in found.items() if efforts}
+
+
+def _file_curves(
+    curves: list[FileCurve], options: FitOptions, *, beside_runs: bool
+) -> list[CurveResult]:
+    unknown = {"task": None, "weights": {}, "scale": "percent", "lineages": 0, "nominal": False}
+    found = [
+        CurveResult.model_validate(dict(fit) | unknown | {"agent": fit.name, "file": given.file})
+        for given, fit in zip(curves, fit_curves(curves, options), strict=True)
+    ]
+    for curve in found if beside_runs else ():
+        curve.flag("file", f"from {curve.file}; {UNKNOWN_SETUP}, and P_sat depends on both")
+    return found
 
 
 def _repriced(histories: list[LineageHistory], prices: Prices) -> list[str]:

@@ -47,6 +47,7 @@ def group_charts(lineup: Lineup, group: Group, *, fitted: bool = True) -> dict[s
         Drawn(c, lineup.label(c.agent), lineup.styles[c.agent], tab | {"agent": c.agent})
         for c in curves
     ]
+    drawn += [Drawn(c, c.name, lineup.styles[c.agent]) for c in group.beside]
     return curve_charts(drawn, "Held-out score" if lineup.held_out(group) else "Score")
 
 

@@ -23,7 +23,10 @@ def answer(lineup: Lineup, pairs: list[Pair]) -> Answer:
     for group in lineup.groups.values():
         if fitted := [curve for curve in group.ranked if curve.best.p_sat is not None]:
             return _about(lineup, group, fitted, pairs)
-    curves = lineup.results.curves
+    curves = [curve for curve in lineup.results.curves if not curve.file]
+    if not curves:
+        first = next(iter(lineup.groups.values())).beside[0]
+        return _about(lineup, Group([], []), [first], [])
     if lineup.results.finished and curves and all(map(_no_room, curves)):
         full = f"No room to learn on {listed(lineup.tasks)}."
         return Answer(full, sentence(_no_room(curves[0])), curves[0])
@@ -36,7 +39,7 @@ def _about(lineup: Lineup, group: Group, fitted: list[CurveResult], pairs: list[
     leader = fitted[0]
     rivals = [curve for curve in fitted[1:] if curve.nominal == leader.nominal]
     so_far = "" if lineup.results.finished else " so far"
-    where = listed(group.tasks) + so_far
+    where = listed(group.tasks or [f"the games of {leader.file}"]) + so_far
     change = f"from {score(leader.start)} to {score(leader.end)}"
     if group.combined and (partly := _some_tasks(lineup, [leader, *rivals], so_far)):
         return partly
@@ -51,7 +54,7 @@ def _about(lineup: Lineup, group: Group, fitted: list[CurveResult], pairs: list[
     advice = _no_room(leader)
     if advice and all(map(_no_room, rivals)):
         who = f"any {kind}" if rivals else leader.agent
-        full = f"No room to learn on {listed(group.tasks)} for {who}."
+        full = f"No room to learn on {where.removesuffix(so_far)} for {who}."
         return Answer(full, sentence(advice), leader)
     if rivals:
         return Answer(f"No {kind} shows a clear rise on {where}.", curve=leader)
@@ -65,7 +68,7 @@ def _name(curve: CurveResult) -> str:
 
 def _cost(curve: CurveResult) -> str:
     cost = f"{'a nominal ' * curve.nominal}{dollars(curve.learning_cost)} of learning"
-    return cost + " a task" * (curve.task is None)
+    return cost + " a task" * (len(curve.weights) > 1)
 
 
 def _no_room(curve: CurveResult) -> str:

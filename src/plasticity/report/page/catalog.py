@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from plasticity.improving.records import folder_of, latest
+from plasticity.improving.records import FinalTest, folder_of, latest, read
 from plasticity.report.page.inventory_files import inventory_files
 from plasticity.report.page.marking import Marking, marking
 from plasticity.report.page.replays import Replay, every_key, replay
@@ -151,7 +151,12 @@ def final_test(run: Run) -> LineageCatalog | None:
     if not (found := latest(run)) or not found.games:
         return None
     arms = [Checkpoint(folder_of(run, found.number) / arm) for arm in ("baseline", "candidate")]
-    return LineageCatalog(lineage_id(run, found.number), arms, run.manifest.tasks[found.task])
+    test = read(FinalTest, folder_of(run, found.number) / "test.json")
+    counted = set(test.serials[: found.games] if test else ())  # a cap may have cut the last ones
+    games = {t: [e for e in arm.episodes() if e.index in counted] for t, arm in enumerate(arms)}
+    return LineageCatalog(
+        lineage_id(run, found.number), arms, run.manifest.tasks[found.task], games
+    )
 
 
 def look_up(catalogs: list[LineageCatalog], name: str) -> Record | None:

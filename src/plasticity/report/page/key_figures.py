@@ -23,6 +23,7 @@ def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[Figure]:
     held_out = lineup.held_out(Group(list(curve.weights), [curve]))
     games = "on games that it never learnt from" if held_out else "over its training games"
     where = f"on {curve.task}" if curve.task else "as a mean over the tasks"
+    where = f"in {curve.file}" if curve.file else where
     figures = [
         Figure(
             f"{signed(gain.value)} points",
@@ -39,7 +40,7 @@ def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[Figure]:
 
 def _price(curve: CurveResult) -> Figure:
     kind = "nominal dollars" if curve.nominal else "list prices"
-    paid = f"training games and reflection{' on each task' * (curve.task is None)}, at {kind}"
+    paid = f"training games and reflection{' on each task' * (len(curve.weights) > 1)}, at {kind}"
     best, band = curve.best, curve.band
     if best.p_sat and best.status == "saturated" and best.saturation_cost and band:
         cost = min(best.saturation_cost.value, band.cost[-1])

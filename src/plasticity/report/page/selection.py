@@ -118,7 +118,7 @@ def _picks(catalog: LineageCatalog, linked: set[tuple[int, int]]) -> Iterator[Pi
         return
     ends = played[0], played[-1]
     early, late = ([game.label for game in catalog.scored_games(t)] for t in ends)
-    shared = list(dict.fromkeys(label for label in early if label in late))[:OPPONENTS]
+    shared = list(dict.fromkeys(filter(set(late).__contains__, early)))[:OPPONENTS]
     for t in played:
         scored = catalog.scored_games(t)
         leading = {game.label: game for game in reversed(scored)}

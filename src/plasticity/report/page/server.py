@@ -14,6 +14,7 @@ from plasticity.errors import InputError
 from plasticity.report.page.catalog import lineage_catalogs, look_up
 from plasticity.report.page.layout import render
 from plasticity.store import activity
+from plasticity.store.bundle import is_bundle, open_bundle
 from plasticity.store.run import Run
 
 LOOPBACK = "127.0.0.1"
@@ -41,7 +42,7 @@ class Viewer(ThreadingHTTPServer):
     """Port 0 takes any that is free."""
 
     def __init__(self, folders: list[Path], port: int = 0) -> None:
-        self.folders = folders
+        self.folders = [open_bundle(path).path if is_bundle(path) else path for path in folders]
         self._rendering = threading.Lock()
         self._stamp, self._page = "", b""
         self.page()  # a folder that cannot be read is refused before anything listens

@@ -5,7 +5,7 @@ from typing import Literal
 
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.overview import Results
-from plasticity.improving.records import Improvement
+from plasticity.improving.records import Improvement, latest
 from plasticity.store import activity
 from plasticity.store.run import Run
 
@@ -28,7 +28,7 @@ def status(runs: list[Run], results: Results) -> Status:
         if (why := activity.why_stopped(run.path))
     ]
     decided = _decided(runs)
-    if stops or not results.finished:
+    if stops or not (results.finished or all(map(latest, runs))):
         return Status("stopped", stops or decided or [UNKNOWN])
     return Status("finished", decided)
 

@@ -47,7 +47,9 @@ def estimated(estimate: Estimate | None, write: Write = signed) -> Cell:
 
 
 def headline(lineup: Lineup, group: Group) -> Table:
-    return Table("Agent", [_row(lineup, c.agent, _headline(c)) for c in group.ranked])
+    return Table(
+        "Agent", [_row(lineup, c.agent, _headline(c)) for c in group.ranked + group.beside]
+    )
 
 
 def _row(lineup: Lineup, agent: str, cells: dict[str, Cell]) -> Row:

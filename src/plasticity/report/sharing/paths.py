@@ -8,13 +8,18 @@ from pathlib import Path, PureWindowsPath
 
 from markupsafe import escape
 
-from plasticity.report.sharing.study import COMMON_FOLDERS, PACKAGE, shared_study
+from plasticity.report.sharing.study import COMMON_FOLDERS, PACKAGE, SECRET_IN_URL, shared_study
 from plasticity.sandbox import layers
 from plasticity.store.run import Run
 
+URL = re.compile(r'(?<=url":")[^"]+')
+
 
 def path_hider(runs: list[Run]) -> Callable[[str], str]:
-    """A function that writes "." for each known local folder, in plain text, JSON or HTML."""
+    """A function that writes "." for each known local folder, in plain text, JSON or HTML.
+
+    It also drops the password and query of a study's URLs, which an error may quote.
+    """
     folders = [Path.home(), PACKAGE.parent, Path(sys.prefix), Path(sys.base_prefix), layers.cache()]
     names = set(map(str, folders))
     for run in runs:
@@ -28,7 +33,15 @@ def path_hider(runs: list[Run]) -> Callable[[str], str]:
     }
     longest_first = sorted(forms, key=len, reverse=True)
     pattern = re.compile(f"(?:{'|'.join(map(re.escape, longest_first))})(?![\\w-])")
-    return lambda text: pattern.sub(".", text) if any(f in text for f in forms) else text
+    urls = (url for run in runs for url in URL.findall(run.study.model_dump_json()))
+    secrets = {part for url in urls for part in SECRET_IN_URL.findall(url) if len(part) > 3}
+
+    def hide(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, "").replace(escape(secret), "")
+        return pattern.sub(".", text) if any(form in text for form in forms) else text
+
+    return hide
 
 
 def _is_personal(name: str) -> bool:
