@@ -125,14 +125,17 @@ def test_a_point_leads_to_its_diff_and_its_games_against_the_same_opponent(page)
 
 
 def test_every_view_has_an_address_and_back_undoes_a_choice(page):
+    page.locator("#curves button", has_text="other").click()
     page.locator("#games .lineage").select_option(label="flat on other")
     page.locator("#games .checkpoint").select_option("3")
     page.locator("#among button", has_text="Train").click()
+    showing(page, "flat on other", "3/train/0")
     page.locator("#list .open").nth(2).click()
     showing(page, "flat on other", "3/train/2")
     page.keyboard.press("End")
     page.locator("#other .lineage").select_option(label="quick on hex")
     page.locator("#other .checkpoint").select_option("5")
+    showing(page, "quick on hex", "5/train/2", "#other")
     page.locator("#other .game").select_option("ood/1")
     page.reload()
     showing(page, "flat on other", "3/train/2")
@@ -141,7 +144,7 @@ def test_every_view_has_an_address_and_back_undoes_a_choice(page):
     expect(page.locator("#chosen")).to_be_in_viewport()
     expect(page.locator("#curves [aria-pressed=true]")).to_have_text("other")
     page.go_back()
-    showing(page, "quick on hex", "5/id/0", "#other")
+    showing(page, "quick on hex", "5/train/2", "#other")
     for _ in range(4):
         page.go_back()
     showing(page, "flat on other", "3/id/0")
@@ -155,6 +158,7 @@ def test_an_address_outlasts_more_lineages_and_never_opens_another(tmp_path, vis
     )
     with visit(one.as_uri()) as page:
         page.locator("#games .lineage").select_option(label="b on hex")
+        showing(page, "b on hex", "1/id/0")
         page.locator("#list .open").nth(3).click()
         address = page.url.partition("#")[2]
     with visit(f"{two.as_uri()}#{address}") as page:

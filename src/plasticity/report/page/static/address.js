@@ -112,18 +112,16 @@ function follow(hash) {
 
 async function arrive() {
   const section = document.getElementById(address.section);
-  const scroll = () => section?.scrollIntoView({ behavior: "instant" });
   const drawing = draw();
-  scroll();
-  const { top } = section?.getBoundingClientRect() ?? {};
+  if (!section) return;
+  // The keyboard goes on from where the eye is.
+  const start = section.querySelector(".player") ?? Object.assign(section, { tabIndex: -1 });
+  start.focus({ preventScroll: true });
+  section.scrollIntoView({ behavior: "instant" });
   const [from, hash] = [scrollY, location.hash];
   await drawing;
-  if (hash !== location.hash || !section) return;
-  if (scrollY === from || section.getBoundingClientRect().top === top) scroll(); // unless the reader has moved
-  // The keyboard goes on from where the eye is.
-  const start = section.querySelector(".player") ?? section;
-  if (start === section) section.tabIndex = -1;
-  start.focus({ preventScroll: true });
+  // What has been drawn above may have pushed it down. A reader who has moved on is left alone.
+  if (hash === location.hash && scrollY === from) section.scrollIntoView({ behavior: "instant" });
 }
 
 document.addEventListener("click", (event) => {

@@ -4,7 +4,6 @@ const players = Object.entries({ chosen: CHOSEN, other: OTHER }).flatMap(([id, s
   const root = document.getElementById(id);
   return root ? [new Player(root, side)] : [];
 });
-let seats = {};
 let drawings = 0;
 
 function toLineage(side, lineage, checkpoint) {
@@ -14,7 +13,8 @@ function toLineage(side, lineage, checkpoint) {
 }
 
 function toCheckpoint(side, checkpoint) {
-  return { ...without(GAME_KEYS, side), ...onSide(side, { ...seats[side]?.lineage?.place, checkpoint }), ...(side === CHOSEN && { page: null }) };
+  const lineage = locate(asked(LINEAGE_KEYS.some((key) => address[side + key]) ? side : CHOSEN)).lineage;
+  return { ...without(GAME_KEYS, side), ...onSide(side, { ...lineage?.place, checkpoint }), ...(side === CHOSEN && { page: null }) };
 }
 
 function showPickers(root, { lineage, t }) {
@@ -69,7 +69,6 @@ async function draw() {
   const place = locate(asked(CHOSEN));
   showTabs(place);
   if (!players.length) return;
-  seats[CHOSEN] = place;
   for (const controls of document.querySelectorAll(".controls")) showPickers(controls, place);
   showMean(place);
   showTimeline(place);
@@ -81,8 +80,7 @@ async function draw() {
     const chosen = await current(seatAt(place));
     showGames(chosen);
     const showing = players[0].show(chosen, current);
-    seats[OTHER] = await current(seatBeside(chosen));
-    await Promise.all([showing, players[1].show(seats[OTHER], current)]);
+    await Promise.all([showing, players[1].show(await current(seatBeside(chosen)), current)]);
   };
   await Promise.all([inventory().catch(showNoInventory), games()]);
 }
