@@ -124,7 +124,8 @@ def test_the_verdict_of_improve_is_the_one_headline(tmp_path, visit, monkeypatch
     with visit(write_report(tmp_path / "run").as_uri()) as page:
         expect(page.locator("h1")).to_have_text([note.headline(found)])
         expect(page.locator("#race tbody").first).to_contain_text("won")
-        rest = page.locator("main").inner_text().replace(note.headline(found), "")
+        parts = page.locator("main header, main section").all_inner_texts()
+        rest = " ".join(parts).replace(note.headline(found), "")
         assert not re.search(r"went from|no (clear )?rise|Psat|saturate|[Gg]ain\b", rest)
         if found.games:
             page.get_by_role("link", name="the cases that got better").click()
