@@ -17,7 +17,7 @@ function gameName(lineage, t, game) {
 }
 
 function gameTitle({ split, index: number, label }) {
-  return [`${SPLIT_NAMES[split]} game ${number}`, label].filter(Boolean).join(": ");
+  return [`${SPLIT_NAMES[split].replace("Held-out ", "")} game ${number}`, label].filter(Boolean).join(": ");
 }
 
 function scoreLabel({ score }) {
