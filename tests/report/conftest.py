@@ -11,7 +11,7 @@ from tests.support import report_runs
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.clientWidth)"
 
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 120_000))
+PATIENCE_MS = 120_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

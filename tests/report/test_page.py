@@ -368,7 +368,8 @@ def test_long_texts_are_cut_to_fit_the_file(tmp_path, visit, monkeypatch):
     small = write_report(run).stat().st_size
     noise = random.Random(0).randbytes(100_000).hex("\n", 30)
     for checkpoint in run.lineages()[0].checkpoints()[1:]:
-        checkpoint.save_inventory({f"{checkpoint.path.name}.md": noise.encode(), "x": b"\0\xff"})
+        more = {f"{checkpoint.path.name}.md": noise.encode(), "x": b"\0\xff"}
+        checkpoint.save_inventory(checkpoint.inventory() | more)
         long = files.dump(Transcript(turns=[Turn(text=noise)] * 4))
         for episode in checkpoint.episodes("id")[:2]:
             files.write_file(checkpoint.folder(episode) / "transcript.json", long)
