@@ -128,7 +128,8 @@ def _efforts(histories: list[LineageHistory]) -> dict[str, list[str]]:
 def _file_curves(
     curves: list[FileCurve], options: FitOptions, *, beside_runs: bool
 ) -> list[CurveResult]:
-    unknown = {"task": None, "weights": {}, "scale": "percent", "lineages": 0, "nominal": False}
+    unknown: dict[str, object] = {"task": None, "weights": {}, "lineages": 0}
+    unknown |= {"scale": "percent", "nominal": False}
     found = [
         CurveResult.model_validate(dict(fit) | unknown | {"agent": fit.name, "file": given.file})
         for given, fit in zip(curves, fit_curves(curves, options), strict=True)
