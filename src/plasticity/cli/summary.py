@@ -141,7 +141,7 @@ def _print_transfer(curves: list[CurveResult]) -> None:
         ),
     )
     print_table(
-        "Cost of an episode, by checkpoint",
+        "Cost of a game, by checkpoint",
         ["", "first", "last", "pays back after"],
         (
             [

@@ -100,4 +100,4 @@ def payback(curve: CurveResult) -> str:
     if len(curve.deployment) < 2:
         return "-"
     episodes = curve.deployment[-1].payback_episodes
-    return f"{episodes:,} episodes" if episodes else "no clear saving"
+    return f"{episodes:,} games" if episodes else "no clear saving"

@@ -160,7 +160,7 @@ def _episode_cost(lineup: Lineup, group: Group) -> Chart:
         marks.append(Mark("line", style, x, heights))
         marks.append(Mark("points", style, x, heights, tips=tips, links=links))
     return Chart(
-        "Cost of an episode",
+        "Cost of a game",
         checkpoint_axis(max(curve.deployment[-1].checkpoint for curve in curves)),
         y,
         marks,
