@@ -18,6 +18,7 @@ from plasticity.analysis.results.ideal import Ideal, ideal_curve
 from plasticity.analysis.results.series import Series
 from plasticity.metrics.gains import end_weights
 from plasticity.store.records import Record
+from plasticity.store.run import plays_itself
 
 NOTABLE_FORFEIT_SHARE = 0.25
 
@@ -155,10 +156,11 @@ def _transfer(
 ) -> Transfer:
     if any(info.scored_split != "id" for info in series.infos):
         return Transfer()
+    self_play = any(map(plays_itself, series.infos))
     return Transfer(
         id_gain=gain,
         ood_gain=attempt(lambda: metrics.final_gain(series.curve(basis, "ood"))),
-        train_minus_id=_end_gap(series.curve(basis, "train"), curve),
+        train_minus_id=None if self_play else _end_gap(series.curve(basis, "train"), curve),
     )
 
 
