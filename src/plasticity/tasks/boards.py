@@ -14,7 +14,6 @@ from pydantic import BeforeValidator, Field
 
 from plasticity.errors import InputError
 from plasticity.store.records import Case
-from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 
 T = TypeVar("T")
@@ -132,11 +131,6 @@ def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) 
     have, want = Counter(train), Counter(held_out)
     shares = {have[each] / count for each, count in want.items()}
     return have[strength] > 0 and strength in want and len(shares) == 1
-
-
-def lead_for(split: Split) -> Lead:
-    """In a hard task, the agent starts a little ahead, and in OOD games level or behind."""
-    return (0.44, 0.52) if split == "ood" else (0.52, 0.6)
 
 
 def has_lead(lead: Lead, glance: Callable[[], float], search: Callable[[], float]) -> bool:

@@ -5,11 +5,14 @@ from typing import Annotated
 from pydantic import Field, JsonValue
 
 from plasticity.store.records import Case
-from plasticity.tasks.boards import Playouts, lead_for, seat
+from plasticity.tasks.boards import Playouts, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.go.task import GoTask
 
 KOMI = 7.5
+
+LEAD, OOD_LEAD = (0.52, 0.6), (0.44, 0.52)
+"""The agent starts a little ahead, and in OOD games level or behind."""
 
 Size = Annotated[int, Field(ge=6, le=7, strict=True)]
 
@@ -31,7 +34,9 @@ class GoHard(GoTask):
 
         place = seat(deal, self.train_playouts, self.id_playouts, self.ood_playouts)
         plies, rng = self.opening_plies + (not place.first), deal.rng()
-        opening = pool(self.size, KOMI, (plies,), leads_by(lead_for(deal.split))).draw(deal)
+        opening = pool(
+            self.size, KOMI, (plies,), leads_by(OOD_LEAD if deal.split == "ood" else LEAD)
+        ).draw(deal)
         you = "black" if place.first else "white"
         return Case(
             key=opening,

@@ -5,9 +5,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from plasticity.store.records import Case
-from plasticity.tasks.boards import Playouts, lead_for, seat
+from plasticity.tasks.boards import Playouts, seat
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.hex.task import HexTask
+
+LEAD, OOD_LEAD = (0.55, 0.66), (0.44, 0.52)
+"""The agent starts a little ahead, and in OOD games level or behind."""
 
 Size = Annotated[int, Field(ge=7, le=8, strict=True)]
 
@@ -27,7 +30,9 @@ class HexHard(HexTask):
 
         place = seat(deal, self.train_playouts, self.id_playouts, self.ood_playouts)
         plies = self.opening_plies + (not place.first)
-        opening = pool(self.size, plies, leads_by(lead_for(deal.split))).draw(deal)
+        opening = pool(self.size, plies, leads_by(OOD_LEAD if deal.split == "ood" else LEAD)).draw(
+            deal
+        )
         return Case(
             key=opening,
             setup={"opening": opening, "playouts": place.strength},
