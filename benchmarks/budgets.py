@@ -1,11 +1,13 @@
 """The README's command through the real loop, when calls cost far more or less than assumed.
 
-The model is a script on loopback that plays Hex at random until it has written a tool. Its token
-counts are set, not real. This also measures the CPU that deciding takes.
+    python -m benchmarks.budgets [TIMES ...]
+
+The model is a script on loopback. It copies each remark on its work into the playbook, and keeps
+the rules that stand there. Its token counts are set, not real. This also measures the CPU that
+deciding takes.
 """
 
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -14,83 +16,53 @@ from unittest import mock
 
 import plasticity
 from benchmarks.estimators import header, row
-from plasticity.analysis.planning.rates import REFLECTION, Typical
+from plasticity.analysis.planning.rates import ANSWER, LESSON, Typical
 from plasticity.cli.short_form import short_study
 from plasticity.running.schedules.adaptive import Adaptive
-from tests.support.doubling import bash, indexes, python, reflecting, writing
+from plasticity.tasks.generated.extract.task import Extract
+from tests.support.generated import beliefs
 from tests.support.server import ModelServer, Reply, Usage
 
-BUDGET = 30
-GAME = Typical(12, 5_000, 250)
-RANDOM = """import random
-random.seed(str(game.get_state()))
-while not game.get_state()['done']: game.submit_action(random.choice(game.get_legal_actions()))
-"""
-TOOL = '''"""Play the cell that wins most random playouts."""
-import random
-
-def joined(stones, size, axis):
-    edge = [cell for cell in stones if cell[axis] == 0]
-    seen = set(edge)
-    for r, c in edge:
-        for near in ((r+1, c), (r-1, c), (r, c+1), (r, c-1), (r+1, c-1), (r-1, c+1)):
-            if near in stones and near not in seen:
-                seen.add(near)
-                edge.append(near)
-    return any(cell[axis] == size - 1 for cell in seen)
-
-def play(game):
-    random.seed(str(game.get_state()))
-    while not (state := game.get_state())["done"]:
-        rows, mine = state["board"], state["you"][0].upper()
-        cells = {(r, c): x for r, line in enumerate(rows) for c, x in enumerate(line)}
-        own = {cell for cell, x in cells.items() if x == mine}
-        free = [cell for cell, x in cells.items() if x == "."]
-        wins = dict.fromkeys(free, 0)
-        for _ in range(60):
-            taken = random.sample(free, (len(free) + 1) // 2)
-            won = joined(own | set(taken), len(rows), int(mine == "B"))
-            for cell in taken:
-                wins[cell] += 1 if won else -1
-        r, c = max(wins, key=wins.get)
-        game.submit_action("abcdefgh"[c] + str(r + 1))
-'''
+AGENT = {"model": "anthropic/claude-sonnet-5", "harness": "chat", "learner": "playbook"}
+BUDGET = 5
+COLUMNS = ("Billed", "Lineages x rounds", "Games", "P_sat", "Status", "Stop", "Deciding, of CPU")
 
 
-def model(times: float):
-    calls = GAME.calls if times > 1 else 2
+class Clerk:
+    """It cannot read a document, so it is shown the facts of each one that is dealt."""
 
-    def usage(typical: Typical, made: int) -> Usage:
-        """Of one call, where a game or reflection makes so many."""
-        each = times * typical.calls / made
-        tokens = round(each * typical.input)
-        return Usage(tokens, round(each * typical.output), cache_read=round(0.85 * tokens))
+    def __init__(self, times: float) -> None:
+        self.times, self.task, self.setups = times, Extract(), {}
 
-    def script(request):
-        if reflecting(request):
-            edit = bash(writing({"play.py": TOOL} | indexes(["play.py"])))
-            last = request.turn == REFLECTION.calls - 1
-            return Reply(
-                "Done." * last,
-                [] if last else edit.calls,
-                usage=usage(REFLECTION, REFLECTION.calls),
-            )
-        code = "pass"
-        if request.turn >= calls - 1:
-            code = "import os\nif os.path.exists('inventory/play.py'):\n"
-            code += "    load_python('inventory/play.py'); play(game)\n" + RANDOM
-        return Reply(calls=python(code).calls, usage=usage(GAME, calls))
+    def watching(self):
+        start = Extract.start
 
-    return script
+        def watched(task, case):
+            self.setups[case.setup["text"].strip()] = case.setup
+            self.seed = case.setup["seed"]
+            return start(task, case)
 
+        return mock.patch.object(Extract, "start", watched)
 
-def cpu_seconds() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    def __call__(self, request) -> Reply:
+        book = self.task.book(self.seed)
+        remarks = {rule.id: rule.remark(book) for rule in self.task.rules}
+        playbook, editing, episodes = request.text.partition("# Episodes played with this playbook")
+        known = {rule for rule, remark in remarks.items() if remark in playbook}
+        if editing:
+            new = [text for rule, text in remarks.items() if text in episodes and rule not in known]
+            edits = "\n".join(f"ADD: {text}" for text in new)
+            return Reply(edits or "NO EDITS", usage=self.usage(LESSON))
+        setup = self.setups[request.prompt.strip()]
+        answer = self.task.solve(setup, beliefs(self.task, self.seed, known))
+        return Reply(answer, usage=self.usage(ANSWER))
+
+    def usage(self, typical: Typical) -> Usage:
+        return Usage(round(self.times * typical.input), round(self.times * typical.output))
 
 
 def measure(times: float, folder: Path) -> None:
-    deciding, decide = [], Adaptive.decide
+    deciding, decide, clerk = [], Adaptive.decide, Clerk(times)
 
     def timed(schedule, stopped):
         began = time.thread_time()
@@ -98,25 +70,26 @@ def measure(times: float, folder: Path) -> None:
         deciding.append(time.thread_time() - began)
         return made
 
-    with ModelServer(model(times)) as server, mock.patch.object(Adaptive, "decide", timed):
-        agent = {"model": "anthropic/claude-sonnet-5", "base_url": server.base_url("anthropic")}
-        agent["api_key_env"] = "PLASTICITY_TEST_KEY"
-        study, out = short_study(agent, "hex", [], {"budget_usd": BUDGET}, folder)
-        began = cpu_seconds()
+    timing = mock.patch.object(Adaptive, "decide", timed)
+    with ModelServer(clerk) as server, clerk.watching(), timing:
+        access = {"base_url": server.base_url("anthropic"), "api_key_env": "PLASTICITY_TEST_KEY"}
+        study, out = short_study(AGENT | access, "extract", [], {"budget_usd": BUDGET}, folder)
+        began = time.process_time()
         run = plasticity.run(study, out)
-        cpu = cpu_seconds() - began
+        cpu = time.process_time() - began
     found = plasticity.results(run, draws=0)
-    curve, last = found.curves[0], run.design.latest(study.agents[0].name, "hex")
-    games = last.lineages * sum(map(sum, last.games.values()))
+    curve, last = found.curves[0], run.design.latest(study.agents[0].name, "extract")
+    games, best = last.lineages * sum(map(sum, last.games.values())), curve.best
     row(
         *(f"x{times:g}", f"${found.billed_usd:.2f}", f"{last.lineages} x {len(curve.points) - 1}"),
-        *(str(games), curve.best.status, last.stop, f"{sum(deciding):.2f} s of {cpu:.0f} s"),
+        *(str(games), f"{best.p_sat:,.0f} ({best.interval.low:,.0f} to {best.interval.high:,.0f})"),
+        *(best.status, last.stop, f"{sum(deciding):.2f} s of {cpu:.1f} s"),
     )
 
 
 if __name__ == "__main__":
     os.environ["PLASTICITY_TEST_KEY"] = "test-key"
-    header("Tokens", "Billed", "Lineages x rounds", "Games", "Status", "Stop", "Deciding, of CPU")
+    header("Tokens", *COLUMNS)
     for times in map(float, sys.argv[1:] or (0.1, 1, 10)):
         with tempfile.TemporaryDirectory() as folder:
             measure(times, Path(folder))
