@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plasticity.metrics import Curve, Hill
+from plasticity.metrics.best import fit_best
 from plasticity.metrics.policy import ranked
 from plasticity.metrics.rehearsal import Rehearsal, Truth
+from plasticity.metrics.simulation import Learner
 
 TRAIN = 16
 
@@ -50,6 +53,12 @@ def test_a_level_curve_ends_early_with_its_games_around_the_rise():
 def test_a_slow_start_is_followed_until_it_rises():
     run, _ = rehearse(step(16), 720)
     assert run.state.shown.p_sat == pytest.approx(1000 * 50 / 352, rel=0.3)
+
+
+def test_the_interval_of_a_creeping_rise_holds_the_p_sat_of_a_longer_run():
+    learner = Learner(Hill(0.2, 0.6, 0.7, 2.3), np.ones(21))
+    ended_early = fit_best(Curve(learner.cost[:12], learner.score[:12], games=300))
+    assert ended_early.interval.low < learner.p_sat < ended_early.p_sat / 2
 
 
 def test_a_flat_curve_is_not_paid_for_once_its_rounds_are_over():

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from plasticity.metrics.clusters import design_effect, lineage_luck
 from plasticity.metrics.curve import Curve, Floats, numbers
 from plasticity.metrics.estimate import TAIL, Estimate, Interval, middle, student_doubt, summarise
-from plasticity.metrics.hill import STATUSES, Hills, Saturation, saturation
+from plasticity.metrics.hill import HORIZON, STATUSES, Hills, Saturation, saturation
 from plasticity.metrics.likelihood import Likelihood, freedom, likelihood, mean_score
 from plasticity.metrics.posterior import DRAWS, Posterior, posterior
 from plasticity.metrics.rise_test import p_value
@@ -25,6 +25,8 @@ PLATEAU = 0.8
 CEILING = 90
 ROUNDING = 1e-6
 """More than costs lose in single precision."""
+FAR_HORIZON = 1.5 * HORIZON
+"""How far the low end of the interval follows a fit."""
 TYPICAL_SPREAD = 0.25
 """Of lineages' P_sat and gain, relative to their mean, before any are seen."""
 
@@ -102,6 +104,9 @@ def fit_best(curve: Curve, threshold: float = 0.9) -> Best:
     saturated = plateau >= PLATEAU
     p_sat = float(np.median(values[risen])) if rose else 0.0
     draws = _cautious(found, curve, lambda some: saturation(some, cost, threshold).p_sat / final)
+    draws = _lowered(
+        draws, found.cautious(saturation(hills, cost, threshold, FAR_HORIZON).p_sat / final)
+    )
     gains = _cautious(found, curve, lambda some: some.rise * some.progress(cost[-1:])[:, 0])
     best = Best(
         p_sat=p_sat,
@@ -136,6 +141,17 @@ def _cautious(found: Posterior, curve: Curve, measure: Callable[[Hills], Floats]
         highest = np.argsort(draws)[-DRAWS // 4 :]
         draws[highest] = np.maximum(draws[highest], utmost[-DRAWS // 4 :])
     return draws
+
+
+def _lowered(draws: Floats, followed: Floats) -> Floats:
+    """The lower half of the draws, as low as when fits are followed further.
+
+    A fit that saturates just past the horizon is scored to date, at several times the P_sat that
+    a few more rounds would give it. So where a run happened to end must not set the low end.
+    """
+    lowest, lowered = np.argsort(draws)[: DRAWS // 2], draws.copy()
+    lowered[lowest] = np.minimum(draws[lowest], np.sort(followed)[: DRAWS // 2])
+    return lowered
 
 
 def _levelled_off(hills: Hills, stop: Saturation, bounded: bool) -> NDArray[np.bool_]:

@@ -100,11 +100,13 @@ class Saturation:
         return np.where(self.status > 0, 1000 * self.gain / self.cost, 0.0)
 
 
-def saturation(hills: Hills, cost: Floats, threshold: float) -> Saturation:
+def saturation(
+    hills: Hills, cost: Floats, threshold: float, horizon: float = HORIZON
+) -> Saturation:
     with np.errstate(over="ignore"):
         needed = 10 ** (hills.m + logit(threshold) / hills.k)
     saturated = needed <= cost[-1]
-    extrapolated = ~saturated & (needed <= HORIZON * cost[-1])
+    extrapolated = ~saturated & (needed <= horizon * cost[-1])
     reached = cost[np.minimum(np.searchsorted(cost, needed), len(cost) - 1)]
     done = np.where(extrapolated, threshold, progress(reached, hills.m, hills.k))
     status = np.select([0.9 * hills.rise < LEAST_RISE, saturated, extrapolated], [0, 1, 2], 3)
