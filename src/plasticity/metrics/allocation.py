@@ -39,7 +39,10 @@ class Doubt:
         scores = hills.score_at(cost) / 100
         worth = data.weight.sum() / curve.counted.games.sum() * max(1, len(curve.lineages))
         noise = data.spread(data.limit(scores)).mean(axis=0) / worth
-        return cls(np.cov(np.column_stack([scores, _target(hills, cost)]).T), noise)
+        columns = np.column_stack([scores, _target(hills, cost)])
+        # In blocks too small for NumPy to hand to its threads, which would spin for longer.
+        blocks = (columns - columns.mean(axis=0)).reshape(-1, 50, columns.shape[1])
+        return cls((blocks.mT @ blocks).sum(axis=0) / (len(columns) - 1), noise)
 
     @property
     def error(self) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 from hashlib import blake2b
 from operator import add
 from typing import NamedTuple
@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plasticity.metrics.curve import COIN_VARIANCE, Curve, Floats, Residuals, Tally, divide, numbers
+from plasticity.metrics.curve import (
+    COIN_VARIANCE,
+    Curve,
+    Floats,
+    Indices,
+    Residuals,
+    Tally,
+    divide,
+    numbers,
+)
 from plasticity.metrics.gains import end_weights
 
 
@@ -91,36 +100,35 @@ def _lineage(
     games: list[ScoredGame], cost: ArrayLike, inventories: Sequence[Hashable] | None, bounded: bool
 ) -> Curve:
     length = len(numbers("cost", cost))
-    for game in games:
-        if not 0 <= game.checkpoint < length:
-            raise ValueError(f"checkpoint {game.checkpoint} has games but no cost")
-        if not np.isfinite(game.score) or (bounded and not 0 <= game.score <= 100):
-            raise ValueError(f"checkpoint {game.checkpoint}: a game cannot score {game.score}")
-    held_out = _tally([game for game in games if not game.training], length)
-    counted = _tally(games, length)
     checkpoint = np.array([game.checkpoint for game in games], dtype=np.intp)
-    scores = np.array([game.score for game in games])
+    scores = np.array([game.score for game in games], dtype=float)
+    training = np.array([game.training for game in games], dtype=bool)
+    if (outside := (checkpoint < 0) | (checkpoint >= length)).any():
+        raise ValueError(f"checkpoint {checkpoint[outside][0]} has games but no cost")
+    if (wrong := ~np.isfinite(scores) | (bounded & ((scores < 0) | (scores > 100)))).any():
+        game = games[wrong.argmax()]
+        raise ValueError(f"checkpoint {game.checkpoint}: a game cannot score {game.score}")
+    held_out = _tally(checkpoint[~training], scores[~training], length)
+    counted = _tally(checkpoint, scores, length)
     openings = np.array([_digest(game.opening) for game in games], dtype=np.int64)
     error, held_out_error = (
         divide(scores - tally.score[checkpoint], tally.games[checkpoint])
         for tally in (counted, held_out)
     )
-    held_out_error[[game.training for game in games]] = 0
+    held_out_error[training] = 0
     residuals = Residuals(openings, checkpoint, error, held_out_error)
     score, count, variance = held_out.score, held_out.games, held_out.variance
     return Curve(cost, score, count, variance, bounded, counted, inventories, residuals)
 
 
+@lru_cache(2**15)
 def _digest(opening: str) -> int:
     """Unlike `hash`, this is the same in every process."""
     digest = blake2b(opening.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True) if opening else 0
 
 
-def _tally(games: list[ScoredGame], length: int) -> Tally:
-    checkpoint = np.array([game.checkpoint for game in games], dtype=np.intp)
-    scores = np.array([game.score for game in games], dtype=float)
-
+def _tally(checkpoint: Indices, scores: Floats, length: int) -> Tally:
     def total(values: Floats) -> Floats:
         return np.bincount(checkpoint, values, length).astype(float)
 

@@ -12,6 +12,7 @@ from plasticity import metrics
 from plasticity.metrics.curve import Floats
 from plasticity.models import prices
 from plasticity.store import files
+from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.ledger import Bookmark
 from plasticity.store.records import Episode
 from plasticity.store.run import Lineage, Run
@@ -75,6 +76,8 @@ class Evidence:
     _ancestors: dict[str, list[Run]] = field(default_factory=dict)
     _marks: dict[Path, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
     _stages: dict[tuple[object, ...], Stage] = field(default_factory=dict)
+    _frozen: dict[tuple[Path, bool], tuple[str, list[str]]] = field(default_factory=dict)
+    """A checkpoint's inventory and its learning's accounts, which more games do not change."""
 
     def measure(self, agent: str, task: str, last: int | None = None) -> Measured:
         """Up to checkpoint `last`: by default, the last that is decided."""
@@ -123,7 +126,7 @@ class Evidence:
             checkpoint = lineage.checkpoint(t)
             episodes = [e for e in checkpoint.episodes() if e.index < counts[e.split]]
             games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
-            learning = checkpoint.learning_accounts().values() if reflected else ()
+            inventory, learning = self._inventory_and_learning(checkpoint, reflected)
             costs = {
                 s: _total([self._cost(lineage, t, e.account) for e in games[s]]) for s in SPLITS
             }
@@ -131,18 +134,25 @@ class Evidence:
                 self._cost(lineage, t, (lineage.agent, lineage.task, lineage.number, t))
             )
             self._stages[key] = Stage(
-                inventory=files.digest(checkpoint.inventory()),
+                inventory=inventory,
                 games=games,
                 costs=costs,
-                reflection=_total(
-                    [self._cost(lineage, t, one) for accounts in learning for one in accounts]
-                ),
+                reflection=_total([self._cost(lineage, t, account) for account in learning]),
             )
         return self._stages[key]
 
+    def _inventory_and_learning(
+        self, checkpoint: Checkpoint, reflected: bool
+    ) -> tuple[str, list[str]]:
+        if (key := (checkpoint.path, reflected)) not in self._frozen:
+            learning = checkpoint.learning_accounts().values() if reflected else ()
+            accounts = [account for some in learning for account in some]
+            self._frozen[key] = files.digest(checkpoint.inventory()), accounts
+        return self._frozen[key]
+
     def _curve(self, agent: str, task: str, chains: list[list[Stage]]) -> metrics.Curve:
         """As results will fit it. Where learning is free, its cost is in tokens, or else rounds."""
-        info = self.run.manifest.tasks[task]
+        info, counts_training = self.run.manifest.tasks[task], self.run.counts_training(agent, task)
         games: list[metrics.ScoredGame] = []
         costs = {}
         for n, chain in enumerate(chains):
@@ -150,7 +160,7 @@ class Evidence:
             for t, stage in enumerate(chain):
                 scored = stage.games[info.scored_split]
                 games += (metrics.ScoredGame(t, e.score, e.key, n) for e in scored)
-                for game in stage.games["train"] if self.run.counts_training(agent, task) else ():
+                for game in stage.games["train"] if counts_training else ():
                     if game.like_id and game.key not in seen:
                         games.append(metrics.ScoredGame(t, game.score, game.key, n, True))
                     seen.add(game.key)
