@@ -2,7 +2,8 @@
 
     python -m benchmarks.adaptive [--curves 1000] [--seed 2] [TABLE ...]
 
-It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seed 1.
+It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seeds 1
+and 3.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from benchmarks.estimators import (
     Agents,
     accuracy,
     header,
+    mean_error,
     rises,
     row,
     study,
@@ -128,28 +130,32 @@ def paper(agents: Agents) -> None:
     with PAPER.open(encoding="utf-8") as file:
         for line in csv.DictReader(file):
             points[line["name"]].append([float(line[key]) for key in ("cost", "score", "games")])
-    header("Curve as the truth", *COLUMNS)
-    everything: list[list] = [[], [], []]
+    header("Curve as the truth", "Its P_sat", "Error, paper's fit", *COLUMNS)
+    everything: list[list] = [[], [], [], []]
     for name, values in points.items():
         cost, score, games = np.array(values).T
         curve = Published(cost, score, np.diff(cost, append=2 * cost[-1] - cost[-2]))
-        p_sat = fit_papers([Curve(cost, score, games)])[0].p_sat
+        (published,) = fit_papers([Curve(cost, score, games)], draws=200)
+        p_sat, (low, high) = published.p_sat, published.interval
         dice = [
             np.random.default_rng([agents.seed, n, *name.encode()]) for n in range(agents.count)
         ]
         fixed = [fit_best(study(rng, curve, ID, TRAIN, True)) for rng in dice]
         found = [adapt(rng, truth_of(curve)) for rng in dice]
+        even = [one.p_sat for one in fit_papers([study(rng, curve) for rng in dice])]
         sides, truths = (fixed, [one.best for one in found]), [p_sat] * agents.count
         if not p_sat:
             cells = [(f"{rises([f.p_sat for f in fits])} rises", "") for fits in sides]
-            row(f"{name} (no rise)", *cells[0], *cells[1], *use(found))
+            row(name, "no rise", f"{rises(even)} rises", *cells[0], *cells[1], *use(found))
             continue
-        row(name, *accuracy(sides[0], truths), *accuracy(sides[1], truths), *use(found))
-        for kept, more in zip(everything, (fixed, found, truths), strict=True):
+        theirs = f"{p_sat:.0f} ({low:.0f} to {high:.0f})", mean_error(even, truths)
+        row(name, *theirs, *accuracy(sides[0], truths), *accuracy(sides[1], truths), *use(found))
+        for kept, more in zip(everything, (even, fixed, found, truths), strict=True):
             kept += more
-    fixed, found, truths = everything
+    even, fixed, found, truths = everything
     fits = [one.best for one in found]
-    row("all that rise", *accuracy(fixed, truths), *accuracy(fits, truths), *use(found))
+    theirs = "", mean_error(even, truths)
+    row("all that rise", *theirs, *accuracy(fixed, truths), *accuracy(fits, truths), *use(found))
 
 
 def race(rng, first: Learner, second: Learner) -> tuple[int, bool]:
@@ -184,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--curves", type=int, default=1000, help="most tables use a part of this")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=4)
     args = parser.parse_args()
     for table in map(tables.__getitem__, args.tables or tables):
         table(Agents(args.curves // shares[table], args.seed))
