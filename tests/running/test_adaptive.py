@@ -7,6 +7,7 @@ import pytest
 import plasticity
 from plasticity import Run, StoppedError
 from tests.support import doubling
+from tests.support.forked import Forked
 from tests.support.server import Fault, ModelServer, Reply, Usage
 
 PRICE = {"input": 0.0, "output": 10}
@@ -98,6 +99,26 @@ def test_a_run_that_is_stopped_again_and_again_makes_the_same_decisions(tmp_path
         made = len(server.requests)
         run(server, tmp_path, 1.5, ood=4)
         assert len(server.requests) == made and decisions(done) == decisions(calm[0])
+
+
+def test_a_run_that_is_killed_makes_the_same_decisions(tmp_path, calm):
+    script, calls = pupil(), iter(range(1, 10**6))
+
+    def killing(request):
+        if next(calls) in (25, 75):
+            command.process.kill()
+        return script(request)
+
+    with ModelServer(killing) as server:
+        # With one call in flight, what is lost stays within the money that is kept back.
+        file = doubling.save(tables(server, 1.5, ood=4, concurrency=1), tmp_path / "study.toml")
+        for expected in (-9, -9, 0):
+            command = Forked("run", file, "--out", tmp_path / "run")
+            code, shown = command.wait()
+            assert code == expected, shown
+    done = Run(tmp_path / "run")
+    assert decisions(done) == decisions(calm[0])
+    assert held_out(done) == held_out(calm[0])
 
 
 def test_a_budget_that_is_too_small_is_mostly_kept_and_the_sum_named_will_do(tmp_path):
