@@ -57,7 +57,7 @@ def test_a_slow_start_is_followed_until_it_rises():
 
 def test_the_interval_of_a_creeping_rise_holds_the_p_sat_of_a_longer_run():
     learner = Learner(Hill(0.2, 0.6, 0.7, 2.3), np.ones(21))
-    ended_early = fit_best(Curve(learner.cost[:12], learner.score[:12], games=300))
+    ended_early = fit_best(Curve(learner.cost[:15], learner.score[:15], games=100))
     assert ended_early.interval.low < learner.p_sat < ended_early.p_sat / 2
 
 

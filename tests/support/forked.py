@@ -44,6 +44,8 @@ def _command(arguments, terminal, environment):
     screen = os.open(terminal, os.O_RDWR | os.O_NOCTTY)
     for descriptor in (1, 2):
         os.dup2(screen, descriptor)
+    # The streams that it inherits may think that they are files, as under pytest's capture.
+    sys.stdout, sys.stderr = (os.fdopen(n, "w", 1, "utf-8", closefd=False) for n in (1, 2))
     os.environ.update(environment)
     sys.argv = ["plasticity", *arguments]
     main()
