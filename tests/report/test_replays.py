@@ -160,7 +160,7 @@ def test_planted_markup_stays_text(page, run):
         expect(page.locator(place).first).to_contain_text(MARKUP)
     expect(page.locator(".rejected li").first).to_contain_text(NOTES)
     expect(page.locator("#answer tbody th").first).to_contain_text(AGENT)
-    expect(page.locator(".chart text", has_text=AGENT).first).to_be_visible()
+    expect(page.locator(".chart:visible text", has_text=AGENT).first).to_be_visible()
     expect(page.locator(".planted, img, .chart a")).to_have_count(0)
 
 
