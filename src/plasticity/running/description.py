@@ -189,14 +189,14 @@ def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
 
 def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:
     """It stops where cases run out, so only the shortest curve has to fit."""
-    info = manifest.tasks[name]
+    study, info = manifest.study, manifest.tasks[name]
     needed: dict[Split, int] = {
-        "train": 3 * info.limits.games["train"],
-        "id": 8 if info.scored_split == "id" else 0,
+        "train": min(3, max(map(study.rounds_of, study.agents))) * info.limits.games["train"],
+        "id": (8 if study.held_out == "fresh" else 1) if info.scored_split == "id" else 0,
         "ood": min(1, info.limits.games.get("ood", 0)),
     }
     with task_code():
-        warnings = task.prepare_lineages(manifest.study.seed, needed, manifest.study.lineages)
+        warnings = task.prepare_lineages(study.seed, needed, study.lineages)
     return [f"{name}: {warning}" for warning in warnings]
 
 
