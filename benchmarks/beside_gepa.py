@@ -133,7 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Set improve beside GEPA alone.")
     parser.add_argument("train", type=Path)
     parser.add_argument("test", type=Path)
-    parser.add_argument("--budget", type=float, default=0.15)
+    parser.add_argument("--budget", type=float, default=0.09)
     parser.add_argument("--labels", type=int, default=10)
     parser.add_argument("--out", type=Path, default=Path("runs", "beside-gepa"))
     options = parser.parse_args()

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from plasticity import InputError
+from plasticity.analysis.numbers import dollars
 from plasticity.analysis.results.overview import results
 from plasticity.diagnosis import diagnose
 from plasticity.diagnosis.labels import Judgement
@@ -15,7 +16,6 @@ from plasticity.experiments.records import Experiment
 from plasticity.report import write_report
 from plasticity.report.groups import Lineup
 from plasticity.report.headline import NOMINAL, ONE_LINEAGE, p_sat, p_sat_range
-from plasticity.report.numbers import dollars
 from plasticity.report.page import selection
 from plasticity.report.page.pairs import compared
 from plasticity.store import files

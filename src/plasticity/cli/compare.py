@@ -34,9 +34,9 @@ def compare(
 
 
 def _show(pair: "Pair", by: By) -> None:
+    from plasticity.analysis.numbers import as_precise_as, span
     from plasticity.cli.summary import cost_writer
     from plasticity.cli.terminal import say
-    from plasticity.report.numbers import as_precise_as, span
 
     def answer(difference: "Difference") -> str:
         verdict = {"a": pair.a, "b": pair.b, "cannot_tell": "cannot tell"}[difference.verdict]

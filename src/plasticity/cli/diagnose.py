@@ -52,8 +52,8 @@ def diagnose(
 
 
 def _show(found: "Diagnosis") -> None:
+    from plasticity.analysis.numbers import points
     from plasticity.cli.terminal import print_table, say
-    from plasticity.report.numbers import points
 
     for agent in found.agents:
         _show_agent(agent)

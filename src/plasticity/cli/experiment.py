@@ -58,9 +58,9 @@ def counter() -> "Observer":
 
 
 def show(experiment: "Experiment", json: bool) -> None:
+    from plasticity.analysis.numbers import dollars
     from plasticity.cli.output import print_json
     from plasticity.cli.terminal import say
-    from plasticity.report.numbers import dollars
 
     if json:
         print_json(experiment)
@@ -73,8 +73,8 @@ def show(experiment: "Experiment", json: bool) -> None:
 
 
 def _show_trial(trial: "Trial") -> None:
+    from plasticity.analysis.numbers import points, score
     from plasticity.cli.terminal import print_table, say
-    from plasticity.report.numbers import points, score
 
     verdicts = {1: "helps", 0: "cannot tell", -1: "harms"}
     rows = [["the whole inventory", score(trial.score), str(trial.forfeits or "-"), "-", "-"]]

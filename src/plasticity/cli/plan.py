@@ -37,8 +37,8 @@ def show(study: "Study") -> None:
 
 
 def _print_plan(found: "Plan") -> None:
+    from plasticity.analysis.numbers import dollars
     from plasticity.cli.terminal import print_table, say
-    from plasticity.report.numbers import dollars
 
     for task, preview in found.previews.items():
         if preview:
@@ -79,8 +79,8 @@ def _print_plan(found: "Plan") -> None:
 
 
 def _print_outline(title: str, outline: "Outline") -> None:
+    from plasticity.analysis.numbers import dollars
     from plasticity.cli.terminal import say
-    from plasticity.report.numbers import dollars
 
     adaptive = outline.schedule == "adaptive"
     size = f"rounds = {outline.rounds}, lineages = {outline.lineages}"

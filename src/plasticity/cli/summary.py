@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from plasticity.analysis.numbers import Write, dollars, number, points, score, signed
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import FitResult
 from plasticity.analysis.results.lineages import LineageResult, SplitResult
@@ -10,7 +11,6 @@ from plasticity.analysis.results.overview import Results
 from plasticity.cli.terminal import print_chart, print_table, say
 from plasticity.report import headline
 from plasticity.report.charts.task_charts import SPENDING, spending
-from plasticity.report.numbers import Write, dollars, number, points, score, signed
 from plasticity.study import SPLITS
 
 UNITS = {

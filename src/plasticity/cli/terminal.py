@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from plasticity.analysis.numbers import Write, score
 from plasticity.analysis.results.fits import FitResult
 from plasticity.cli.output import console, plain
-from plasticity.report.numbers import Write, score
 
 HEIGHT = 11
 WIDTH = 64

@@ -2,8 +2,8 @@
 
 import re
 
+from plasticity.analysis.numbers import dollars
 from plasticity.improving.records import Improvement, Standing
-from plasticity.report.numbers import dollars
 
 MOST_LISTED = 8
 

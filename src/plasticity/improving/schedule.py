@@ -3,12 +3,12 @@
 import math
 from collections.abc import Collection
 
+from plasticity.analysis.numbers import dollars
 from plasticity.errors import CapReachedError, StoppedError
 from plasticity.experiments.trial import BEYOND_PLAY
 from plasticity.improving.records import Standing
 from plasticity.metrics.race import BATCH, FEWEST_ROUNDS, Candidate, Entrant, Race, RaceStep
 from plasticity.models.meter import Meter
-from plasticity.report.numbers import dollars
 from plasticity.running.runner import Runner
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence

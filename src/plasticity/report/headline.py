@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from plasticity.analysis.numbers import as_precise_as, dollars, number, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
 from plasticity.analysis.results.overview import Results
 from plasticity.metrics import Estimate, Interval
-from plasticity.report.numbers import as_precise_as, dollars, number, span
 
 LOWER_BOUND = (
     '"At least" means that the whole rise fell in the first round. '

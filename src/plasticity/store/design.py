@@ -46,6 +46,8 @@ class Decision(Record):
     """Set where the agent's spend, by the end of this step, may reach only so much of its cap."""
     cut_at_usd: float | None = None
     """Set where this takes back a step that ran out of money: the agent's share at the time."""
+    enough_usd: float | None = None
+    """Set with the stop `unaffordable`: the agent's part of a budget that would do."""
 
 
 class _Line(RootModel[list[Decision]]):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plasticity.analysis.numbers import dollars, score, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult
 from plasticity.analysis.results.ideal import Ideal
 from plasticity.report import headline
 from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
 from plasticity.report.groups import Group, Lineup, Place, link
-from plasticity.report.numbers import dollars, score, span
 
 P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from plasticity.analysis.numbers import dollars, score
 from plasticity.analysis.results.costs import Costs
 from plasticity.analysis.results.lineages import CheckpointResult, LineageResult
 from plasticity.report.charts.chart import (
@@ -16,7 +17,6 @@ from plasticity.report.charts.chart import (
     score_axis,
 )
 from plasticity.report.groups import Group, Lineup, Place, link
-from plasticity.report.numbers import dollars, score
 from plasticity.store.records import Purpose
 from plasticity.study import SPLITS, Split
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from plasticity.analysis.numbers import dollars, score
 from plasticity.analysis.results.compare import Pair
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.report import headline
 from plasticity.report.groups import Group, Lineup
-from plasticity.report.numbers import dollars, score
 from plasticity.report.text import listed, sentence
 
 

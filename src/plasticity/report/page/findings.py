@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from plasticity.analysis.numbers import score, signed
 from plasticity.diagnosis import AgentDiagnosis, diagnose, judges
 from plasticity.diagnosis.records import ArtifactTimeline, Drop, Example, Tally
 from plasticity.experiments.records import Experiment
@@ -10,7 +11,6 @@ from plasticity.report import headline
 from plasticity.report.charts.chart import GREY, Axis, Chart, Mark, score_axis
 from plasticity.report.charts.task_charts import SPLIT_NAMES, stacked
 from plasticity.report.groups import Lineup, Place, link
-from plasticity.report.numbers import score, signed
 from plasticity.report.page.tables import Cell, Row, Table, estimated
 from plasticity.report.text import clip
 from plasticity.store.run import Run

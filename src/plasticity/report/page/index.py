@@ -3,11 +3,11 @@
 from statistics import fmean
 from typing import Any
 
+from plasticity.analysis.numbers import dollars, score
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.lineages import CheckpointResult
 from plasticity.improving.records import latest
 from plasticity.report.groups import Lineup, Place
-from plasticity.report.numbers import dollars, score
 from plasticity.report.page.catalog import LineageCatalog, final_test
 from plasticity.report.text import listed
 from plasticity.store.run import Run

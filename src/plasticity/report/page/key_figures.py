@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plasticity.analysis.numbers import dollars, signed, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.improving.records import Improvement
 from plasticity.report import headline
 from plasticity.report.groups import Group, Lineup
-from plasticity.report.numbers import dollars, signed, span
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from pydantic_core import to_json
 
+from plasticity.analysis import numbers
 from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
 from plasticity.improving import note
 from plasticity.improving.records import latest
-from plasticity.report import headline, numbers
+from plasticity.report import headline
 from plasticity.report.charts import chart, task_charts
 from plasticity.report.charts.curve_charts import group_charts
 from plasticity.report.groups import Lineup, link

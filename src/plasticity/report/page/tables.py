@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from plasticity.analysis.numbers import Write, as_precise_as, dollars, score, signed, span
 from plasticity.analysis.results.compare import Difference, Pair
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.metrics import Estimate
 from plasticity.report import headline as words
 from plasticity.report.charts.task_charts import SPLIT_NAMES, spending
 from plasticity.report.groups import Group, Lineup
-from plasticity.report.numbers import Write, as_precise_as, dollars, score, signed, span
 from plasticity.study import SPLITS
 
 

@@ -89,21 +89,24 @@ class Adaptive(Schedule):
         limit, spent = self._limit(agent), self.meter.spent.by_agent.get(agent, 0.0)
         stop: Stop = "budget"
         reason = reasons.for_cut(rounds)
+        needed = None
         if rounds < min(FEWEST_ROUNDS, self.design.most_rounds(agent)) or not earlier:
             # All that is known is that this step costs more than there was.
             games = self.run.manifest.tasks[task].limits.games["train"]
             steps = FEWEST_ROUNDS * (1 if sum(before.games["id"]) else games)
             needed = ENOUGH * steps * max(spent, limit / 2, error.call_usd / 4) + error.call_usd
             stop, reason = "unaffordable", self._unaffordable(agent, needed, reflected=rounds > 0)
-        return _next(before, reason, stop=stop, cut_at_usd=limit)
+        return _next(before, reason, stop=stop, cut_at_usd=limit, enough_usd=needed)
 
     def unfinished(self) -> StoppedError | None:
         if self.meter.draining:
             return StoppedError("the run is stopping")
-        for agent, task in self.keys:
-            if (latest := self.design.latest(agent, task)) and latest.stop == "unaffordable":
-                return CapReachedError(f"{agent} on {task}: {latest.reason}")
-        return None
+        latest = filter(None, (self.design.latest(*key) for key in self.keys))
+        short = [one for one in latest if one.stop == "unaffordable"]
+        if not short:
+            return None
+        dearest = max(short, key=lambda one: one.enough_usd or 0)  # its sum does for all
+        return CapReachedError(f"{dearest.agent} on {dearest.task}: {dearest.reason}")
 
     def _limits(self) -> dict[str, float]:
         stops = {key: one.stop for key in self.keys if (one := self.design.latest(*key))}
@@ -167,7 +170,7 @@ class Adaptive(Schedule):
             tasks, worst = len(self.run.manifest.tasks), standing.measured.spent.worst_call_usd
             needed = (ENOUGH * shortest * tasks + worst) / PLANNED
             reason = self._unaffordable(played.agent, needed, reflected=state.rounds > 0)
-            return _next(played, reason, stop=choice)
+            return _next(played, reason, stop=choice, enough_usd=needed)
         ood, left = standing.ood_games(budget), budget - state.spent
         if _transfers(standing, choice) and 0 < standing.ood_price(budget) <= left:
             games = _plus(played.games, "ood", ood)

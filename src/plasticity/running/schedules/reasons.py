@@ -68,6 +68,11 @@ def for_stop(stop: Stop, standing: Standing) -> str:
         ending = "no further round is allowed or would tell more"
     if stop == "budget":
         ending = "the budget is spent" if standing.paid else "the games allowed are played"
+        if (worst := standing.measured.spent.worst_call_usd) > state.spent / 4 and standing.paid:
+            ending += (
+                f" but for room for one call at its worst ({_dollars(worst)}, which a lower "
+                "max_output_tokens lowers)"
+            )
     ending += f", after {rounds}"
     if state.rounds > 1 and not state.own.p_sat:
         ending += "; no rise shows so far, and one that starts later would be missed"
