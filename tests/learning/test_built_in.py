@@ -17,7 +17,7 @@ from plasticity.learning.evidence import Quotations, describe
 from plasticity.learning.examples import Examples
 from plasticity.learning.gepa import Gepa
 from plasticity.learning.playbook import Playbook
-from plasticity.learning.playbook.edits import Edit, apply_edits, read_edits, size
+from plasticity.learning.playbook.lesson_edits import Edit, apply_edits, read_edits, size
 from plasticity.store import tracking
 from tests.support import doubling
 from tests.support.labels import script, tables

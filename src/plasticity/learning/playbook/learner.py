@@ -6,7 +6,7 @@ import jinja2
 
 from plasticity.learning.contract import Inventory, Learner, Round
 from plasticity.learning.evidence import Quotations, describe, given_notes, halvings, shortened
-from plasticity.learning.playbook.edits import apply_edits, read_edits, size
+from plasticity.learning.playbook.lesson_edits import apply_edits, read_edits, size
 from plasticity.study import Positive
 
 HEADING = "# Lessons from earlier episodes"

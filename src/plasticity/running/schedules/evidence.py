@@ -42,7 +42,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Stage:
+class CheckpointWork:
     """The finished work of one lineage at one checkpoint."""
 
     inventory: str
@@ -75,7 +75,7 @@ class Evidence:
     """By run and account. No record names the grading of held-out games: it is by checkpoint."""
     _ancestors: dict[str, list[Run]] = field(default_factory=dict)
     _marks: dict[Path, Bookmark] = field(default_factory=lambda: defaultdict(Bookmark))
-    _stages: dict[tuple[object, ...], Stage] = field(default_factory=dict)
+    _finished: dict[tuple[object, ...], CheckpointWork] = field(default_factory=dict)
     _frozen: dict[tuple[Path, bool], tuple[str, list[str]]] = field(default_factory=dict)
     """A checkpoint's inventory and its learning's accounts, which more games do not change."""
 
@@ -88,13 +88,13 @@ class Evidence:
             self._read_ledger(run)
         lineages = [self.run.lineage(agent, task, n) for n in range(design.lineages(agent, task))]
         first, last = design.first_own(agent), design.rounds(agent, task) if last is None else last
-        chains = [[self._stage(one, t, t < last) for t in range(last + 1)] for one in lineages]
+        chains = [[self._work_at(one, t, t < last) for t in range(last + 1)] for one in lineages]
         own = [chain[first:] for chain in chains]
         spent = _total(
             [c for chain in own for s in chain for c in (*s.costs.values(), s.reflection)]
         )
         game_usd = _game_prices(own)
-        recent = [stage.reflection.usd for chain in own for stage in chain[:-1][-RECENT_ROUNDS:]]
+        recent = [work.reflection.usd for chain in own for work in chain[:-1][-RECENT_ROUNDS:]]
         return Measured(
             curve=self._curve(agent, task, chains),
             game_usd=np.array([game_usd[0]] * first + game_usd),
@@ -119,10 +119,10 @@ class Evidence:
             return self._costs[self.run.path, account]
         return _total([self._costs[run.path, account] for run in self._ancestors[lineage.agent]])
 
-    def _stage(self, lineage: Lineage, t: int, reflected: bool) -> Stage:
+    def _work_at(self, lineage: Lineage, t: int, reflected: bool) -> CheckpointWork:
         counts = self.run.design.games(lineage.agent, lineage.task, t)
         key = (lineage.path, t, reflected, *counts.values())
-        if key not in self._stages:
+        if key not in self._finished:
             checkpoint = lineage.checkpoint(t)
             episodes = [e for e in checkpoint.episodes() if e.index < counts[e.split]]
             games = {split: [e for e in episodes if e.split == split] for split in SPLITS}
@@ -133,13 +133,13 @@ class Evidence:
             costs["id"].add(
                 self._cost(lineage, t, (lineage.agent, lineage.task, lineage.number, t))
             )
-            self._stages[key] = Stage(
+            self._finished[key] = CheckpointWork(
                 inventory=inventory,
                 games=games,
                 costs=costs,
                 reflection=_total([self._cost(lineage, t, account) for account in learning]),
             )
-        return self._stages[key]
+        return self._finished[key]
 
     def _inventory_and_learning(
         self, checkpoint: Checkpoint, reflected: bool
@@ -150,24 +150,24 @@ class Evidence:
             self._frozen[key] = files.digest(checkpoint.inventory()), accounts
         return self._frozen[key]
 
-    def _curve(self, agent: str, task: str, chains: list[list[Stage]]) -> metrics.Curve:
+    def _curve(self, agent: str, task: str, chains: list[list[CheckpointWork]]) -> metrics.Curve:
         """As results will fit it. Where learning is free, its cost is in tokens, or else rounds."""
         info, counts_training = self.run.manifest.tasks[task], self.run.counts_training(agent, task)
         games: list[metrics.ScoredGame] = []
         costs = {}
         for n, chain in enumerate(chains):
             seen: set[str] = set()
-            for t, stage in enumerate(chain):
-                scored = stage.games[info.scored_split]
+            for t, work in enumerate(chain):
+                scored = work.games[info.scored_split]
                 games += (metrics.ScoredGame(t, e.score, e.key, n) for e in scored)
-                for game in stage.games["train"] if counts_training else ():
+                for game in work.games["train"] if counts_training else ():
                     if game.like_id and game.key not in seen:
                         games.append(metrics.ScoredGame(t, game.score, game.key, n, True))
                     seen.add(game.key)
-            rounds = [_total([stage.costs["train"], stage.reflection]) for stage in chain[:-1]]
+            rounds = [_total([work.costs["train"], work.reflection]) for work in chain[:-1]]
             ways = np.array([(cost.list_usd, cost.tokens, 1) for cost in rounds] or [(0, 0, 1)])
             costs[n] = np.cumsum([0, *ways[: len(rounds), ways.any(axis=0).argmax()]])
-        inventories = {n: [stage.inventory for stage in chain] for n, chain in enumerate(chains)}
+        inventories = {n: [work.inventory for work in chain] for n, chain in enumerate(chains)}
         return metrics.from_games(games, costs, inventories, info.scale == "percent")
 
 
@@ -178,11 +178,11 @@ def _total(costs: list[Cost]) -> Cost:
     return total
 
 
-def _game_prices(chains: list[list[Stage]]) -> list[float]:
+def _game_prices(chains: list[list[CheckpointWork]]) -> list[float]:
     found: list[float] = []
-    for stages in zip(*chains, strict=True):
-        usd = sum(stage.costs[split].usd for stage in stages for split in ("train", "id"))
-        games = sum(len(stage.games[split]) for stage in stages for split in ("train", "id"))
+    for works in zip(*chains, strict=True):
+        usd = sum(work.costs[split].usd for work in works for split in ("train", "id"))
+        games = sum(len(work.games[split]) for work in works for split in ("train", "id"))
         prior = PRIOR_GAMES if found else 0
         found.append((usd + prior * (found[-1] if found else 0)) / max(1, games + prior))
     return found
