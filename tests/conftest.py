@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -28,6 +29,14 @@ def own_cache(tmp_path_factory):
     (folder / "storage.conf").write_text(storage)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PLASTICITY_CACHE", str(folder))
+        patch.setenv("XDG_STATE_HOME", str(folder / "state"))
         patch.setenv("PLASTICITY_ENGINE", "buildah")
         patch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def hang_ups_are_heard():
+    """A command that ran in this process leaves SIGHUP ignored, and children would inherit that."""
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -127,7 +127,7 @@ def test_the_verdict_of_improve_is_the_one_headline(tmp_path, visit, monkeypatch
         parts = page.locator("main header, main section").all_inner_texts()
         rest = " ".join(parts).replace(note.headline(found), "")
         assert not re.search(r"went from|no (clear )?rise|Psat|saturate|[Gg]ain\b", rest)
-        if found.games:
+        if verdict == "better":
             page.get_by_role("link", name="the cases that got better").click()
             expect(page.locator("#chosen")).to_have_attribute("data-lineage", "The final test")
             expect(page.locator("#among")).to_contain_text(f"score {round(found.score_after)} ")

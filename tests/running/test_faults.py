@@ -124,7 +124,7 @@ def weather_the_storm(folder, disk):
             codes[code] += 1
             cap += step * ("raise budget_usd" in shown)
     stops = codes[3] + codes[-9]
-    assert codes[-9] >= 30 and cap > step
+    assert codes[-9] >= 30 and cap > step, (codes, saboteur.left)
     assert FAULTS.total() == 200
     assert not saboteur.left
 
