@@ -49,10 +49,12 @@ def test_what_a_checkpoint_fixed_and_broke_stands_beside_its_earlier_game(page):
     expect(page.locator("#show option[value=fixed]")).to_contain_text("(10)")
     page.locator("#show").select_option("broke")
     expect(column(page, "Score")).to_have_text(["0was 100"] * 5)
+    asked = column(page, "Input").last.inner_text()
     page.locator("#list .open").last.click()
+    expect(page.locator("#chosen .input")).to_have_text(asked)
+    expect(page.locator("#other .input")).to_have_text(asked)
     expect(page.locator("#chosen .work .answer")).to_have_text("shipping")
     expect(page.locator("#other .work .answer")).to_have_text("accounts")
-    expect(page.locator("#other .input")).to_have_text(page.locator("#chosen .input").inner_text())
     page.locator("#list a", has_text="set beside").first.click()
     expect(page.locator("#other .work .answer")).to_have_text("shipping")
 
