@@ -137,9 +137,9 @@ def test_nethack_is_not_said_to_have_held_out_games(page, run):
 def test_nethack_steps_to_its_last_screen(page, run):
     checkpoint, episode = open_lineage(page, run, 3)
     page.locator("#chosen").press("End")
+    expect(page.locator("#chosen .failure")).to_contain_text("gave up")
     shown = page.locator("#chosen .terminal").text_content()
     assert shown.rstrip() == checkpoint.review(episode).frames[-1].picture.rstrip()
-    expect(page.locator("#chosen .failure")).to_contain_text("gave up")
 
 
 def test_a_task_with_no_picture_shows_its_transcript(page, run):
