@@ -1,7 +1,7 @@
 """Where the next dollar of a run tells the most, and when to stop: a pure function of arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -10,11 +10,13 @@ import numpy as np
 from scipy.special import betainc
 
 from plasticity.metrics.allocation import Counts, Doubt
-from plasticity.metrics.best import Best, fit_best
+from plasticity.metrics.best import Best, best_of
 from plasticity.metrics.curve import Curve, Floats
+from plasticity.metrics.estimate import Interval, middle
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.metrics.gains import end_window
 from plasticity.metrics.hill import LEAST_RISE
+from plasticity.metrics.rise import Rise, fit_rise
 
 Ending = Literal[
     "precise", "levelled", "no_rise", "no_room", "budget", "cases", "rounds", "unaffordable"
@@ -84,20 +86,20 @@ class State:
         return max(1, len(self.curve.lineages))
 
     @cached_property
-    def own(self) -> Best:
+    def rise(self) -> Rise:
         """The fit to these very lineages, whose uncertainty more games can narrow."""
-        return fit_best(replace(self.curve, lineages=())) if self.lineages > 1 else self.shown
+        return fit_rise(self.curve)
 
     @cached_property
     def shown(self) -> Best:
         """The fit that results will show."""
-        return fit_best(self.curve)
+        return best_of(self.rise)
 
     def saturated_by(self, share: float) -> float:
         """The probability that the rise was over at this share of the cost so far."""
-        if self.rounds < FEWEST_LEVEL_ROUNDS or not self.own.p_sat:
+        if self.rounds < FEWEST_LEVEL_ROUNDS or not self.rise.found:
             return 0.0
-        hills = self.own.hills
+        hills = self.rise.hills
         done = hills.progress(share * self.curve.cost[-1:])[:, 0]
         return float((done[hills.rise > 0] >= 0.9).mean())
 
@@ -110,7 +112,7 @@ class State:
         """With the rounds that may still come, each as dear as the last few."""
         cost = self.curve.cost
         ahead = np.diff(cost)[-3:].mean() * np.arange(1, self.most_rounds - self.rounds + 1)
-        return Doubt.of(self.curve, self.own.hills, np.append(cost, cost[-1] + ahead[:HORIZON]))
+        return Doubt.of(self.curve, self.rise.hills, np.append(cost, cost[-1] + ahead[:HORIZON]))
 
     @property
     def idle(self) -> bool:
@@ -172,9 +174,9 @@ def ranked(states: Sequence[State]) -> bool:
     return all(max(above(a, b), above(b, a)) >= DECIDED for a, b in combinations(draws, 2))
 
 
-def factor(fit: Best) -> float:
+def factor(interval: Interval) -> float:
     """How far the interval of P_sat reaches to either side, as a multiple."""
-    low, high = fit.interval
+    low, high = interval
     return float(np.sqrt(high / low)) if low > 0 else np.inf
 
 
@@ -230,12 +232,12 @@ def _enough(state: State, budget: float) -> Step | Ending | None:
     if state.curve.games.mean() < state.least_games * state.lineages:
         return None
     plenty = state.spent < PLENTY * budget
-    if not state.own.p_sat:
-        ruled_out = state.own.p_rise < 0.1 or state.own.gain.interval.high < LEAST_RISE
+    if not state.rise.found:
+        ruled_out = state.rise.posterior.p_rise < 0.1 or middle(state.rise.gains).high < LEAST_RISE
         return "no_rise" if ruled_out else None
     if state.precision:
-        return "precise" if factor(state.shown) <= 1 + state.precision else None
-    if factor(state.own) > (TIGHT if plenty or not state.level else LOOSE):
+        return "precise" if factor(state.shown.interval) <= 1 + state.precision else None
+    if factor(state.rise.interval) > (TIGHT if plenty or not state.level else LOOSE):
         return None
     # What is left in doubt is how much a repeat would differ.
     repeat = _lineage(state, PLENTY * budget)

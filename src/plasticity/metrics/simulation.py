@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plasticity.metrics.best import fit_best
 from plasticity.metrics.curve import Curve, Floats, divide, numbers
 from plasticity.metrics.estimate import Interval, middle
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.metrics.hill import Hill, Hills, saturation
+from plasticity.metrics.rise import fit_rise
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def expected_precision(design: Design, curves: int = 150) -> Precision:
     for n in range(curves):
         rng = np.random.default_rng(n)
         learner = random_learner(rng, len(games) - 1)
-        ratios[n] = fit_best(play(rng, learner.cost, learner.score, design)).p_sat / learner.p_sat
+        ratios[n] = fit_rise(play(rng, learner.cost, learner.score, design)).p_sat / learner.p_sat
     with np.errstate(divide="ignore"):
         factor = float(np.median(np.maximum(ratios, 1 / ratios)))
     mean_error = float(error(ratios, np.ones(curves)).mean())

@@ -74,7 +74,7 @@ def for_stop(stop: Stop, standing: Standing) -> str:
                 "max_output_tokens lowers)"
             )
     ending += f", after {rounds}"
-    if state.rounds > 1 and not state.own.p_sat:
+    if state.rounds > 1 and not state.rise.found:
         ending += "; no rise shows so far, and one that starts later would be missed"
     return f"{ending}; {MORE_MONEY}" if stop == "budget" and standing.paid else ending
 
@@ -101,7 +101,8 @@ def _count(number: float, noun: str) -> str:
 
 
 def _within(state: State) -> str:
-    return f"to within {factor(state.shown if state.precision else state.own) - 1:.0%}"
+    fit = state.shown if state.precision else state.rise
+    return f"to within {factor(fit.interval) - 1:.0%}"
 
 
 def _dollars(usd: float) -> str:
