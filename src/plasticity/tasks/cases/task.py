@@ -143,6 +143,7 @@ class Cases(WorkTask):
         for entry, trial in sorted(self._cases.trials.items(), key=lambda pair: pair[0].folder):
             first, _, rest = trial.problem.partition("\n")
             if brief and rest:
-                rest = textwrap.shorten(rest, 300) + "\n`plasticity check` shows more."
+                hint = "" if self._cases.again else "\n`plasticity check` shows more."
+                rest = textwrap.shorten(rest, 300) + hint
             problems += [f"{entry.place}: {first}\n{rest}".strip()] if first else []
         return problems
