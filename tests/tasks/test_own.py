@@ -21,13 +21,14 @@ def own_import_path(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-def test_the_guide_quotes_the_examples_that_run_here():
+@pytest.mark.parametrize(("page", "quoted"), [("tasks", 2), ("data", 2), ("cases", 2)])
+def test_the_guides_quote_the_examples_that_run_here(page, quoted):
     examples = [
         path.read_text() for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".sh")
     ]
-    guide = (ROOT / "docs/guides/tasks.md").read_text().partition("## The contract")[0]
-    blocks = re.findall(r"(?s)```(?:python|toml|sh)\n(.*?)```", guide)
-    assert len(blocks) >= 2
+    guide = (ROOT / f"docs/guides/{page}.md").read_text()
+    blocks = re.findall(r"(?s)```(?:python|toml|sh)\n(.*?)```", guide)[:quoted]
+    assert len(blocks) == quoted
     assert [block for block in blocks if not any(block in text for text in examples)] == []
 
 
