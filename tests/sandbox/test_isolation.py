@@ -31,7 +31,15 @@ def works(code):
     except OSError: return False
     return True
 """
-
+IN_IMAGE = """
+from dataclasses import replace
+from plasticity import sandbox
+from plasticity.sandbox import Container, Spec
+from plasticity.sandbox.changes import Changes
+def open_sandbox(spec, service):
+    container = Container(({image!r},), Changes().path, image=True)
+    return sandbox.open_sandbox(replace(spec, container=container), service)
+"""
 
 open_sandbox = sandbox.open_sandbox
 
@@ -59,6 +67,15 @@ def back_end(request, monkeypatch, image):
 def box(back_end):
     with open_sandbox(Spec()) as opened:
         yield opened
+
+
+@pytest.fixture
+def harness_command(back_end, image):
+    """For a program of its own, whose `open_sandbox` is that of the back end."""
+    start = "from plasticity.sandbox import Spec, open_sandbox"
+    if back_end == "image":
+        start = IN_IMAGE.format(image=image)
+    return lambda code: [sys.executable, "-c", start + code]
 
 
 def scratch(box):
@@ -354,14 +371,13 @@ def test_close_leaves_no_process_thread_or_descriptor():
     assert eventually(lambda: me.num_fds() <= descriptors and me.num_threads() <= threads)
 
 
-def test_a_killed_harness_leaves_nothing(tmp_path):
+def test_a_killed_harness_leaves_nothing(tmp_path, harness_command):
     code = """
-from plasticity.sandbox import Sandbox, Spec, open_sandbox
 box = open_sandbox(Spec({"inventory/a": b""}), lambda _: print(flush=True) or {"actions": []})
-box.bash("(setsid sleep 60 &); game legal; sleep 60", 60)
+box.bash("mkdir -p scratch/a/b; chmod 0 scratch/a; (setsid sleep 60 &); game legal; sleep 60", 60)
 """
     env = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, env=env) as harness:
+    with subprocess.Popen(harness_command(code), stdout=subprocess.PIPE, env=env) as harness:
         harness.stdout.readline()
         family = psutil.Process(harness.pid).children(recursive=True)
         assert len(family) > 3 and any(tmp_path.iterdir())
@@ -383,10 +399,9 @@ def test_a_killed_supervisor_takes_its_family_and_leaves_the_files():
         )
 
 
-def test_ctrl_c_reaches_the_harness_alone():
+def test_ctrl_c_reaches_the_harness_alone(harness_command):
     code = """
 import signal, sys
-from plasticity.sandbox import Sandbox, Spec, open_sandbox
 def service(_):
     print(flush=True)
     sys.stdin.readline()
@@ -397,7 +412,7 @@ with open_sandbox(Spec(), service) as box:
     print(box.bash("game legal", 60).output + box.python("x", 60).output)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as harness:
+    with subprocess.Popen(harness_command(code), start_new_session=True, **pipes) as harness:
         harness.stdout.readline()
         family = psutil.Process(harness.pid).children(recursive=True)
         assert harness.pid not in {os.getsid(process.pid) for process in family}
@@ -417,8 +432,8 @@ def test_an_images_disk_is_bounded_and_its_layers_stay_as_they_were(box, image):
 @pytest.mark.parametrize("back_end", ["bubblewrap"], indirect=True)
 def test_images_and_mounts_hold_for_a_user_who_is_not_root():
     """Whoever else runs these tests is such a user."""
-    chosen = "(image or bubblewrap and (server or mount)) and not (root or harness or many)"
-    tests = ["-q", "-pno:cacheprovider", "-k", chosen, __file__]
+    chosen = "(image or bubblewrap and (server or mount)) and not who_is_not_root"
+    tests = ["-q", "--durations=4", "-pno:cacheprovider", "-k", chosen, __file__]
     walls = ["--perms", "1777", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp"]
     walls += ["--setenv", "FOLDER_WITH_A_MOUNT", "/tmp/outer"]
     walls += ["--perms", "0777", "--dir", "/tmp/outer"]
