@@ -6,8 +6,16 @@ from typing import Annotated
 import typer
 
 from plasticity.cli import experiment
-from plasticity.cli.experiment import BaseUrl, Budget, Checkpoint, Games, KeyName, Lineage
-from plasticity.cli.results import Json
+from plasticity.cli.options import (
+    BaseUrl,
+    Budget,
+    Checkpoint,
+    Games,
+    Json,
+    KeyName,
+    Lineage,
+    agent_settings,
+)
 
 
 def ablate(
@@ -43,7 +51,7 @@ def ablate(
         forced=forced,
         games=games,
         budget_usd=budget,
-        settings=experiment.agent_settings(base_url=base_url, api_key_env=api_key_env),
+        settings=agent_settings(base_url=base_url, api_key_env=api_key_env),
         observer=experiment.counter(),
     )
     experiment.show(found, json)

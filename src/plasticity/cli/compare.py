@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plasticity.cli.results import By, Json, Readable
+from plasticity.cli.options import By, Json, Readable
 
 if TYPE_CHECKING:
     from plasticity.analysis.results.compare import Difference, Pair

@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plasticity.cli.experiment import BaseUrl, Budget, Effort, KeyName, Price, agent_settings
-from plasticity.cli.results import Folders, Json
+from plasticity.cli.options import (
+    BaseUrl,
+    Budget,
+    Effort,
+    Folders,
+    Json,
+    KeyName,
+    Price,
+    agent_settings,
+)
 from plasticity.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plasticity.cli.experiment import BaseUrl, Effort, KeyName, Price, agent_settings
+from plasticity.cli.options import BaseUrl, Effort, KeyName, Price, agent_settings
 from plasticity.errors import InputError
 
 if TYPE_CHECKING:

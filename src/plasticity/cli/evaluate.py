@@ -6,17 +6,18 @@ from typing import Annotated
 import typer
 
 from plasticity.cli import experiment
-from plasticity.cli.experiment import (
+from plasticity.cli.options import (
     BaseUrl,
     Budget,
     Checkpoint,
     Effort,
     Games,
+    Json,
     KeyName,
     Lineage,
     Price,
+    agent_settings,
 )
-from plasticity.cli.results import Json
 
 
 def evaluate(
@@ -61,7 +62,7 @@ def evaluate(
         out=out,
         games=games,
         budget_usd=budget,
-        settings=experiment.agent_settings(
+        settings=agent_settings(
             price,
             model=model,
             harness=harness,

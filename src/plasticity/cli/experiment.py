@@ -1,37 +1,10 @@
-"""What `diagnose`, `ablate` and `evaluate` share: options for a model, and showing a trial."""
+"""What `ablate` and `evaluate` print."""
 
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
-
-from plasticity.errors import InputError
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from plasticity.experiments.records import Experiment, Trial
     from plasticity.running.runner import Observer
-
-Budget = Annotated[float | None, typer.Option(help="A cap in dollars, over all resumptions.")]
-BaseUrl = Annotated[str | None, typer.Option(help="The model's server.")]
-KeyName = Annotated[str | None, typer.Option(help="The variable that holds the API key.")]
-Effort = Annotated[str | None, typer.Option(help="The model's reasoning effort.")]
-Price = Annotated[
-    str | None, typer.Option(metavar="INPUT,OUTPUT", help="Dollars a million tokens, as 3,15.")
-]
-Games = Annotated[int | None, typer.Option(help="Games with each inventory. [default: as scored]")]
-Lineage = Annotated[int | None, typer.Option(help="A lineage's number, from 0.")]
-Checkpoint = Annotated[int | None, typer.Option(help="[default: the last that is scored]")]
-
-
-def agent_settings(price: str | None = None, **options: object) -> dict[str, Any]:
-    """The keys of an `[[agent]]` table that were given as options."""
-    if price is not None:
-        try:
-            options["price"] = dict(
-                zip(("input", "output"), map(float, price.split(",")), strict=True)
-            )
-        except ValueError:
-            raise InputError(f"--price: give two numbers, as 3,15, not {price!r}") from None
-    return {key: value for key, value in options.items() if value is not None}
 
 
 def counter() -> "Observer":

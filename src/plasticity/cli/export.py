@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from plasticity.cli.experiment import Checkpoint, Lineage
+from plasticity.cli.options import Checkpoint, Lineage
 from plasticity.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.results import Draws, Json, Spend, Threshold
+from plasticity.cli.options import Draws, Json, Spend, Threshold
 
 
 def fit(

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plasticity.cli.experiment import BaseUrl, Effort, KeyName, Price, agent_settings
-from plasticity.cli.results import Json
+from plasticity.cli.options import BaseUrl, Effort, Json, KeyName, Price, agent_settings
 from plasticity.cli.short_form import TaskOptions
 from plasticity.cli.streams import outlast_terminal
 from plasticity.errors import InputError

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plasticity.cli.results import Json
+from plasticity.cli.options import Json
 
 if TYPE_CHECKING:
     from plasticity.analysis.planning.plan import Outline, Plan, Purchase

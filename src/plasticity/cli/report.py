@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.results import Draws, Readable
+from plasticity.cli.options import Draws, Readable
 
 
 def report(

@@ -1,19 +1,11 @@
 """`plasticity results`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-Folders = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.")]
-Readable = Annotated[
-    list[Path], typer.Argument(metavar="DIR...", help="Run folders, bundles or CSVs of curves.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
-Draws = Annotated[int, typer.Option(help="The size of the paper's bootstrap; 0 skips it.")]
-Threshold = Annotated[float, typer.Option(help="The share of the rise that stops the clock.")]
-Spend = Annotated[float | None, typer.Option(help="Also show the gain for this learning cost.")]
-By = Annotated[Literal["list", "billed", "tokens"], typer.Option(help="How cost is counted.")]
+from plasticity.cli.options import By, Draws, Json, Readable, Spend, Threshold
 
 
 def results(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plasticity.cli import short_form
-from plasticity.cli.experiment import BaseUrl, Effort, KeyName, Price, agent_settings
+from plasticity.cli.options import BaseUrl, Effort, KeyName, Price, agent_settings
 from plasticity.cli.streams import outlast_terminal
 from plasticity.errors import InputError, StoppedError
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from plasticity.cli import short_form
-from plasticity.cli.experiment import BaseUrl, Effort, KeyName, Price, agent_settings
+from plasticity.cli.options import BaseUrl, Effort, KeyName, Price, agent_settings
 
 if TYPE_CHECKING:
     from plasticity.analysis.results.overview import Results

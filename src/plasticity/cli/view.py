@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.results import Folders
+from plasticity.cli.options import Folders
 
 
 def view(
