@@ -55,7 +55,7 @@ def wait_for(job: Callable[[Event], Coroutine[None, None, T]]) -> T:
         return outcome.result()
 
 
-async def unless_interrupted(work: Awaitable[None], meter: Meter, interrupted: Event) -> None:
+async def unless_interrupted(work: Awaitable[object], meter: Meter, interrupted: Event) -> None:
     working = asyncio.ensure_future(work)
     while not working.done() and not interrupted.is_set():
         await asyncio.wait([working], timeout=0.1)

@@ -32,11 +32,11 @@ async def wind_down(meter: Meter) -> None:
         await asyncio.wait_for(meter.drain(), GRACE_SECONDS)
 
 
-async def together(*jobs: Awaitable[object]) -> None:
+async def together(*jobs: Awaitable[T]) -> list[T]:
     """Run jobs at once. A resumable stop lets the others finish what was paid for."""
     stops: list[StoppedError] = []
 
-    async def watch(job: Awaitable[object]) -> None:
+    async def watch(job: Awaitable[T]) -> None:
         try:
             with resumable():
                 await job
@@ -45,12 +45,14 @@ async def together(*jobs: Awaitable[object]) -> None:
 
     try:
         async with asyncio.TaskGroup() as group:
-            for job in jobs:
-                group.create_task(watch(asyncio.ensure_future(job)))
+            started = [asyncio.ensure_future(job) for job in jobs]
+            for job in started:
+                group.create_task(watch(job))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
     if stops:
         raise stops[0]
+    return [job.result() for job in started]
 
 
 async def retried(job: Callable[[], Awaitable[T]]) -> T:

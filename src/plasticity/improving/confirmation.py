@@ -105,12 +105,12 @@ class Confirmation:
         for start in range(0, len(deals), size):
             block = deals[start : start + size]
             try:
-                await together(old.play(block), new.play(block))
+                before, after = await together(old.play(block), new.play(block))
             except CapReachedError:
                 if pairs:
                     break
                 raise
-            pairs += zip(await old.play(block), await new.play(block), strict=True)
+            pairs += zip(before, after, strict=True)
         return pairs
 
     def conclude(self, test: FinalTest, pairs: list[Pair], limits: str) -> Improvement:
