@@ -60,7 +60,8 @@ async def unless_interrupted(work: Awaitable[object], meter: Meter, interrupted:
     while not working.done() and not interrupted.is_set():
         await asyncio.wait([working], timeout=0.1)
     if working.done():
-        return working.result()
+        working.result()
+        return
     log.warning("stopping; calls in flight get %d s to report their tokens", GRACE_SECONDS)
     await wind_down(meter)
     await asyncio.wait([working], timeout=0.5)  # a last reply may end its game
