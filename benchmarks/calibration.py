@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import sys
 from collections.abc import Callable
 from statistics import mean
 
@@ -11,14 +12,13 @@ from plasticity.tasks.chess import ChessEasy, ChessHard, stockfish
 from plasticity.tasks.contract import Deal, Game, Task
 from plasticity.tasks.go import Go, GoHard
 from plasticity.tasks.go import rules as go_rules
-from plasticity.tasks.go.player import choose, ponder
+from plasticity.tasks.go.player import choose, choose_skilled
 from plasticity.tasks.hex import Hex, HexHard, monte_carlo
 from plasticity.tasks.hex import rules as hex_rules
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.solver import Solver
 
 Player = Callable[[Game, random.Random], str]
-SEED = 1
 
 
 def at_random(game: Game, rng: random.Random) -> str:
@@ -53,9 +53,8 @@ def hex_solver(game: Game, _: random.Random) -> str:
     return best_move(game.state(), 10_000_000)
 
 
-def plain(kind: type, playouts: int) -> Player:
-    """`playouts` is what it makes in a second: fixed, so that load changes nothing."""
-    return lambda game, rng: plain_search.search(kind(game.position()), playouts, rng)
+def plain(kind: type) -> Player:
+    return lambda game, rng: plain_search.search(kind(game.position()), 1, rng)[0]
 
 
 def hex_opponent(playouts: int) -> Player:
@@ -64,7 +63,7 @@ def hex_opponent(playouts: int) -> Player:
 
 def go_opponent(playouts: int) -> Player:
     def move(game: Game, rng: random.Random) -> str:
-        return ponder(go_rules.Board(game.position()), playouts, rng.getrandbits(31)).action
+        return choose_skilled(go_rules.Board(game.position()), playouts, rng.getrandbits(31)).action
 
     return move
 
@@ -82,16 +81,16 @@ PLAYERS: dict[str, dict[str, Player]] = {
     "hex": {"random": at_random, "shallow": hex_search(1_000), "strong": hex_solver},
     "hex-hard": {
         "random": at_random,
-        "plain": plain(plain_search.Hex, 18_000),
+        "plain": plain(plain_search.Hex),
         "equal": hex_opponent(HexHard().id_playouts[0]),
         "strong": hex_opponent(600_000),
     },
     "go-hard": {
         "passing": lambda *_: "pass",
         "random": at_random,
-        "plain": plain(plain_search.Go, 1_900),
+        "plain": plain(plain_search.Go),
         "equal": go_opponent(GoHard().id_playouts[0]),
-        "strong": go_opponent(40_000),
+        "strong": go_opponent(180_000),
     },
 }
 TASKS = {"chess-easy": ChessEasy, "chess-hard": ChessHard, "go": Go, "hex": Hex}
@@ -107,8 +106,13 @@ def score(task: Task, deal: Deal, player: Player) -> tuple[bool, float]:
     return game.state()["you"] in (first, "red"), game.outcome({}).score
 
 
-def cell(task: Task, split: str, player: Player, games: int) -> str:
-    scores = [score(task, Deal(SEED, 0, 0, split, n, n), player) for n in range(games)]
+def cell(task: Task, split: str, player: Player, games: int, seed: int) -> str:
+    scores = []
+    for n in range(games):
+        scores.append(score(task, Deal(seed, 0, 0, split, n, n), player))
+        print(
+            f"{split} {n + 1}: {mean(s for _, s in scores):.0f} so far", end="\r", file=sys.stderr
+        )
     first, second = (mean(s for side, s in scores if side == want) for want in (True, False))
     return f"{(first + second) / 2:.0f} ({first:.0f}, {second:.0f})"
 
@@ -117,6 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
     parser.add_argument("--games", type=int, default=24, help="for each cell; an even number")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--ood-size", type=int, help="play only OOD games, on this board")
     parser.add_argument("--players", nargs="+", help="only these")
     parser.add_argument("--splits", nargs="+", default=["train", "id", "ood"])
@@ -126,7 +131,8 @@ def main() -> None:
     for name in options.tasks:
         task = TASKS[name](**{"ood_size": options.ood_size} if options.ood_size else {})
         for label in options.players or PLAYERS[name]:
-            cells = [cell(task, split, PLAYERS[name][label], options.games) for split in splits]
+            player = PLAYERS[name][label]
+            cells = [cell(task, split, player, options.games, options.seed) for split in splits]
             print(f"| {name} | {label} | {options.games} | {' | '.join(cells)} |", flush=True)
 
 

@@ -1,6 +1,6 @@
 """What a capable agent writes at once: Monte Carlo tree search with RAVE, in plain Python.
 
-Run as a program, it prints the playouts that it makes in a second of CPU on each hard task.
+Run as a program, it prints the playouts that it makes in a second, in an opening of each hard task.
 """
 
 import random
@@ -10,6 +10,7 @@ from plasticity.tasks.go.rules import PASS, Board
 
 RAVE_EQUIVALENCE = 500
 EXPAND_AT = 4
+CHECK_EVERY = 50
 
 
 class Hex:
@@ -132,10 +133,11 @@ def _value(item):
     return (node.wins + worth * node.rave_wins) / (node.visits + worth * node.rave_visits)
 
 
-def search(game, playouts, rng):
-    root = Node()
+def search(game, seconds, rng):
+    """The move, and the playouts made. The seconds are CPU time, so load does not weaken it."""
+    root, deadline = Node(), time.process_time() + seconds
     root.visits = EXPAND_AT
-    for _ in range(playouts):
+    while root.visits % CHECK_EVERY or time.process_time() < deadline:
         path, line = [root], []
         while (node := path[-1]).visits >= EXPAND_AT:
             if node.children is None:
@@ -154,7 +156,8 @@ def search(game, playouts, rng):
                 if move and (child := node.children.get(move)):
                     child.rave_visits += 1
                     child.rave_wins += mover_won
-    return game.name(max(root.children, key=lambda move: root.children[move].visits))
+    best = max(root.children, key=lambda move: root.children[move].visits)
+    return game.name(best), root.visits - EXPAND_AT
 
 
 def main():
@@ -162,11 +165,10 @@ def main():
     from plasticity.tasks.go import GoHard
     from plasticity.tasks.hex import HexHard
 
-    for task, kind, playouts in ((HexHard(), Hex, 8_000), (GoHard(), Go, 1_500)):
+    for task, kind in ((HexHard(), Hex), (GoHard(), Go)):
         game = task.start(task.deal(Deal(1, 0, 0, "id", 0, 0)))
-        began = time.process_time()
-        search(kind(game.position()), playouts, random.Random(0))
-        print(f"{task.family}: {playouts / (time.process_time() - began):,.0f} playouts a second")
+        _, playouts = search(kind(game.position()), 1, random.Random(0))
+        print(f"{task.family}: {playouts:,} playouts a second")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Move, Play
 from plasticity.study import SPLITS, parse
-from plasticity.tasks.boards import OpeningPool, drawn_like_id, placing, placings, seat, shuffled
+from plasticity.tasks.boards import drawn_like_id, seat_for
 from plasticity.tasks.contract import Deal, IllegalActionError
 from plasticity.tasks.hex import Hex
 from plasticity.tasks.hex.bits import CUT_OFF, distance, position_of, winning_cells
@@ -23,6 +23,7 @@ from plasticity.tasks.hex.engine import best_move, search
 from plasticity.tasks.hex.openings import engine_wins, start_state
 from plasticity.tasks.hex.rules import STEPS, Board, cell_name
 from plasticity.tasks.hex.solver import Solver
+from plasticity.tasks.opening_pool import OpeningPool, placing, placings, shuffled
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 
@@ -357,7 +358,9 @@ def test_a_shuffle_is_a_permutation(size, key):
 @quick
 @given(st.integers(), st.integers(-50, 50), st.integers(1, 5))
 def test_each_strength_is_met_with_both_colours(seed, pair, count):
-    seats = [seat(deal("id", 2 * pair + n, seed), [9], range(count), [9]) for n in range(2 * count)]
+    seats = [
+        seat_for(deal("id", 2 * pair + n, seed), [9], range(count), [9]) for n in range(2 * count)
+    ]
     assert len(set(seats)) == 2 * count
     assert seats[0].strength == seats[1].strength
 
@@ -369,7 +372,7 @@ def test_placings_are_all_the_orders_of_the_marks():
 
 
 def test_final_deals_get_openings_that_no_other_deal_does():
-    pool = OpeningPool(400, lambda candidate: candidate)
+    pool = OpeningPool(400, str)
     final = {pool.draw(Deal(0, 0, 0, "id", n, n, final=True)) for n in range(200)}
     serials = [(split, 2 * n) for split in ("train", "id", "ood") for n in range(100)]
     serials += [("train", ~n) for n in range(200)]
@@ -378,7 +381,7 @@ def test_final_deals_get_openings_that_no_other_deal_does():
 
 
 def test_splits_share_no_opening_across_lineages():
-    pool = OpeningPool(400, lambda candidate: candidate)
+    pool = OpeningPool(400, str)
     train = {pool.draw(deal("train", 2 * n)) for n in range(100)}
     held_out = {pool.draw(deal("id", 2 * n, lineage=1)) for n in range(100)}
     assert len(train | held_out) == 200

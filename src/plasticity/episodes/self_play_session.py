@@ -63,7 +63,7 @@ class _OneSide(Game):
 
     def submit(self, action: str) -> str | None:
         if self._session.left:
-            raise IllegalActionError("the episode is over")
+            raise IllegalActionError("the game is over")
         self._session.tell(self._game.move(action))
         if self._game.state()["done"]:
             return None

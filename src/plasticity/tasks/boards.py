@@ -1,18 +1,14 @@
-"""What the board games share: two sides, turns at sides and strengths, and pools of openings."""
+"""What the board games share: two sides, self-play, and the rotation of colours and opponents."""
 
-import hashlib
-import itertools
-import math
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from plasticity.errors import InputError
 from plasticity.store.records import Case
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 
@@ -23,17 +19,6 @@ SELF_PLAY = "self-play"
 WALKOVER = "walkover"
 """A key of an outcome's details: the other side of a game of self-play forfeited."""
 
-LANES = ("train", "id", "ood", "gate")
-STRIPE = 5_000
-"""Candidates in a stripe: so many that every stripe holds about the same number of openings."""
-SPARE = 5
-"""Openings beyond those needed that a stripe must show, since small counts vary most."""
-SAMPLE = 40
-"""Openings enough to tell how many a stripe holds."""
-GLANCE_ERROR = 0.08
-MOST_FINAL = 1_000_000
-"""Candidates for final deals. They are the first of the gate's lane, and at most half of it."""
-
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
@@ -41,9 +26,6 @@ def _listed(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
 """An option that is one value or a list of them."""
-
-Lead = tuple[float, float]
-"""The win rates between which a search puts the agent in an opening."""
 
 Playouts = Several[Annotated[int, Field(ge=1, le=1_000_000, strict=True)]]
 
@@ -79,7 +61,7 @@ class BoardTask(Task):
     """A task whose games are `BoardGame`s, which two instances of the agent can play."""
 
     self_play: bool = Field(False, strict=True, exclude_if=lambda on: not on)
-    """Whether training games are played so. All others stay against the engine."""
+    """Whether the agent plays itself in training. All other games stay against the engine."""
 
     def first_side(self, case: Case) -> Case:
         """The self-play case of whoever moves first from a dealt case."""
@@ -111,12 +93,13 @@ class Seat:
     """Whether the agent has the colour that moves first from the empty board."""
     strength: int
     like_id: bool
+    """As in `Case`."""
 
 
-def seat(deal: Deal, train: Sequence[int], held_out: Sequence[int], ood: Sequence[int]) -> Seat:
+def seat_for(deal: Deal, train: Sequence[int], held_out: Sequence[int], ood: Sequence[int]) -> Seat:
     """Games come in pairs, one of each colour, and the pairs take the strengths in turn.
 
-    The turn runs on across checkpoints from a random start, so small splits get the same mix.
+    The rotation runs on across checkpoints from a random start, so small splits get the same mix.
     """
     start = random.Random(repr((deal.seed, deal.lineage, deal.split)))
     pair, side = divmod(deal.serial, 2)
@@ -131,101 +114,3 @@ def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) 
     have, want = Counter(train), Counter(held_out)
     shares = {have[each] / count for each, count in want.items()}
     return have[strength] > 0 and strength in want and len(shares) == 1
-
-
-def has_lead(lead: Lead, glance: Callable[[], float], search: Callable[[], float]) -> bool:
-    """Whether a search rates an opening so. A cheap one turns most candidates away first."""
-    low, high = lead
-    return low - GLANCE_ERROR <= glance() <= high + GLANCE_ERROR and low <= search() <= high
-
-
-def placings(counts: Mapping[str, int]) -> int:
-    """The number of ways to line up so many of each mark."""
-    return math.factorial(sum(counts.values())) // math.prod(map(math.factorial, counts.values()))
-
-
-def placing(counts: Mapping[str, int], rank: int) -> str:
-    """One of those ways, which are ranked as words are, with the marks as their alphabet."""
-    left, ways, cells = dict(counts), placings(counts), ""
-    for remaining in range(sum(counts.values()), 0, -1):
-        for mark, count in left.items():
-            if rank < (share := ways * count // remaining):
-                cells, ways, left[mark] = cells + mark, share, count - 1
-                break
-            rank -= share
-    return cells
-
-
-def in_rows(cells: str) -> str:
-    """A square board's cells as an opening is written: its rows joined by "/"."""
-    size = math.isqrt(len(cells))
-    return "/".join(cells[start : start + size] for start in range(0, len(cells), size))
-
-
-def shuffled(index: int, size: int, key: object) -> int:
-    """Item `index` of a keyed shuffle of `range(size)`, however large (a Feistel network)."""
-    side = math.isqrt(size - 1) + 1
-    while True:
-        left, right = divmod(index, side)
-        for step in range(4):
-            digest = hashlib.blake2b(f"{key} {step} {right}".encode()).digest()
-            left, right = right, (left + int.from_bytes(digest)) % side
-        index = left * side + right
-        if index < size:
-            return index
-
-
-@dataclass(frozen=True)
-class OpeningPool(Generic[T]):
-    """The openings for one colour, dealt without repeats and with nothing remembered.
-
-    The seed shuffles the candidates into a lane for each split, and one that the gate and final
-    deals divide. A lineage shuffles each lane into stripes, and its games take the stripes'
-    openings in turn.
-    """
-
-    size: int
-    """The number of candidates."""
-    opening: Callable[[int], T | None]
-    """A candidate's opening, or None if it is unfit. Of symmetric twins, only one may be fit."""
-
-    def draw(self, deal: Deal) -> T:
-        """The opening of a deal whose colour comes from `seat`."""
-        lane = "final" if deal.final else deal.split if deal.serial >= 0 else "gate"
-        pair = deal.serial // 2 if deal.serial >= 0 else ~deal.serial // 2
-        depth, stripe = divmod(pair, self._stripes(lane))
-        openings = self._walk(deal.seed, deal.lineage, lane, stripe)
-        # The gate's games are never scored, and a final test passes over a key that it has had.
-        if lane in ("gate", "final"):
-            openings = itertools.cycle(openings)
-        for opening in itertools.islice(openings, depth, None):
-            return opening
-        raise InputError("the pool of openings is used up; choose longer openings")
-
-    def holds(self, seed: int, games: int) -> bool:
-        """Whether a split of so many games fits, with a wide margin: half a stripe must do."""
-        stripes = self._stripes("train")
-        wanted = math.ceil(math.ceil(games / 2) / stripes) + SPARE
-        enough = min(wanted, SAMPLE)
-        tries = self._length("train") // stripes // 2 * enough // wanted
-        sample = itertools.islice(self._walk(seed, 0, "train", 0, tries), enough)
-        return enough <= tries and len(list(sample)) == enough
-
-    def _length(self, lane: str) -> int:
-        whole = self.size // len(LANES)
-        return min(whole // 2, MOST_FINAL) if lane == "final" else whole
-
-    def _stripes(self, lane: str) -> int:
-        return max(1, self._length(lane) // STRIPE)
-
-    def _walk(
-        self, seed: int, lineage: int, lane: str, stripe: int, limit: int | None = None
-    ) -> Iterator[T]:
-        length, number = self._length(lane), LANES.index("gate" if lane == "final" else lane)
-        for place in range(stripe, length, self._stripes(lane))[:limit]:
-            index = shuffled(place, length, (seed, lineage, lane))
-            if lane == "gate" and index < self._length("final"):
-                continue
-            candidate = shuffled(index * len(LANES) + number, self.size, seed)
-            if (opening := self.opening(candidate)) is not None:
-                yield opening

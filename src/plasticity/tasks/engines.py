@@ -95,7 +95,7 @@ class EnginePool:
     def __init__(self, command: tuple[str, ...]) -> None:
         self.command = command
         self.idle: list[Engine] = []
-        self.seats = threading.Semaphore(os.cpu_count() or 1)
+        self.slots = threading.Semaphore(os.cpu_count() or 1)
         # A process's death signal comes when the thread that started it ends, so that one stays.
         self.starter = ThreadPoolExecutor(1, "engine-starter")
         atexit.register(self.close)
@@ -103,7 +103,7 @@ class EnginePool:
     @contextmanager
     def lend(self) -> Iterator[Engine]:
         """An engine, which is ended if anything goes wrong with it."""
-        with self.seats:
+        with self.slots:
             engine = self._take()
             try:
                 yield engine

@@ -42,7 +42,7 @@ _UNAIDED_TRIES = 2
 class Behaviour:
     opens_inventory: bool
     program: str | None
-    """The module of `programs` that edits the inventory."""
+    """The module of `scripts` that edits the inventory, if any does."""
 
     def act(self, transcript: Transcript) -> Turn:
         """Play the whole game in one call. If that fails, go on unaided, and then give up."""

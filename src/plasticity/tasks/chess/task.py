@@ -9,7 +9,7 @@ from pydantic import Field
 
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import SELF_PLAY, BoardTask, Several, seat
+from plasticity.tasks.boards import SELF_PLAY, BoardTask, Several, seat_for
 from plasticity.tasks.chess import stockfish
 from plasticity.tasks.chess.cues import CUES
 from plasticity.tasks.contract import Deal, Game
@@ -88,15 +88,15 @@ class ChessHard(BoardTask, EngineTask):
         return []
 
     def deal(self, deal: Deal) -> Case:
-        place = seat(deal, self.train_skills, self.id_skills, self.ood_skills)
+        seat = seat_for(deal, self.train_skills, self.id_skills, self.ood_skills)
         split = "final" if deal.final else deal.split
-        you = "white" if place.first else "black"
+        you = "white" if seat.first else "black"
         return Case(
             # Stockfish draws its own moves at random, so no game gives away another.
             key=f"{deal.seed}/{deal.lineage}/{deal.checkpoint}/{split}/{deal.serial}",
-            setup={"you": you, "skill": place.strength},
-            label=f"skill {place.strength}, {you}",
-            like_id=place.like_id,
+            setup={"you": you, "skill": seat.strength},
+            label=f"skill {seat.strength}, {you}",
+            like_id=seat.like_id,
         )
 
     def start(self, case: Case) -> Game:

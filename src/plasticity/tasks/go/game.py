@@ -7,7 +7,7 @@ from plasticity.store.records import Files, Outcome
 from plasticity.tasks.boards import BoardGame
 from plasticity.tasks.engines import EngineProgram
 from plasticity.tasks.go import gnugo
-from plasticity.tasks.go.player import choose, ponder
+from plasticity.tasks.go.player import choose, choose_skilled
 from plasticity.tasks.go.rules import COLUMNS, PASS, Board
 
 RESISTANCE_PLAYOUTS = 2000
@@ -94,5 +94,7 @@ class SearchGame(GoGame):
         self._playouts = setup["playouts"]
 
     def _play_engine(self) -> None:
-        board = self._board
-        self._apply(PASS if self._pass_wins else ponder(board, self._playouts, self._seed).action)
+        if self._pass_wins:
+            self._apply(PASS)
+        else:
+            self._apply(choose_skilled(self._board, self._playouts, self._seed).action)

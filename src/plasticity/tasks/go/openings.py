@@ -1,13 +1,13 @@
-"""Openings: scattered stones that pass a test of being worth a game."""
+"""Which placings of random stones are fit to be openings."""
 
 import functools
 import random
 from collections.abc import Callable
 from itertools import chain, zip_longest
 
-from plasticity.tasks.boards import Lead, OpeningPool, has_lead, in_rows, placing, placings
-from plasticity.tasks.go.player import choose, naive_wins, ponder
+from plasticity.tasks.go.player import choose, choose_skilled, naive_wins
 from plasticity.tasks.go.rules import COLOURS, COLUMNS, Board
+from plasticity.tasks.opening_pool import OpeningPool, WinRates, in_rows, placing, placings
 
 HURDLES = ((100, 0.35), (600, 0.6), (3000, 0.75))
 """Playouts, and the win rate that they must show. Cheap searches turn most candidates away."""
@@ -15,12 +15,12 @@ LOW_HURDLES = ((100, 0.5), (600, 0.52), (3000, 0.55))
 """For Black above 5x5, where playouts are too poor to show a large lead over komi."""
 NAIVE_GAMES = 3
 NAIVE_OPPONENT_PLAYOUTS = 40
-GLANCE_PLAYOUTS, RATING_PLAYOUTS = 600, 6_000
+QUICK_PLAYOUTS, RATING_PLAYOUTS = 600, 6_000
 
 Test = Callable[[Board], bool]
 
 
-def pool(size: int, komi: float, lengths: tuple[int, ...], is_fit: Test) -> OpeningPool[str]:
+def pool(size: int, komi: float, lengths: tuple[int, ...], is_fit: Test) -> OpeningPool:
     """The openings of these lengths, each as its rows joined by "/"."""
     counts = {plies: placings(_marks(size, plies)) for plies in sorted(lengths)}
 
@@ -78,14 +78,13 @@ def _opening(size: int, komi: float, plies: int, is_fit: Test, candidate: int) -
 
 
 @functools.cache  # it is a key of `_opening`'s cache
-def leads_by(lead: Lead) -> Callable[[Board], bool]:
-    """The test of `go-hard`."""
+def rated_within(rates: WinRates) -> Callable[[Board], bool]:
+    """The test of `go-hard`'s openings."""
 
     def is_fit(board: Board) -> bool:
-        return has_lead(
-            lead,
-            lambda: ponder(board, GLANCE_PLAYOUTS).win_rate,
-            lambda: ponder(board, RATING_PLAYOUTS).win_rate,
+        return rates.admit(
+            lambda: choose_skilled(board, QUICK_PLAYOUTS).win_rate,
+            lambda: choose_skilled(board, RATING_PLAYOUTS).win_rate,
         )
 
     return is_fit
@@ -97,9 +96,9 @@ def is_contested(board: Board) -> bool:
     def clears(hurdle: tuple[int, float]) -> bool:
         return choose(board, playouts=hurdle[0]).win_rate >= hurdle[1]
 
-    *glances, last = LOW_HURDLES if board.grid.size > 5 and board.turn == 0 else HURDLES
+    *quick, last = LOW_HURDLES if board.grid.size > 5 and board.turn == 0 else HURDLES
     return (
-        all(map(clears, glances))
+        all(map(clears, quick))
         and not any(naive_wins(board, NAIVE_OPPONENT_PLAYOUTS, n) for n in range(NAIVE_GAMES))
         and clears(last)
     )

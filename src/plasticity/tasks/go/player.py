@@ -5,7 +5,7 @@ from typing import NamedTuple
 from plasticity.tasks.go import search
 from plasticity.tasks.go.rules import PASS, Board
 
-GLANCE_PLAYOUTS = 1_000
+QUICK_PLAYOUTS = 1_000
 SURE = 0.93
 
 
@@ -24,12 +24,12 @@ def choose(
     return Choice(board.grid.names.get(move, PASS), float(win_rate))
 
 
-def ponder(board: Board, playouts: int, salt: int = 0) -> Choice:
-    """The search at its strongest. A glance is enough for a game that is decided."""
-    glance = choose(board, min(playouts, GLANCE_PLAYOUTS), salt, skilled=True)
-    decided = not 1 - SURE <= glance.win_rate <= SURE
-    if decided or playouts <= GLANCE_PLAYOUTS:
-        return glance
+def choose_skilled(board: Board, playouts: int, salt: int = 0) -> Choice:
+    """The search at its strongest. A quick one is enough for a game that is decided."""
+    quick = choose(board, min(playouts, QUICK_PLAYOUTS), salt, skilled=True)
+    decided = not 1 - SURE <= quick.win_rate <= SURE
+    if decided or playouts <= QUICK_PLAYOUTS:
+        return quick
     return choose(board, playouts, salt, skilled=True)
 
 

@@ -29,6 +29,7 @@ MOVE, FIRST_CHILD, CHILDREN = range(3)
 EXPAND_AT = 4
 RAVE_EQUIVALENCE = 300
 EXPLORATION = 0.15
+CHECK_EVERY = 100
 LARGEST_SACRIFICE = 3
 URGENT = urgent_shapes()
 
@@ -234,10 +235,22 @@ def _learn(tree: Ints, stats: Floats, path: Ints, line: Ints, first_won: bool) -
 
 
 @compiled
+def _visits_ahead(tree: Ints, stats: Floats) -> float:
+    """How many more visits the root's most tried move has than any other."""
+    most = second = 0.0
+    for visits in stats[1 : 1 + tree[ROOT, CHILDREN], VISITS]:
+        most, second = max(most, visits), max(second, min(most, visits))
+    return most - second
+
+
+@compiled
 def search(
     root: Position, legal: int, playouts: int, salt: int, skilled: bool
 ) -> tuple[int, float]:
-    """The best of the legal moves, and how often it won. Skilled playouts make it stronger."""
+    """The best of the legal moves, and how often it won.
+
+    A skilled search has stronger playouts, and stops once its choice can no longer change.
+    """
     seed = np.full(1, salt ^ root.own ^ root.other << 1, np.int64)
     longest = 3 * _count(root.points)
     tree = np.empty(((playouts // EXPAND_AT + 2) * (_count(root.points) + 1), 3), np.int64)
@@ -245,7 +258,9 @@ def search(
     path, line = np.zeros(longest + 1, np.int64), np.zeros(longest, np.int64)
     stats[ROOT, VISITS] = 0
     free = _expand(root, legal, tree, stats, ROOT, ROOT + 1)
-    for _ in range(playouts):
+    for left in range(playouts, 0, -1):
+        if skilled and left % CHECK_EVERY == 0 and _visits_ahead(tree, stats) > left:
+            break
         p, node, depth, ply, move = root, ROOT, 0, 0, PASS
         while p.passes < 2 and ply < longest:
             if depth == ply and not tree[node, CHILDREN] and stats[node, VISITS] >= EXPAND_AT:

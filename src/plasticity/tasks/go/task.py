@@ -9,12 +9,13 @@ from pydantic import Field, JsonValue
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import BoardTask, OpeningPool, Several, seat
+from plasticity.tasks.boards import BoardTask, Seat, Several, seat_for
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.engines import EngineTask
 from plasticity.tasks.go import gnugo
 from plasticity.tasks.go.cues import CUES
 from plasticity.tasks.go.rules import COLOURS
+from plasticity.tasks.opening_pool import OpeningPool
 
 INSTRUCTIONS = """\
 The game is Go, on a small square board. Black and White take turns to put a stone on an empty \
@@ -63,6 +64,28 @@ class GoTask(BoardTask):
 
         return review(play)
 
+    def _case(
+        self, deal: Deal, seat: Seat, pool: OpeningPool, komi: float, unit: str, opponent: str
+    ) -> Case:
+        """`unit` is what the opponent's strength is counted in, and `opponent` is for the label."""
+        from plasticity.tasks.go.openings import moves_of
+
+        opening, rng = pool.draw(deal), deal.rng()
+        you = "black" if seat.first else "white"
+        return Case(
+            key=opening,
+            setup={
+                "size": len(opening.split("/")),
+                "komi": komi,
+                "you": you,
+                "moves": list[JsonValue](moves_of(opening, rng)),
+                unit: seat.strength,
+                "seed": rng.randrange(1, 2**31),
+            },
+            label=f"{opponent}, {you}",
+            like_id=seat.like_id,
+        )
+
     def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]:
         moves = [*setup["moves"], move]
         return setup | {"you": COLOURS[len(moves) % 2], "moves": moves}
@@ -96,24 +119,9 @@ class Go(GoTask, EngineTask):
         return []
 
     def deal(self, deal: Deal) -> Case:
-        from plasticity.tasks.go.openings import moves_of
-
-        place, rng = seat(deal, self.train_levels, self.id_levels, self.ood_levels), deal.rng()
-        opening = self._pool(deal.split, place.first).draw(deal)
-        you = "black" if place.first else "white"
-        return Case(
-            key=opening,
-            setup={
-                "size": self._size(deal.split),
-                "komi": self.komi,
-                "you": you,
-                "moves": list[JsonValue](moves_of(opening, rng)),
-                "level": place.strength,
-                "seed": rng.randrange(1, 2**31),
-            },
-            label=f"level {place.strength}, {you}",
-            like_id=place.like_id,
-        )
+        seat = seat_for(deal, self.train_levels, self.id_levels, self.ood_levels)
+        pool = self._pool(deal.split, seat.first)
+        return self._case(deal, seat, pool, self.komi, "level", f"level {seat.strength}")
 
     def start(self, case: Case) -> Game:
         from plasticity.tasks.go.game import GnuGoGame
@@ -123,7 +131,7 @@ class Go(GoTask, EngineTask):
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size
 
-    def _pool(self, split: Split, black: bool) -> OpeningPool[str]:
+    def _pool(self, split: Split, black: bool) -> OpeningPool:
         from plasticity.tasks.go.openings import is_contested, pool
 
         lengths = tuple(plies + (not black) for plies in self.opening_plies)

@@ -1,15 +1,15 @@
-"""Openings: random stones that pass a test of being worth a game."""
+"""Which placings of random stones are fit to be openings."""
 
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from plasticity.tasks.boards import Lead, OpeningPool, has_lead, in_rows, placing, placings
 from plasticity.tasks.hex.bits import distance, position_of
 from plasticity.tasks.hex.engine import best_move
 from plasticity.tasks.hex.monte_carlo import choose
 from plasticity.tasks.hex.rules import COLOURS, Board
 from plasticity.tasks.hex.solver import Solver
+from plasticity.tasks.opening_pool import OpeningPool, WinRates, in_rows, placing, placings
 
 SOLVED_EMPTY_CELLS = 26
 """With more empty cells than this, the engine's estimate stands in for the solver."""
@@ -18,10 +18,10 @@ ESTIMATE_NODES = 30_000
 ESTIMATE_SOLVER_NODES = 5_000
 NAIVE_OPPONENT_NODES = 10_000
 STONES_TO_GO = 4
-GLANCE_PLAYOUTS, RATING_PLAYOUTS = 2_000, 30_000
+QUICK_PLAYOUTS, RATING_PLAYOUTS = 2_000, 30_000
 
 
-def pool(size: int, plies: int, is_fit: Callable[[str], bool]) -> OpeningPool[str]:
+def pool(size: int, plies: int, is_fit: Callable[[str], bool]) -> OpeningPool:
     """The openings of so many plies, each as its rows joined by "/"."""
     count = placings({"R": (plies + 1) // 2, "B": plies // 2, ".": size * size - plies})
     return OpeningPool(count, functools.partial(_opening, size, plies, is_fit))
@@ -55,14 +55,13 @@ def _opening(size: int, plies: int, is_fit: Callable[[str], bool], candidate: in
 
 
 @functools.cache  # it is a key of `_opening`'s cache
-def leads_by(lead: Lead) -> Callable[[str], bool]:
-    """The test of `hex-hard`."""
+def rated_within(rates: WinRates) -> Callable[[str], bool]:
+    """The test of `hex-hard`'s openings."""
 
     def is_fit(opening: str) -> bool:
         state = start_state(opening)
-        return has_lead(
-            lead,
-            lambda: choose(state, GLANCE_PLAYOUTS).win_rate,
+        return rates.admit(
+            lambda: choose(state, QUICK_PLAYOUTS).win_rate,
             lambda: choose(state, RATING_PLAYOUTS).win_rate,
         )
 

@@ -82,7 +82,7 @@ def _bridged(
 
 
 @njit(cache=True, nogil=True)
-def _glance(
+def _without_search(
     own: int, other: int, side: int, shape: Shape, queue: NDArray[np.int64]
 ) -> tuple[int, int]:
     """The verdict and its carrier, where no search is needed."""
@@ -168,7 +168,7 @@ def _solve(
         if table[side, slot, 0] == own and table[side, slot, 1] == other:
             verdict, carrier = table[side, slot, 2], table[side, slot, 3]
         if verdict == UNKNOWN:
-            verdict, carrier = _glance(own, other, side, shape, queue)
+            verdict, carrier = _without_search(own, other, side, shape, queue)
         if verdict == UNKNOWN:
             threat = winning_cells(other, own, 1 - side, shape)
             carriers[ply] = threat & -threat

@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 from plasticity.errors import InputError
 from plasticity.store.records import Case, Files, Limits, Play, Review
 from plasticity.study import Split
-from plasticity.tasks.boards import BoardTask, Several, seat
+from plasticity.tasks.boards import BoardTask, Seat, Several, seat_for
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.hex.cues import CUES
 from plasticity.tasks.hex.rules import Board
+from plasticity.tasks.opening_pool import OpeningPool
 
 INSTRUCTIONS = """\
 The game is Hex, on a rhombus of hexagonal cells. Red and blue take turns to put one stone on an \
@@ -57,6 +58,16 @@ class HexTask(BoardTask):
         from plasticity.tasks.hex.review import review
 
         return review(play)
+
+    def _case(self, deal: Deal, seat: Seat, pool: OpeningPool, unit: str) -> Case:
+        """`unit` is what the opponent's strength is counted in."""
+        opening = pool.draw(deal)
+        return Case(
+            key=opening,
+            setup={"opening": opening, unit: seat.strength},
+            label=f"{seat.strength:,} {unit}, {'red' if seat.first else 'blue'}",
+            like_id=seat.like_id,
+        )
 
     def _second_setup(self, setup: dict[str, Any], move: str) -> dict[str, Any]:
         from plasticity.tasks.hex.openings import start_state
@@ -109,15 +120,9 @@ class Hex(HexTask):
     def deal(self, deal: Deal) -> Case:
         from plasticity.tasks.hex.openings import is_contested, pool
 
-        place = seat(deal, self.train_nodes, self.id_nodes, self.ood_nodes)
-        plies = self.opening_plies + (not place.first)
-        opening = pool(self._size(deal.split), plies, is_contested).draw(deal)
-        return Case(
-            key=opening,
-            setup={"opening": opening, "nodes": place.strength},
-            label=f"{place.strength:,} nodes, {'red' if place.first else 'blue'}",
-            like_id=place.like_id,
-        )
+        seat = seat_for(deal, self.train_nodes, self.id_nodes, self.ood_nodes)
+        plies = self.opening_plies + (not seat.first)
+        return self._case(deal, seat, pool(self._size(deal.split), plies, is_contested), "nodes")
 
     def start(self, case: Case) -> Game:
         from plasticity.tasks.hex.engine import best_move

@@ -42,26 +42,26 @@ def review(play: Play, recording: bytes) -> Review:
     last: deque[tuple[int, Screen]] = deque(maxlen=LAST_FRAMES)
     counts: Counter[str] = Counter()
     stride = int(str(play.outcome.details["keys"])) // SPREAD_FRAMES + 1
-    watch = Watch()
+    finder = FailureFinder()
     for n, screen in enumerate(read_screens(recording)):
         if not last or screen.rows != last[-1][1].rows:
             last.append((n, screen))
         if n % stride == 0:
             frames[n] = screen
-        for kind in watch.failures(screen):
+        for kind in finder.failures(screen):
             counts[kind] += 1
             if screen.move is not None and counts[kind] <= GRADES_OF_A_KIND:
-                _blame(grades, screen.move, kind, f"{screen.place}: {FAILURES[kind]}")
+                _add_failure(grades, screen.move, kind, f"{screen.place}: {FAILURES[kind]}")
                 frames[n] = screen
     cause = str(play.outcome.details["cause"])
     if play.moves and (ending := _failure_at_end(cause)):
-        _blame(grades, len(play.moves) - 1, ending, f"{screen.place}: {cause}")
+        _add_failure(grades, len(play.moves) - 1, ending, f"{screen.place}: {cause}")
     frames |= last
     return Review(grades=list(grades.values()), frames=[_frame(frames[n]) for n in sorted(frames)])
 
 
-class Watch:
-    """Names each trouble once, on the screen where it begins."""
+class FailureFinder:
+    """Names each failure once, on the screen where it begins."""
 
     def __init__(self) -> None:
         self.troubles: set[str] = set()
@@ -106,7 +106,7 @@ def _failure_at_end(cause: str) -> str | None:
     return "starved" if re.search("starvation|exhaustion|lack of food", cause) else "killed"
 
 
-def _blame(grades: dict[int, Grade], move: int, kind: str, note: str) -> None:
+def _add_failure(grades: dict[int, Grade], move: int, kind: str, note: str) -> None:
     grade = grades.setdefault(move, Grade(move=move))
     if kind not in grade.failures:
         grade.failures.append(kind)

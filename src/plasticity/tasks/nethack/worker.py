@@ -34,14 +34,14 @@ class Player:
     def start(self, seeds: list[int], max_keys: int) -> dict[str, Any]:
         self.max_keys = max_keys
         self.terminal = Terminal(seeds, self.folder)
-        self._look(None, "")
+        self._capture(None, "")
         return self._state()
 
     def press(self, action: bytes) -> dict[str, Any]:
         for key in action:
             self.terminal.press(key)
             self.pressed += 1
-            self._look(self.moves, self.names[key])
+            self._capture(self.moves, self.names[key])
             if self._done():
                 break
         self.moves += 1
@@ -67,7 +67,7 @@ class Player:
     def _done(self) -> bool:
         return self.terminal.over or self.pressed >= self.max_keys
 
-    def _look(self, move: int | None, key: str) -> None:
+    def _capture(self, move: int | None, key: str) -> None:
         terminal = self.terminal
         seen = terminal.rows(), terminal.cursor(), terminal.status(), terminal.colors()
         self.unrecorded.append(Screen(move, key, *seen, *terminal.monsters()))
