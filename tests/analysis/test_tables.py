@@ -1,7 +1,8 @@
 import csv
+import io
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plasticity.errors import InputError
@@ -73,11 +74,50 @@ cell = st.text('ab7é,;|\t"\n\r ', max_size=8).map(lambda text: "x" + text)
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(cell, cell), max_size=4), st.sampled_from(",;\t|"))
 def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimiter):
-    # In a TSV, quoted lines that each look like a row are rows: most programs quote nothing.
-    cells = [cell for row in rows for cell in row]
-    assume(delimiter != "\t" or not any("\t" in c and len(c.splitlines()) > 1 for c in cells))
     path = tmp_path_factory.getbasetemp() / "written.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([("input", "target"), *rows])
     table = read_table(path, ["input", "target"])
     assert [tuple(row.cells.values()) for row in table.rows()] == rows
+
+
+def tsv_rows(folder, text):
+    table = read_table(save(folder, f"input\ttarget\n{text}"), ["input", "target"])
+    return [tuple(row.cells.values()) for row in table.rows()]
+
+
+TABLE = "name\tcity\nAnn\tOslo\nWhere is Ann?"
+STRAY = [('"Not again', "bad"), ("Fine", "good"), ('Only 9"', "meh")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("def f():\n\treturn 1", "x")],
+        [("a\tb\nc\td", "x")],
+        [(TABLE, "Oslo"), ('He said "no"', "x")],
+        [(TABLE, "Oslo"), ("two\nlines", "x")],
+        [(f'{TABLE} Say "Rome".', "Oslo")],
+    ],
+)
+def test_a_quoted_tsv_cell_may_hold_tabs_and_line_breaks(tmp_path, rows):
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+    assert tsv_rows(tmp_path, text.getvalue()) == rows
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*STRAY, ("Cold", "bad")],
+        [*STRAY[:2], ('Only 9"', "bad")],
+        [*STRAY[::2], ('A 5" nail', "x")],
+    ],
+)
+def test_stray_quotes_in_a_tsv_join_no_rows(tmp_path, rows):
+    assert tsv_rows(tmp_path, "\n".join(map("\t".join, rows))) == rows
+
+
+@pytest.mark.parametrize("text", [f'"{TABLE}"\tOslo', "\n".join(map("\t".join, STRAY))])
+def test_tsv_quotes_that_nothing_explains_are_refused(tmp_path, text):
+    with pytest.raises(InputError, match="row 3: its quotes enclose a tab"):
+        tsv_rows(tmp_path, f"q\ta\n{text}")

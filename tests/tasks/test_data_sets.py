@@ -457,3 +457,74 @@ def test_what_the_locale_cannot_spell_is_still_printed(tmp_path):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     ended = cli("check", path, "--set", "description=Sort it.", env=os.environ | ascii_only)
     assert ended.returncode == 0 and "Sort it." in ended.stdout, ended.stderr
+
+
+def test_a_question_with_its_stem_and_choices_within(tmp_path):
+    choices = [{"label": "A", "text": "red"}, {"label": "B", "text": "blue"}]
+    row = {"id": "x", "question": {"stem": "Sky?", "choices": choices}, "answerKey": "B"}
+    path = write(tmp_path / "a.jsonl", [row])
+    assert pairs(load(path)) == pairs(load(path, input_column="Question")) == [(SKY, "B")]
+
+
+TAGS = [["billing", "urgent"], ["billing", "food and drink"], ["urgent"], ["billing"]]
+
+
+def listing(folder, cells, column="target"):
+    rows = [{"text": f"Ann met Bo {n} times", column: cell} for n, cell in enumerate(cells)]
+    return write(folder / "a.jsonl", rows)
+
+
+@pytest.mark.parametrize(
+    ("cells", "column"),
+    [
+        (TAGS, "target"),
+        (TAGS[:2], "answer"),
+        (TAGS[:1], "label"),
+        ([["x", "y"], []], "target"),
+        ([["Ann", "Bo"]], "target"),
+        (["billing; urgent", "billing", "urgent"], "target"),
+        (["['billing', 'urgent']", "['billing']", "['urgent']"], "target"),
+    ],
+)
+def test_lists_that_may_be_wanted_whole_are_asked_about(tmp_path, cells, column):
+    with pytest.raises(InputError, match=r'row 1: .* set scorer = "list"'):
+        pairs(load(listing(tmp_path, cells, column)))
+    assert len(pairs(load(tmp_path / "a.jsonl", scorer="list"))) == len(cells)
+
+
+def test_lists_of_spellings_accept_any(tmp_path):
+    task = load(listing(tmp_path, [["grey", "gray"], ["grey"], ["USA", "United States"]]))
+    assert task.mark(task.case_of(task.pool.items[2]).setup, "United States").score == 100
+
+
+@pytest.mark.parametrize(
+    ("row", "reply", "score"),
+    [
+        (0, "Urgent, billing.", 100),
+        (0, '```json\n["urgent", "billing"]\n```', 100),
+        (0, "It is not about login.\n\n**Answer:** billing and urgent", 100),
+        (0, "The labels are:\n\n- **billing**\n- urgent\n\nBoth fit well.", 100),
+        (0, "urgent, billing\n\nIt speaks of a bill, and of haste.", 100),
+        (0, "billing", 50),
+        (0, "billing, urgent, login, other", 50),
+        (0, "billing or urgent", 0),
+        (0, "none", 0),
+        (1, "Food and drink and billing", 100),
+        (4, "None.", 100),
+        (4, "billing", 0),
+    ],
+)
+@pytest.mark.parametrize("write_cell", [list, repr])
+def test_every_label_of_a_row_is_wanted(tmp_path, write_cell, row, reply, score):
+    task = load(listing(tmp_path, map(write_cell, [*TAGS, []]), "labels"))
+    assert task.mark(task.case_of(task.pool.items[row]).setup, reply).score == score
+    assert task.self_test() == []
+
+
+def test_several_right_choices_may_all_be_wanted(tmp_path):
+    row = {"question": "Warm?", "choices": ["red", "blue", "orange"], "answer": ["A", "C"]}
+    with pytest.raises(InputError, match=r'set scorer = "list" .* or "choice"'):
+        pairs(load(path := write(tmp_path / "a.jsonl", [row])))
+    task = load(path, scorer="list")
+    replies = ["C, A", "red and orange", "(A), C. orange", "A", "B"]
+    assert [task.mark(deal(task).setup, r).score for r in replies] == [100, 100, 100, 50, 0]

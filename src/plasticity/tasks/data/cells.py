@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 from plasticity.tables import column_key
-from plasticity.tasks.data import inputs, targets
+from plasticity.tasks.data import inputs, lists, targets
 from plasticity.tasks.data.formats import Sheet, as_text
 from plasticity.tasks.data.inputs import cells_of, shown
 from plasticity.tasks.data.options import DataOptions
 from plasticity.tasks.data.roles import Roles, placeholders
+from plasticity.tasks.scoring.items import NO_ITEMS
 from plasticity.tasks.scoring.matchers import LETTERS
 
 
@@ -39,6 +40,11 @@ class Part:
         if len(answers) > 1 or "references" in self.extras.get(row, ()):
             self.add(row, references=list(answers))
 
+    def require(self, row: int, items: Sequence[str]) -> None:
+        """For a row whose one right answer has all these items."""
+        self.targets[row] = ", ".join(items) or NO_ITEMS
+        self.add(row, items=list(items))
+
 
 def is_unlabelled(sheet: Sheet, roles: Roles) -> bool:
     """Many a published test split keeps its answers back."""
@@ -57,6 +63,8 @@ def read_part(sheet: Sheet, roles: Roles, options: DataOptions) -> Part:
     else:
         _read_inputs(part, roles, options.template)
     part.targets = part.targets or [""] * len(part.inputs)
+    if roles.target and options.scorer == "auto":
+        _refuse_doubtful_lists(part, roles)
     required = {" and ".join(map(sheet.heading, roles.inputs)): part.inputs}
     if roles.target:
         required[sheet.heading(roles.target)] = part.targets
@@ -69,6 +77,23 @@ def read_part(sheet: Sheet, roles: Roles, options: DataOptions) -> Part:
         for row, rubric in enumerate(inputs.filled(options.rubric, partial(shown, sheet))):
             part.add(row, rubric=rubric)
     return part
+
+
+def _refuse_doubtful_lists(part: Part, roles: Roles) -> None:
+    """To accept any one of a row's labels would score half an answer as right."""
+    cells = cells_of(part.sheet, roles.target)
+    row = lists.doubtful_row(roles.target, cells, part.inputs, bool(roles.choices))
+    if row is None:
+        return
+    other = "take the cell as one label" if isinstance(cells[row], str) else "accept any one"
+    scorer = "choice" if roles.choices else "label" if isinstance(cells[row], str) else "answer"
+    raise part.sheet.error(
+        row,
+        f"the target {as_text(cells[row]):.60} may be one answer or several; "
+        f'set scorer = "list" to ask for all of its items in any order, or "{scorer}" to {other}'
+        + ', or set scorer = "json" to ask for that very list'
+        * (scorer == "answer"),
+    )
 
 
 def _refuse_swallowed_rows(part: Part, roles: Roles) -> None:
@@ -134,6 +159,11 @@ def _read_targets(part: Part, roles: Roles, options: DataOptions) -> None:
     part.targets = list(map(as_text, cells))
     if options.own_function or options.scorer == "json":
         return
+    if options.scorer == "list":
+        for row, cell in enumerate(cells):
+            if as_text(cell):  # [] says that no item applies, and a blank cell says nothing
+                part.require(row, lists.items_in(cell))
+        return
     asserts = column_key(roles.target) == column_key("__expected")
     for row, cell in enumerate(cells):
         if roles.target == "target_scores" and isinstance(cell, dict):  # BIG-bench's choices
@@ -143,12 +173,6 @@ def _read_targets(part: Part, roles: Roles, options: DataOptions) -> None:
             )
         elif isinstance(cell, float) and not math.isfinite(cell):
             raise sheet.error(row, f"{sheet.heading(roles.target)} is {cell}")
-        elif options.scorer == "auto" and not roles.choices and targets.may_be_one_list(cell):
-            raise sheet.error(
-                row,
-                f"the target {part.targets[row]:.60} may be one answer or several; set "
-                'scorer = "json" to ask for the whole list, or "answer" to accept any member',
-            )
         elif not isinstance(cell, str):
             part.accept(row, targets.accepted_in(cell))
         elif asserts:

@@ -14,10 +14,12 @@ MOST_UNANSWERABLE = 0.1
 def name_choices_by_letter(parts: list[Part], options: DataOptions, from_zero: bool) -> None:
     """Find the one way in which the targets name a choice, and apply it."""
     rows = [(part, row) for part in parts for row, choices in enumerate(part.choices) if choices]
+    as_list = options.scorer == "list"
 
     def letters(part: Part, row: int, way: ChoiceTarget) -> list[str]:
-        named = (letter_for(each, part.choices[row], way) for each in part.accepted(row))
-        return list(filter(None, named))
+        given = part.extras[row]["items"] if as_list else part.accepted(row)
+        named = [letter_for(each, part.choices[row], way) for each in given]
+        return [] if as_list and None in named else list(filter(None, named))
 
     ways = [options.choice_target] if options.choice_target else get_args(ChoiceTarget)
     readings = {}
@@ -46,7 +48,7 @@ def name_choices_by_letter(parts: list[Part], options: DataOptions, from_zero: b
         texts = list(part.choices[row].values())
         # An empty choice is not shown.
         if offered := [letter for letter in answers if texts[LETTERS.index(letter)]]:
-            part.accept(row, offered)
+            (part.require if as_list else part.accept)(row, offered)
             part.add(row, choices=texts)
         else:
             part.unanswerable.add(row)

@@ -14,10 +14,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import nearest
-from plasticity.tables import CsvTable, column_key
+from plasticity.tables import CsvTable, column_key, csv_table, files
 from plasticity.tasks.pool import SPLIT_NAMES
 
 MAX_ABSENT_KEYS = 20_000_000
@@ -87,12 +86,12 @@ def _from_rows(table: CsvTable, records: Iterable[tuple[int, Sequence[Any]]]) ->
 
 
 def _delimited(path: Path, hints: Hints) -> list[Sheet]:
-    if not (table := tables.find_header(path, hints.names, enough=2)):
+    if not (table := csv_table.find_header(path, hints.names, enough=2)):
         return []
     if len(table.headings) == 6 and table.headings[-1] in list("ABCD") and table.header_line == 1:
         # MMLU's own files have no header: a question, four choices and a letter.
         named = CsvTable(path, table.delimiter, 1, ["question", *"ABCD", "answer"])
-        rows = list(tables.all_records(path, table.delimiter, 1))
+        rows = list(csv_table.all_records(path, table.delimiter, 1))
         if all(len(cells) == 6 and cells[-1] in list("ABCD") for _, cells in rows):
             return [_from_rows(named, rows)]
     return [_from_rows(table, table.records())]
@@ -118,14 +117,14 @@ def _from_objects(path: Path, lines: Sequence[int], objects: Sequence[Any]) -> S
 
 
 def _json_lines(path: Path, hints: Hints) -> list[Sheet]:
-    tables.refuse_if_huge(path)
+    files.refuse_if_huge(path)
     lines, objects = [], []
-    for line, text in enumerate(tables.read_lines(path), 1):
+    for line, text in enumerate(files.read_lines(path), 1):
         if text.isspace():
             continue
         try:
-            if len(text) > tables.MAX_CELL_CHARACTERS:
-                raise ValueError(f"past the limit of {tables.MAX_CELL_CHARACTERS:,} characters")
+            if len(text) > files.MAX_CELL_CHARACTERS:
+                raise ValueError(f"past the limit of {files.MAX_CELL_CHARACTERS:,} characters")
             objects.append(from_json(text))
         except ValueError as error:
             problem = f"not valid JSON ({str(error).partition(' at line')[0]})"
@@ -135,8 +134,8 @@ def _json_lines(path: Path, hints: Hints) -> list[Sheet]:
 
 
 def _json(path: Path, hints: Hints) -> list[Sheet]:
-    with tables.reading(path):
-        tables.refuse_past(path, path.stat().st_size, tables.MAX_BYTES, "bytes")
+    with files.reading(path):
+        files.refuse_past(path, path.stat().st_size, files.MAX_BYTES, "bytes")
         text = path.read_text(encoding="utf-8-sig")
     try:
         document = from_json(text)
@@ -175,9 +174,9 @@ def _pick(path: Path, names: list[str], likely: list[str], hints: Hints) -> str:
 def _workbook(path: Path, hints: Hints) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with tables.reading(path), suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+    with files.reading(path), suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        tables.refuse_past(path, size, tables.MAX_BYTES, "bytes, unpacked")
+        files.refuse_past(path, size, files.MAX_BYTES, "bytes, unpacked")
     try:
         with CalamineWorkbook.from_path(path) as book:
             grids = {
@@ -205,9 +204,9 @@ def _workbook(path: Path, hints: Hints) -> list[Sheet]:
 
 
 def _header(path: Path, grid: list[list[Any]], hints: Hints) -> CsvTable | None:
-    top = enumerate(grid[: tables.MAX_TITLE_ROWS + 1], 1)
+    top = enumerate(grid[: csv_table.MAX_TITLE_ROWS + 1], 1)
     candidates = (CsvTable(path, "", line, [*map(_displayed, row)]) for line, row in top)
-    return tables.likeliest_header(candidates, hints.names, enough=2)
+    return csv_table.likeliest_header(candidates, hints.names, enough=2)
 
 
 def _displayed(cell: Any) -> str:
@@ -229,8 +228,8 @@ def _parquet(path: Path, hints: Hints) -> list[Sheet]:
         with ParquetFile(path) as file:
             about = file.metadata
             size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-            tables.refuse_past(path, about.num_rows, tables.MAX_LINES, "rows")
-            tables.refuse_past(path, size, tables.MAX_BYTES, "bytes, unpacked")
+            files.refuse_past(path, about.num_rows, files.MAX_LINES, "rows")
+            files.refuse_past(path, size, files.MAX_BYTES, "bytes, unpacked")
             stored = file.read()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path}: not a Parquet file that can be read: {error}") from None

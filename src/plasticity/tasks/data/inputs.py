@@ -82,7 +82,7 @@ def choices_of(sheet: Sheet, names: list[str]) -> list[dict[str, str]]:
         columns[0] if len(names) == 1 else map(list, zip(*columns, strict=True))
     ):
         if isinstance(cell, str) and cell.strip():
-            cell = _parsed(cell)
+            cell = parsed_list(cell)
         if isinstance(cell, dict) and isinstance(cell.get("text"), list):
             cell = dict(zip(cell.get("label") or LETTERS, cell["text"], strict=False))
         if isinstance(cell, list) and any(isinstance(each, dict) for each in cell):
@@ -104,14 +104,16 @@ def choices_of(sheet: Sheet, names: list[str]) -> list[dict[str, str]]:
     return found
 
 
-def _parsed(text: str) -> Any:
-    """A list in a CSV's cell, as JSON or as pandas writes one."""
+def parsed_list(text: str) -> Any:
+    """A list in a CSV's cell, as JSON or as pandas writes one. Other text stays as it is."""
     with suppress(ValueError, RecursionError):
         return json.loads(text)
     # NumPy leaves out the commas, and Python would then join the strings into one.
+    has_commas = re.search(r"['\"],\s*['\"]", text)
+    source = text if has_commas else re.sub(r"(?<=['\"])\s+(?=['\"])", ", ", text)
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        if len(value := ast.literal_eval(text.strip())) > 1:
-            return value
+        value = ast.literal_eval(source.strip())
+        return list(value) if isinstance(value, tuple | set) else value
     return text
 
 

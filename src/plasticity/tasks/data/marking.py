@@ -12,6 +12,7 @@ from plasticity.tasks.data.inputs import choices_within, letter_of
 from plasticity.tasks.data.targets import REGEX_FLAGS, is_json
 from plasticity.tasks.pool import plain
 from plasticity.tasks.scoring import matchers, values
+from plasticity.tasks.scoring.items import list_share
 
 Setup = Mapping[str, Any]
 
@@ -29,6 +30,8 @@ def match(reply: str, setup: Setup, labels: tuple[str, ...], tolerance: float) -
     """The share of the marks that a reply earns."""
     scorer, accepted, question = setup["scorer"], setup["references"], setup["input"]
     numbers = [Decimal(number) for number in setup.get("numbers", ())]
+    if scorer == "list":
+        return list_share(reply, setup["items"], setup.get("choices", ()))
     if scorer == "regex":
         return any(re.fullmatch(pattern, reply, REGEX_FLAGS) for pattern in accepted)
     if scorer in ("choice", "answer"):

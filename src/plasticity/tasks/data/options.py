@@ -16,6 +16,7 @@ SCORERS = (
     "numeric",
     "answer",
     "json",
+    "list",
     "contains",
     "exact",
     "regex",

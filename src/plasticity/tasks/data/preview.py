@@ -75,9 +75,12 @@ def _scorer(task: "Data") -> str:
 
 def _labels(data: DataSet) -> str:
     """Commonest first. Of many, only both ends, since a slip shows among the rarest."""
-    if not data.labels or data.scorer not in ("label", "contains", "answer", "exact", "numeric"):
+    if data.scorer == "list" and not data.roles.choices:
+        counts = Counter(item for row in data.rows for item in row.extras["items"]).most_common()
+    elif data.labels and data.scorer in ("label", "contains", "answer", "exact", "numeric"):
+        counts = Counter(row.target for row in data.rows).most_common()
+    else:
         return ""
-    counts = Counter(row.target for row in data.rows).most_common()
     shown = [f"{label!r:.60} {count:,}" for label, count in counts]
     if len(shown) > SHOWN_LABELS:
         if data.scorer != "label":
@@ -119,7 +122,7 @@ def _baseline(task: "Data", rows: list[Row]) -> str:
     score = 100 * count / len(rows)
     if task.own_function:  # which may be slow, or cost money, so it is not called
         return f"the commonest answer, {commonest!r:.80}, is the target of {score:.1f}% of the rows"
-    if task.data.scorer == "json" or "references" in rows[0].extras:
+    if task.data.scorer in ("json", "list") or "references" in rows[0].extras:
         score = fmean(task.mark(task.case_of(row).setup, commonest).score for row in sample(rows))
     return f"always giving the commonest answer, {commonest!r:.80}, scores {score:.1f}"
 
@@ -137,7 +140,7 @@ def _typos(rows: list[Row]) -> Iterator[str]:
 def warnings(data: DataSet, pool: ItemPool[Row], seed: int) -> Iterator[str]:
     if lost := [f"{row.place} ({row.target!r:.60})" for row in data.unanswerable]:
         yield f"left out, since the target is none of the row's choices: {_listed(lost)}"
-    if data.labels and data.scorer not in ("choice", "numeric", "json", "regex"):
+    if data.labels and data.scorer not in ("choice", "numeric", "json", "list", "regex"):
         yield from _typos(data.rows)
     differing = ((a, b) for a, b in pool.twins if plain(a.target) != plain(b.target))
     if pairs := [(a, b) for a, b in differing if plain(a.input) == plain(b.input)]:

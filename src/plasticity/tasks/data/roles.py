@@ -25,7 +25,12 @@ TARGETS = (
         *("correct_answer", "answer_key", "answerkey", "final_answer", "answer_matching_behavior"),
     ],
 )
-LONE_TARGETS = ("output", "completion", "response", "solution", "category", "class", "intent")
+LIST_TARGETS = ("labels", "tags", "categories", "classes", "intents", "topics", "keywords")
+"""Where these hold lists, a right answer gives every item."""
+LONE_TARGETS = (
+    *("output", "completion", "response", "solution", "category", "class", "intent"),
+    *LIST_TARGETS,
+)
 """These are the target only in a file with no other column that could be."""
 CONTEXTS = ("context", "passage", "article", "story")
 CHOICES = ("choices", "options", "endings")
@@ -88,6 +93,11 @@ def roles_in(sheet: Sheet, options: DataOptions) -> Roles:
         role: role * (role in free) if name is None else name for role, name in sorting.items()
     }
     inputs = inputs or _inputs(sheet, free)
+    if not options.template and sheet.find(f"{inputs[-1]}.stem"):  # ARC and CommonsenseQA
+        if choices is None and sheet.find(f"{inputs[-1]}.choices"):
+            choices = [f"{inputs[-1]}.choices"]
+        free = [key for key in free if key != inputs[-1]]
+        inputs[-1] += ".stem"
     if choices is None:
         # A template may say where a list of choices goes.
         choices = _choices(free + [key for key in CHOICES if options.template and key in taken])
@@ -132,6 +142,8 @@ def _choices(keys: list[str]) -> list[str]:
 def _target(sheet: Sheet, rest: list[str], inputs: list[str], has_rubric: bool) -> str:
     if name := _only(sheet, rest, TARGETS, "target", "set target_column"):
         return name
+    if "labels" in rest:
+        return "labels"
     if len(rest) == 1 and rest[0] in LONE_TARGETS:
         return rest[0]
     if inputs == ["messages"] or has_rubric:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from plasticity.errors import InputError
 from plasticity.study import Split
-from plasticity.tasks.data import cells, choices, targets
+from plasticity.tasks.data import cells, choices, lists, targets
 from plasticity.tasks.data.cells import Part
 from plasticity.tasks.data.duplicates import families
 from plasticity.tasks.data.formats import Hints, Sheet, read_sheets
@@ -66,14 +66,19 @@ class DataSet:
 
 
 def read_data_set(path: Path, options: DataOptions) -> DataSet:
-    data = _read_parts(path, options)
-    parts = data.parts
+    sheets, roles, passed_over = _read_sheets(path, options)
+    if options.scorer == "auto" and lists.named_as_lists(
+        roles.target, sheets[0].find(roles.target)
+    ):
+        options = options.model_copy(update={"scorer": "list"})
+    parts = [cells.read_part(sheet, roles, options) for sheet in sheets]
+    data = DataSet(parts, roles, passed_over)
     data.inputs = list(chain.from_iterable(part.inputs for part in parts))
-    as_written = options.own_function or options.scorer in ("json", "regex", "judge")
+    as_written = options.own_function or options.scorer in ("json", "list", "regex", "judge")
     worked = not as_written and targets.are_worked(parts[0].targets)
     for part in parts if worked else ():
         cells.take_final_answers(part)
-    if any(part.choices for part in parts) and options.scorer in ("auto", "choice"):
+    if any(part.choices for part in parts) and options.scorer in ("auto", "choice", "list"):
         from_zero = bool(data.roles.choices) and data.roles.choices[0].endswith("0")
         choices.name_choices_by_letter(parts, options, from_zero)
     if options.scorer in ("auto", "label"):
@@ -111,7 +116,8 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
     return data
 
 
-def _read_parts(path: Path, options: DataOptions) -> DataSet:
+def _read_sheets(path: Path, options: DataOptions) -> tuple[list[Sheet], Roles, list[Path]]:
+    """The sheets to use, what their columns are for, and the files that are passed over."""
     if path.is_dir():
         sources, passed_over = sources_in(path, options.subset)
     elif options.subset:
@@ -138,7 +144,7 @@ def _read_parts(path: Path, options: DataOptions) -> DataSet:
     ]
     passed_over += [sheet.table.path for sheet in sheets if not any(sheet is u for u in used)]
     _name_splits(used)
-    return DataSet([cells.read_part(sheet, roles, options) for sheet in used], roles, passed_over)
+    return used, roles, passed_over
 
 
 def _name_splits(sheets: list[Sheet]) -> None:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from plasticity import tables
 from plasticity.errors import InputError
 from plasticity.study import nearest
+from plasticity.tables import files
 from plasticity.tasks.data.formats import READERS
 from plasticity.tasks.pool import SPLIT_NAMES
 
@@ -32,7 +32,7 @@ def data_files(folder: Path) -> list[Path]:
         hidden = any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
         if path.suffix.lower() in SUFFIXES and not hidden and path.name not in NOT_DATA:
             found.append(path)
-            tables.refuse_past(folder, len(found), MAX_FILES, "files")
+            files.refuse_past(folder, len(found), MAX_FILES, "files")
     return sorted(found)
 
 
@@ -80,7 +80,7 @@ def sources_in(folder: Path, subset: str | None) -> tuple[list[Source], list[Pat
         raise InputError(
             f"{folder}: it has no data file" + f" for subset {subset!r}" * bool(subset)
         )
-    tables.refuse_past(folder, sum(e.path.stat().st_size for e in found), tables.MAX_BYTES, "bytes")
+    files.refuse_past(folder, sum(e.path.stat().st_size for e in found), files.MAX_BYTES, "bytes")
     return found, [] if patterns else sorted({*names.values()} - {each.path for each in found})
 
 
@@ -142,7 +142,7 @@ def download(name: str, subset: str | None, revision: str | None) -> Path:
         with suppress(DryRunError):  # offline, when nothing will be downloaded
             listing = snapshot_download(**where, allow_patterns=wanted, dry_run=True)
             size = sum(file.file_size or 0 for file in listing)
-            tables.refuse_past(f"hf:{name}", size, tables.MAX_BYTES, "bytes")
+            files.refuse_past(f"hf:{name}", size, files.MAX_BYTES, "bytes")
         return Path(snapshot_download(**where, allow_patterns=wanted))
     except InputError:
         raise

@@ -49,12 +49,6 @@ def accepted_in(cell: Any) -> list[str]:
     return list(filter(None, [as_text(cell)]))
 
 
-def may_be_one_list(cell: Any) -> bool:
-    """[3, 1, 2] is hardly three spellings of one answer."""
-    several = isinstance(cell, list) and len(cell) > 1
-    return several and all(isinstance(each, int | float) for each in cell)
-
-
 def final_answer(solution: str) -> str | None:
     """What a worked solution ends in."""
     if last := _LAST_LINE.search(solution[-200:]):

@@ -29,6 +29,8 @@ INSTRUCTIONS = {
     "numeric": "End with the answer as one number, with a point for decimals.",
     "answer": 'Give one answer. If you reason first, end with a line "Answer: ...".',
     "json": "Answer with one JSON value.",
+    "list": 'List all that apply, with commas between them, or say "none". If you reason first, '
+    'end with a line "Answer: ...".',
     "exact": "Give the answer alone, with nothing around it.",
     "regex": "Give the answer alone, with nothing around it.",
 }

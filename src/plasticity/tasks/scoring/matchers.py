@@ -44,8 +44,7 @@ def choice_in(reply: str, options: Sequence[str]) -> str | None:
     if bare in options:
         return letters[options.index(bare)]
     texts = {
-        _label_key(text): letter
-        for letter, text in reversed([*zip(letters, options, strict=False)])
+        label_key(text): letter for letter, text in reversed([*zip(letters, options, strict=False)])
     }
     texts = {
         text: letter for text, letter in texts.items() if text and text not in [*letters.lower()]
@@ -62,17 +61,17 @@ def choice_in(reply: str, options: Sequence[str]) -> str | None:
         return letter if letter in letters else None
 
     def by_either(match: re.Match[str]) -> str | None:
-        return texts.get(_label_key(match["text"])) if match["text"] else by_letter(match)
+        return texts.get(label_key(match["text"])) if match["text"] else by_letter(match)
 
     return replies.chosen(bare, pattern, by_either) or replies.chosen(bare, pattern, by_letter)
 
 
 def has_label(reply: str, accepted: Sequence[str], labels: tuple[str, ...]) -> bool | None:
     """Whether the one label that a reply gives is accepted. None if it gives no one label."""
-    right = {_label_key(normalize("NFKC", label)) for label in accepted}
+    right = {label_key(normalize("NFKC", label)) for label in accepted}
 
     def value(match: re.Match[str]) -> str | None:
-        key = _label_key(match[0])
+        key = label_key(match[0])
         if key in ("a", "i", "no") and _DETERMINER.match(match.string, match.end()):
             return None
         return "" if key in right else key  # two accepted spellings are no hedge
@@ -81,7 +80,7 @@ def has_label(reply: str, accepted: Sequence[str], labels: tuple[str, ...]) -> b
     return None if found is None else not found
 
 
-def _label_key(label: str) -> str:
+def label_key(label: str) -> str:
     """`[Card_arrival]` is "card arrival"."""
     return plain(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", label)).rstrip(".?!").strip("[]\"' ")
 
@@ -96,13 +95,13 @@ def _any_of(keys: Iterable[str]) -> str:
 
 @lru_cache(8)
 def _label_pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
-    keys = {_label_key(normalize("NFKC", label)) for label in labels}
+    keys = {label_key(normalize("NFKC", label)) for label in labels}
     return re.compile(_any_of(keys - {""}), re.I)
 
 
 def contains(reply: str, target: str) -> bool:
     """Whether the target is in the reply, and not only as a part of a word or a number."""
-    return bool(re.search(_any_of([_label_key(target) or plain(target)]), plain(reply)))
+    return bool(re.search(_any_of([label_key(target) or plain(target)]), plain(reply)))
 
 
 def tokens(text: str) -> list[str]:
