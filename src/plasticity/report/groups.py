@@ -14,7 +14,7 @@ from plasticity.report.charts.chart import Style
 COMBINED = "Tasks combined"
 
 Place = dict[str, str]
-"""Some keys of the page's address."""
+"""Part of an address within the page, such as `{"agent": "sonnet", "task": "hex"}`."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Group:
 
     @property
     def ranked(self) -> list[CurveResult]:
-        """By P_sat. Nominal dollars are no match for real ones, so reference agents come last."""
+        """By P_sat. Reference agents come last, since their dollars are not real."""
         return sorted(self.curves, key=lambda c: (c.nominal, -(c.best.p_sat or 0), -(c.end or 0)))
 
 
@@ -92,7 +92,7 @@ class Lineup:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent
 
     def lineages(self, agent: str, task: str) -> list[int]:
-        """Places in `results.lineages`."""
+        """Their indexes in `results.lineages`."""
         lineages = enumerate(self.results.lineages)
         return [n for n, each in lineages if (each.agent, each.task) == (agent, task)]
 

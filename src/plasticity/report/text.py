@@ -1,11 +1,11 @@
 """How words are cut and joined for people."""
 
 
-def clip(text: str, room: int) -> str:
+def clip(text: str, max_chars: int) -> str:
     """Keep the head and the tail, and say what is missing."""
-    if len(text) <= room + 50:
+    if len(text) <= max_chars + 50:
         return text
-    head, tail = text[: room * 3 // 4], text[len(text) - room // 4 :]
+    head, tail = text[: max_chars * 3 // 4], text[len(text) - max_chars // 4 :]
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
 
 

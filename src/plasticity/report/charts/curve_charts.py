@@ -24,7 +24,7 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Drawn:
+class StyledCurve:
     """A curve, and how it appears."""
 
     fit: FitResult
@@ -44,14 +44,16 @@ def group_charts(lineup: Lineup, group: Group, *, fitted: bool = True) -> dict[s
     unfitted = {"best": BestFit(), "band": None}
     curves = [c if fitted else c.model_copy(update=unfitted) for c in group.ranked]
     drawn = [
-        Drawn(c, lineup.label(c.agent), lineup.styles[c.agent], tab | {"agent": c.agent})
+        StyledCurve(c, lineup.label(c.agent), lineup.styles[c.agent], tab | {"agent": c.agent})
         for c in curves
     ]
-    drawn += [Drawn(c, c.name, lineup.styles[c.agent]) for c in group.beside]
+    drawn += [StyledCurve(c, c.name, lineup.styles[c.agent]) for c in group.beside]
     return curve_charts(drawn, "Held-out score" if lineup.held_out(group) else "Score")
 
 
-def curve_charts(curves: Sequence[Drawn], measure: str = "Held-out score") -> dict[str, Chart]:
+def curve_charts(
+    curves: Sequence[StyledCurve], measure: str = "Held-out score"
+) -> dict[str, Chart]:
     """By file name, those for which there is something to draw."""
     charts = {}
     if scored := [curve for curve in curves if curve.fit.points]:
@@ -62,7 +64,7 @@ def curve_charts(curves: Sequence[Drawn], measure: str = "Held-out score") -> di
     return charts
 
 
-def _learning(curves: Sequence[Drawn], measure: str) -> Chart:
+def _learning(curves: Sequence[StyledCurve], measure: str) -> Chart:
     ends = [curve.fit.learning_cost or 0 for curve in curves]
     x = amount_axis("Learning cost", ends, "$")
     marks = [mark for curve in curves for mark in _fit(curve, x)]
@@ -87,7 +89,7 @@ def _learning(curves: Sequence[Drawn], measure: str) -> Chart:
     )
 
 
-def _points(curve: Drawn, x: Axis) -> Mark:
+def _points(curve: StyledCurve, x: Axis) -> Mark:
     points, place = curve.fit.points, curve.place
     return Mark(
         "points",
@@ -103,7 +105,7 @@ def _points(curve: Drawn, x: Axis) -> Mark:
     )
 
 
-def _ideal(curve: Drawn, x: Axis) -> list[Mark]:
+def _ideal(curve: StyledCurve, x: Axis) -> list[Mark]:
     costs = {point.checkpoint: point.cost for point in curve.fit.points}
     points = [p for p in curve.ideal.points if p.checkpoint in costs] if curve.ideal else []
     places = x.places(costs[p.checkpoint] for p in points)
@@ -114,7 +116,7 @@ def _ideal(curve: Drawn, x: Axis) -> list[Mark]:
     return [mark] if points else []
 
 
-def _fit(curve: Drawn, x: Axis) -> list[Mark]:
+def _fit(curve: StyledCurve, x: Axis) -> list[Mark]:
     if not (band := curve.fit.band):
         return []
     places = x.places(band.cost)
@@ -129,7 +131,7 @@ def _fit(curve: Drawn, x: Axis) -> list[Mark]:
     return marks
 
 
-def _p_sat_axis(curves: Sequence[Drawn]) -> Axis:
+def _p_sat_axis(curves: Sequence[StyledCurve]) -> Axis:
     rising = [curve.fit for curve in curves if curve.fit.best.p_sat]
     values = [fit.best.p_sat or 0 for fit in rising] + [fit.paper.p_sat or 0 for fit in rising]
     # A flat agent's interval may be vast, and sets the scale only where nothing rises.
@@ -139,7 +141,7 @@ def _p_sat_axis(curves: Sequence[Drawn]) -> Axis:
     return amount_axis(P_SAT, values + highs + others, spread=P_SAT_SPREAD)
 
 
-def _bars(curves: Sequence[Drawn]) -> Chart:
+def _bars(curves: Sequence[StyledCurve]) -> Chart:
     x, marks = _p_sat_axis(curves), []
     for row, curve in enumerate(curves):
         best, paper = curve.fit.best, curve.fit.paper
@@ -161,7 +163,7 @@ def _bars(curves: Sequence[Drawn]) -> Chart:
     )
 
 
-def _endpoints(curves: Sequence[Drawn]) -> Chart:
+def _endpoints(curves: Sequence[StyledCurve]) -> Chart:
     x = amount_axis(P_SAT, (curve.fit.best.p_sat or 0 for curve in curves), spread=P_SAT_SPREAD)
     ended = [curve for curve in curves if curve.fit.end is not None]
     marks = [
@@ -184,5 +186,5 @@ def _endpoints(curves: Sequence[Drawn]) -> Chart:
     )
 
 
-def _legend(curves: Sequence[Drawn]) -> dict[str, Style]:
+def _legend(curves: Sequence[StyledCurve]) -> dict[str, Style]:
     return {curve.label: curve.style for curve in curves}

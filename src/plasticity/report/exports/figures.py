@@ -16,7 +16,7 @@ from plasticity.analysis.results.fits import FitResult
 from plasticity.analysis.results.overview import results
 from plasticity.errors import InputError
 from plasticity.report.charts.chart import GREY, LIGHT, Chart, Mark, Style
-from plasticity.report.charts.curve_charts import Drawn, curve_charts, group_charts
+from plasticity.report.charts.curve_charts import StyledCurve, curve_charts, group_charts
 from plasticity.report.charts.task_charts import money_charts, split_charts
 from plasticity.report.groups import Lineup
 from plasticity.report.page.findings import by_rules
@@ -71,7 +71,7 @@ def draw_fits(fits: Sequence[FitResult], path: Path) -> Path:
     """One figure: the curves, and their P_sat beside them."""
     if len(fits) > MOST_CURVES:
         raise InputError(f"a figure has room for {MOST_CURVES} curves, and there are {len(fits):,}")
-    drawn = [Drawn(fit, fit.name, Style.nth(n)) for n, fit in enumerate(fits)]
+    drawn = [StyledCurve(fit, fit.name, Style.nth(n)) for n, fit in enumerate(fits)]
     charts = curve_charts(sorted(drawn, key=lambda curve: -(curve.fit.best.p_sat or 0)))
     return save([chart for name, chart in charts.items() if name != "endpoint"], path)
 

@@ -16,9 +16,9 @@ from plasticity.store.records import Episode, Record, TaskInfo
 from plasticity.store.run import Run
 from plasticity.study import Split
 
-ROOMY = 100_000
-"""Characters of any one text, where space is no concern."""
-ROW_ROOM = 4_000
+LONGEST_TEXT = 100_000
+"""Characters of any one text that `plasticity view` serves."""
+LONGEST_CELL = 4_000
 """The same, in a list of games."""
 NAME = re.compile(
     r"(?P<lineage>\w+)/(?:files|(?P<t>\d{1,4})/(?:(?P<part>round|games)"
@@ -27,7 +27,7 @@ NAME = re.compile(
 )
 
 
-class Earlier(Record):
+class EarlierGame(Record):
     """The last time that a lineage played the same case."""
 
     checkpoint: int
@@ -36,19 +36,19 @@ class Earlier(Record):
     score: float
 
 
-class Listed(Record):
+class GameRow(Record):
     split: Split
     index: int
     label: str
     summary: str
     score: float
     forfeit: str | None
-    earlier: Earlier | None
+    earlier: EarlierGame | None
     marking: Marking | None
 
 
 class GameList(Record):
-    games: list[Listed]
+    games: list[GameRow]
 
 
 @dataclass(frozen=True)
@@ -69,13 +69,13 @@ class LineageCatalog:
         return self._episodes[t]
 
     def scored_games(self, t: int) -> list[Episode]:
-        """Until a checkpoint has one, its other games stand in."""
+        """The games that the curve is scored on, or all games while there are none of those."""
         games = self.episodes(t)
         return [game for game in games if game.split == self.info.scored_split] or games
 
     @cached_property
     def _plays(self) -> dict[str, list[tuple[int, Episode]]]:
-        """By the key of a case."""
+        """Each case's games with their checkpoints, by the case's key."""
         found: dict[str, list[tuple[int, Episode]]] = {}
         for t in range(len(self.checkpoints)):
             for episode in self.episodes(t):
@@ -83,19 +83,19 @@ class LineageCatalog:
         return found
 
     def games(self, t: int) -> GameList:
-        return GameList(games=[self._listed(t, episode) for episode in self.episodes(t)])
+        return GameList(games=[self._row(t, episode) for episode in self.episodes(t)])
 
-    def _listed(self, t: int, episode: Episode) -> Listed:
+    def _row(self, t: int, episode: Episode) -> GameRow:
         checkpoint, marked, earlier = self.checkpoints[t], None, None
         if not self.info.picture:
             marked = marking(checkpoint.play(episode), checkpoint.review(episode), self.info)
         for then, game in reversed(self._plays[episode.key]):
             if then < t:
-                earlier = Earlier(
+                earlier = EarlierGame(
                     checkpoint=then, split=game.split, index=game.index, score=game.score
                 )
                 break
-        return Listed(
+        return GameRow(
             split=episode.split,
             index=episode.index,
             label=episode.label,
@@ -106,21 +106,21 @@ class LineageCatalog:
             marking=marked,
         )
 
-    def round(self, t: int, room: int) -> Round:
-        return round_before(self.checkpoints[t], self.checkpoints[t - 1] if t else None, room)
+    def round(self, t: int, max_chars: int) -> Round:
+        return round_before(self.checkpoints[t], self.checkpoints[t - 1] if t else None, max_chars)
 
-    def replay(self, t: int, episode: Episode, room: int) -> Replay:
+    def replay(self, t: int, episode: Episode, max_chars: int) -> Replay:
         if t not in self._owners:
             artifacts = tracking.artifacts(self.checkpoints[t].inventory())
             self._owners[t] = {path: each.id for each in artifacts for path in each.paths}
-        return replay(self.checkpoints[t], episode, self.info, self._owners[t], room)
+        return replay(self.checkpoints[t], episode, self.info, self._owners[t], max_chars)
 
 
-def clipped(listing: GameList, room: int) -> GameList:
-    room = min(room, ROW_ROOM)
+def clipped(listing: GameList, max_chars: int) -> GameList:
+    max_chars = min(max_chars, LONGEST_CELL)
     return GameList(
         games=[
-            game.model_copy(update={"marking": game.marking.clipped(room)})
+            game.model_copy(update={"marking": game.marking.clipped(max_chars)})
             if game.marking
             else game
             for game in listing.games
@@ -170,12 +170,12 @@ def look_up(catalogs: list[LineageCatalog], name: str) -> Record | None:
     if (t := int(match["t"])) >= len(catalog.checkpoints):
         return None
     if match["part"] == "round":
-        return catalog.round(t, ROOMY)
+        return catalog.round(t, LONGEST_TEXT)
     if match["part"] == "games":
-        return clipped(catalog.games(t), ROOMY)
+        return clipped(catalog.games(t), LONGEST_TEXT)
     for episode in catalog.episodes(t):
         if (episode.split, str(episode.index)) == (match["split"], match["index"]):
-            found = catalog.replay(t, episode, ROOMY)
+            found = catalog.replay(t, episode, LONGEST_TEXT)
             if match["move"]:
                 found.steps = every_key(catalog.checkpoints[t], episode, int(match["move"]))
             return found

@@ -23,8 +23,8 @@ class InventoryFiles(Record):
     """For each, the place in `versions` of each path."""
 
 
-def inventory_files(checkpoints: Sequence[Checkpoint], room: float) -> InventoryFiles:
-    """`room` bounds the bytes of text. The latest checkpoint is served first, small files first."""
+def inventory_files(checkpoints: Sequence[Checkpoint], max_bytes: float) -> InventoryFiles:
+    """Up to `max_bytes` of text: the latest checkpoint first, and its small files first."""
     found, text = InventoryFiles(), _Lines()
     known: dict[bytes, int] = {}
     for checkpoint in reversed(checkpoints):
@@ -34,7 +34,7 @@ def inventory_files(checkpoints: Sequence[Checkpoint], room: float) -> Inventory
                 known[data] = len(found.versions)
                 found.versions.append(file := StoredFile(size=len(data), binary=b"\0" in data))
                 if not file.binary:
-                    file.runs = text.add(data.decode(errors="replace"), room)
+                    file.runs = text.add(data.decode(errors="replace"), max_bytes)
         found.checkpoints.insert(0, {path: known[data] for path, data in inventory.items()})
     found.lines = text.lines
     return found
@@ -46,10 +46,10 @@ class _Lines:
         self.first: dict[str, int] = {}
         self.size = 0
 
-    def add(self, text: str, room: float) -> list[tuple[int, int]] | None:
+    def add(self, text: str, max_bytes: float) -> list[tuple[int, int]] | None:
         own = text.splitlines(keepends=True)
         more = sum(len(line) for line in own if line not in self.first)
-        if self.size + more > room:
+        if self.size + more > max_bytes:
             return None
         self.size += more
         lines, runs, start, end = self.lines, [], 0, 0

@@ -12,12 +12,12 @@ from plasticity.report.groups import Group, Lineup
 
 
 @dataclass(frozen=True)
-class Figure:
+class KeyFigure:
     value: str
     meaning: str
 
 
-def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[Figure]:
+def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[KeyFigure]:
     if not curve or not (gain := headline.gain(curve)):
         return []
     held_out = lineup.held_out(Group(list(curve.weights), [curve]))
@@ -25,7 +25,7 @@ def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[Figure]:
     where = f"on {curve.task}" if curve.task else "as a mean over the tasks"
     where = f"in {curve.file}" if curve.file else where
     figures = [
-        Figure(
+        KeyFigure(
             f"{signed(gain.value)} points",
             f"from start to end {where}, {games}. The 90% interval is "
             f"{span(gain.interval, signed)}.",
@@ -34,36 +34,36 @@ def of_curve(curve: CurveResult | None, lineup: Lineup) -> list[Figure]:
     ]
     if curve.best.p_rise is not None and not curve.flagged("no_room"):
         meaning = "is the chance of a real rise, and not just lucky games."
-        figures.append(Figure(headline.chance(curve.best.p_rise), meaning))
+        figures.append(KeyFigure(headline.chance(curve.best.p_rise), meaning))
     return figures
 
 
-def _price(curve: CurveResult) -> Figure:
+def _price(curve: CurveResult) -> KeyFigure:
     kind = "nominal dollars" if curve.nominal else "list prices"
     paid = f"training games and reflection{' on each task' * (len(curve.weights) > 1)}, at {kind}"
     best, band = curve.best, curve.band
     if best.p_sat and best.status == "saturated" and best.saturation_cost and band:
         cost = min(best.saturation_cost.value, band.cost[-1])
         gained = float(np.interp(cost, band.cost, band.score)) - band.score[0]
-        return Figure(
+        return KeyFigure(
             f"{signed(gained)} points for the first {dollars(cost)}",
             f"of {paid}, by the fitted curve. After that the score levels off.",
         )
     more = " The score may still be rising." if best.p_sat else ""
-    return Figure(f"for {dollars(curve.learning_cost)}", f"of {paid}.{more}")
+    return KeyFigure(f"for {dollars(curve.learning_cost)}", f"of {paid}.{more}")
 
 
-def of_verdict(found: Improvement) -> list[Figure]:
+def of_verdict(found: Improvement) -> list[KeyFigure]:
     if not found.games:
         return []
     low, high = found.gain.interval
     worse = len(found.regressions)
     return [
-        Figure(
+        KeyFigure(
             f"{found.gain.value:+.1f} points",
             f"with the candidate, against what you have now. The 90% interval is {low:+.1f} to "
             f"{high:+.1f}.",
         ),
-        Figure(f"for {dollars(found.spent_usd)}", "in all: the race, and then the final test."),
-        Figure(f"{worse:,} of {found.games:,}", "cases of the final test got worse."),
+        KeyFigure(f"for {dollars(found.spent_usd)}", "in all: the race, and then the final test."),
+        KeyFigure(f"{worse:,} of {found.games:,}", "cases of the final test got worse."),
     ]

@@ -17,8 +17,8 @@ class Marking(Record):
     expected: str = ""
     reason: str = ""
 
-    def clipped(self, room: int) -> "Marking":
-        return Marking(**{name: clip(text, room) for name, text in self})
+    def clipped(self, max_chars: int) -> "Marking":
+        return Marking(**{name: clip(text, max_chars) for name, text in self})
 
 
 def marking(play: Play, review: Review, info: TaskInfo) -> Marking:

@@ -37,18 +37,18 @@ def recipe(run: Run) -> Recipe:
         games = {"games": ", ".join(f"{n} {split}" for split, n in info.limits.games.items())}
         given = without_secrets(info.options).items()
         options = {key: toml(value) for key, value in given if value not in (None, "")}
-        facts[f"Task {title}"] = _listed({"version": info.version} | games | info.engines | options)
+        facts[f"Task {title}"] = _joined({"version": info.version} | games | info.engines | options)
     for agent in run.study.agents:
         setup = {"model": agent.model, "harness": agent.harness}
         if efforts := efforts_sent(run, agent.name):
             setup["effort sent"] = ", ".join(efforts)
-        facts[f"Agent {agent.name}"] = _listed(setup | manifest.agents.get(agent.name, {}))
+        facts[f"Agent {agent.name}"] = _joined(setup | manifest.agents.get(agent.name, {}))
     study, command = shared_study(run), "improve" if latest(run) else "run"
     needs = [*study.inputs, *study.programs]
     return Recipe(run.path.resolve().name, facts, _prices(run), study.toml, command, needs)
 
 
-def _listed(facts: dict[str, str]) -> str:
+def _joined(facts: dict[str, str]) -> str:
     return " · ".join(f"{key} {value}" for key, value in facts.items())
 
 

@@ -45,7 +45,7 @@ class ShownCall(Record):
     error: bool = False
 
 
-class Said(Record):
+class ShownTurn(Record):
     """One turn of the model."""
 
     reasoning: str = ""
@@ -68,7 +68,7 @@ class Replay(Record):
     examples: list[Exchange]
     example_count: int
     prompt: str
-    turns: dict[int, Said]
+    turns: dict[int, ShownTurn]
     turn_count: int
     actions: list[Step]
     """What was submitted and how it was graded, in a task that has no picture."""
@@ -77,16 +77,16 @@ class Replay(Record):
 
 
 def replay(
-    checkpoint: Checkpoint, episode: Episode, info: TaskInfo, owners: dict[str, str], room: int
+    checkpoint: Checkpoint, episode: Episode, info: TaskInfo, owners: dict[str, str], max_chars: int
 ) -> Replay:
     """`owners` gives the artifact of each inventory file.
 
-    `room` bounds the characters of each text, and through that the number of turns.
+    `max_chars` bounds the characters of each text, and through that the number of turns.
     """
     play, review = checkpoint.play(episode), checkpoint.review(episode)
     transcript = checkpoint.transcript(episode)
     steps = _steps(review.frames, play, review.grades)
-    count, most = len(transcript.turns), 4 + room // 4
+    count, most = len(transcript.turns), 4 + max_chars // 4
     kept = list(range(count))
     if count > most:
         kept = sorted({s.turn for s in steps if s.turn and s.turn < count} | {0, count - 1})
@@ -99,20 +99,22 @@ def replay(
         side=side,
         steps=steps,
         used=[p if owners.get(p, p) == p else f"{p} ({owners[p]})" for p in play.used],
-        faults=[clip(fault, room) for fault in play.faults[:most]],
-        marking=None if info.picture else marking(play, review, info).clipped(room),
-        files=_files(checkpoint, episode, room),
-        cause=clip(episode.cause, room),
-        system=clip(transcript.system, room),
+        faults=[clip(fault, max_chars) for fault in play.faults[:most]],
+        marking=None if info.picture else marking(play, review, info).clipped(max_chars),
+        files=_files(checkpoint, episode, max_chars),
+        cause=clip(episode.cause, max_chars),
+        system=clip(transcript.system, max_chars),
         examples=[
-            Exchange(prompt=clip(each.prompt, room // 4), reply=clip(each.reply, room // 4))
+            Exchange(
+                prompt=clip(each.prompt, max_chars // 4), reply=clip(each.reply, max_chars // 4)
+            )
             for each in transcript.examples[:most]
         ],
         example_count=len(transcript.examples),
-        prompt=clip(transcript.prompt, room),
-        turns={n: _said(transcript.turns[n], room) for n in kept},
+        prompt=clip(transcript.prompt, max_chars),
+        turns={n: _shown_turn(transcript.turns[n], max_chars) for n in kept},
         turn_count=count,
-        actions=[] if steps else _actions(play, review.grades, most, room),
+        actions=[] if steps else _actions(play, review.grades, most, max_chars),
         recorded=(checkpoint.folder(episode) / "files" / RECORDING).exists(),
     )
 
@@ -129,10 +131,10 @@ def _for_the_agent(caption: str, side: str) -> str:
     return CHESS_EVALUATION.sub(turned, caption)
 
 
-def _files(checkpoint: Checkpoint, episode: Episode, room: int) -> dict[str, str]:
+def _files(checkpoint: Checkpoint, episode: Episode, max_chars: int) -> dict[str, str]:
     folder = checkpoint.folder(episode) / "files"
     return {
-        title: clip((folder / name).read_text(encoding="utf-8", errors="replace"), room)
+        title: clip((folder / name).read_text(encoding="utf-8", errors="replace"), max_chars)
         for name, title in SHOWN_FILES.items()
         if (folder / name).is_file()
     }
@@ -163,26 +165,26 @@ def _steps(frames: list[Frame], play: Play, grades: list[Grade]) -> list[Step]:
     return steps
 
 
-def _actions(play: Play, grades: list[Grade], most: int, room: int) -> list[Step]:
+def _actions(play: Play, grades: list[Grade], most: int, max_chars: int) -> list[Step]:
     moves = list(enumerate(play.moves))[-most:]
     steps = _steps([Frame(picture="", action=m.action, move=n) for n, m in moves], play, grades)
     for step in steps:
-        step.action, step.note = clip(step.action, room), clip(step.note, room)
+        step.action, step.note = clip(step.action, max_chars), clip(step.note, max_chars)
     return steps
 
 
-def _said(turn: Turn, room: int) -> Said:
-    return Said(
-        reasoning=clip(turn.reasoning, room),
-        text=clip(turn.text, room),
+def _shown_turn(turn: Turn, max_chars: int) -> ShownTurn:
+    return ShownTurn(
+        reasoning=clip(turn.reasoning, max_chars),
+        text=clip(turn.text, max_chars),
         calls=[
             ShownCall(
-                name=clip(call.name, room),
-                input=clip(_input(call), room),
-                result=clip(call.result, room),
+                name=clip(call.name, max_chars),
+                input=clip(_input(call), max_chars),
+                result=clip(call.result, max_chars),
                 error=call.error,
             )
-            for call in turn.calls[: 4 + room // 4]
+            for call in turn.calls[: 4 + max_chars // 4]
         ],
     )
 

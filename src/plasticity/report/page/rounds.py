@@ -1,4 +1,4 @@
-"""What a round of reflection changed, and what it was refused."""
+"""What a round of reflection changed, and the attempts that were rejected."""
 
 import difflib
 import operator
@@ -17,7 +17,7 @@ CONTEXT = 3
 LINE_NUMBER = re.compile(r"(?<=[-+])\d+")
 
 
-class Change(Record):
+class FileDiff(Record):
     path: str
     status: str
     added: int = 0
@@ -31,10 +31,10 @@ class Edit(Record):
     number: int | None = None
     explanation: str = ""
     problems: list[str] = []
-    changes: list[Change] = []
+    changes: list[FileDiff] = []
 
 
-class Held(Record):
+class ShownArtifact(Record):
     id: str
     kind: str
     description: str
@@ -46,69 +46,71 @@ class Round(Record):
 
     accepted: Edit
     rejected: list[Edit]
-    artifacts: list[Held]
+    artifacts: list[ShownArtifact]
 
 
-def round_before(checkpoint: Checkpoint, parent: Checkpoint | None, room: int) -> Round:
-    """`room` bounds the characters of each text, and through that the length of each list."""
+def round_before(checkpoint: Checkpoint, parent: Checkpoint | None, max_chars: int) -> Round:
+    """`max_chars` bounds the characters of each text, and through that the length of each list."""
     before, after = parent.inventory() if parent else {}, checkpoint.inventory()
-    accepted, rejected = Edit(changes=_changes(before, after, room)), []
+    accepted, rejected = Edit(changes=_changes(before, after, max_chars)), []
     for attempt in parent.attempts() if parent else []:
-        explanation = clip(attempt.explanation, room)
+        explanation = clip(attempt.explanation, max_chars)
         if attempt.accepted:
             accepted.number, accepted.explanation = attempt.number, explanation
         elif parent and attempt.accepted is False:
             proposed = parent.proposal(attempt).inventory()
             edit = Edit(number=attempt.number, explanation=explanation)
-            edit.problems = [clip(problem, room) for problem in attempt.problems[: _items(room)]]
-            edit.changes = _changes(before, proposed, room // 2)
+            edit.problems = [
+                clip(problem, max_chars) for problem in attempt.problems[: _max_items(max_chars)]
+            ]
+            edit.changes = _changes(before, proposed, max_chars // 2)
             rejected.append(edit)
     artifacts = [
-        Held(
-            id=clip(a.id, room),
+        ShownArtifact(
+            id=clip(a.id, max_chars),
             kind=a.kind,
-            description=clip(a.description, room // 4),
-            paths=[clip(path, room) for path in a.paths[: _items(room)]],
+            description=clip(a.description, max_chars // 4),
+            paths=[clip(path, max_chars) for path in a.paths[: _max_items(max_chars)]],
         )
         for a in tracking.artifacts(after)
         if a.status == "active"
     ]
-    if more := artifacts[_items(room) :]:
-        note = Held(id="", kind="", description=f"[{len(more):,} more left out]", paths=[])
-        artifacts[_items(room) :] = [note]
+    if more := artifacts[_max_items(max_chars) :]:
+        note = ShownArtifact(id="", kind="", description=f"[{len(more):,} more left out]", paths=[])
+        artifacts[_max_items(max_chars) :] = [note]
     return Round(accepted=accepted, rejected=rejected, artifacts=artifacts)
 
 
-def _items(room: int) -> int:
-    return 5 + room // 20
+def _max_items(max_chars: int) -> int:
+    return 5 + max_chars // 20
 
 
-def _changes(before: Files, after: Files, room: int) -> list[Change]:
+def _changes(before: Files, after: Files, max_chars: int) -> list[FileDiff]:
     paths = [path for path in before | after if before.get(path) != after.get(path)]
     paths.sort(key=lambda path: (path in tracking.EMPTY_INDEXES, path))
-    shown, more = paths[: _items(room)], paths[_items(room) :]
-    changes = [_change(path, before.get(path), after.get(path), room) for path in shown]
-    return changes + [Change(path=f"{len(more):,} more files", status="left out")] * bool(more)
+    shown, more = paths[: _max_items(max_chars)], paths[_max_items(max_chars) :]
+    changes = [_file_diff(path, before.get(path), after.get(path), max_chars) for path in shown]
+    return changes + [FileDiff(path=f"{len(more):,} more files", status="left out")] * bool(more)
 
 
-def _change(path: str, before: bytes | None, after: bytes | None, room: int) -> Change:
+def _file_diff(path: str, before: bytes | None, after: bytes | None, max_chars: int) -> FileDiff:
     status = "new" if before is None else "deleted" if after is None else "changed"
     sides = before or b"", after or b""
     if any(b"\0" in data for data in sides):
-        return Change(path=path, status=f"{status}, binary")
+        return FileDiff(path=path, status=f"{status}, binary")
     if min(data.count(b"\n") for data in sides) > LONGEST_COMPARED:
-        return Change(path=path, status=f"{status}, too long to compare")
+        return FileDiff(path=path, status=f"{status}, too long to compare")
     lines = _diff(*sides)
-    return Change(
+    return FileDiff(
         path=path,
         status=status,
         added=sum(line.startswith("+") for line in lines),
         removed=sum(line.startswith("-") for line in lines),
-        diff=clip("\n".join(lines), room),
+        diff=clip("\n".join(lines), max_chars),
     )
 
 
-@lru_cache(32)  # a round is laid out again for each room that is tried
+@lru_cache(32)  # a round is built again for each text limit that is tried
 def _diff(before: bytes, after: bytes) -> list[str]:
     old, new = (data.decode(errors="replace").splitlines() for data in (before, after))
     # Most of a file is as it was, and difflib is slow to find that out.

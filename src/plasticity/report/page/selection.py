@@ -1,4 +1,4 @@
-"""What a file has room for: every round and list of games, and as many whole games as fit."""
+"""Which records go in a report file: every round and list, and as many whole games as fit."""
 
 import base64
 import gzip
@@ -18,21 +18,22 @@ LIST_BYTES = 2_000_000
 GAME_BYTES = 4_500_000
 LARGEST_GAME = 150_000
 MOST_GAMES = 1_500
-"""Small games would otherwise take long to fill the room."""
+"""Without this, packing small games until `GAME_BYTES` is full would be slow."""
 SHARES = 200
-"""The most parts into which the room is cut. Past that, games are left out, not shortened."""
+"""The bytes are divided among at most this many games. Further ones are left out, not cut more."""
 OPPONENTS = 2
-ROOMS = (40_000, 8_000, 2_000, 600, 200, 60, 0)
-"""Characters of any one text. A record takes the first with which it fits its share."""
+"""How many opponents or cases are followed through every checkpoint."""
+TEXT_LIMITS = (40_000, 8_000, 2_000, 600, 200, 60, 0)
+"""Limits on the characters of any one text. A record gets the highest that fits its share."""
 LINKED, ENDS, SAMPLE, REST = range(4)
-"""Games get room in this order: those that a link names, the first and last checkpoints', a few
+"""Games are added in this order: those that a link names, the first and last checkpoints', a few
 of each checkpoint and split, and all others."""
 TIER_SHARES = {LINKED: 0.25, ENDS: 0.6, SAMPLE: 1.0, REST: 1.0}
-"""Of the room that is left, what each may plan with."""
+"""The fraction of the remaining bytes that each tier divides among its games."""
 
 
 @dataclass(frozen=True)
-class Pick:
+class RankedGame:
     catalog: LineageCatalog
     checkpoint: int
     episode: Episode
@@ -71,48 +72,48 @@ def select(
             selection.records[f"{catalog.id}/{t}/{part}"] = packed
             left -= len(packed)
     _add_files(selection, catalogs)
-    picks = [
-        pick
+    games = [
+        game
         for n, catalog in enumerate(catalogs)
-        for pick in _picks(catalog, {(t, index) for k, t, index in linked if k == n})
+        for game in _ranked_games(catalog, {(t, index) for k, t, index in linked if k == n})
     ]
-    selection.all_games = len(picks)
-    _add_games(selection, sorted(picks, key=lambda pick: pick.priority)[:MOST_GAMES])
+    selection.all_games = len(games)
+    _add_games(selection, sorted(games, key=lambda game: game.priority)[:MOST_GAMES])
     return selection
 
 
 def _add_files(selection: Selection, catalogs: list[LineageCatalog]) -> None:
-    """The smallest lineages first, so that the others have what those leave."""
+    """The smallest lineages first, so that larger ones get the bytes that those do not need."""
     whole = [(selection.pack(inventory_files(c.checkpoints, math.inf)), c) for c in catalogs]
     left = FILE_BYTES
     for done, (packed, catalog) in enumerate(sorted(whole, key=lambda pair: len(pair[0]))):
         share = left // (len(catalogs) - done)
-        for room in (3 * share, 2 * share, share, share // 2):  # text packs to about a third
+        for max_bytes in (3 * share, 2 * share, share, share // 2):  # text packs to about a third
             if len(packed) > share:
-                packed = selection.pack(inventory_files(catalog.checkpoints, room))
+                packed = selection.pack(inventory_files(catalog.checkpoints, max_bytes))
         selection.records[f"{catalog.id}/files"] = packed
         left -= len(packed)
 
 
-def _add_games(selection: Selection, picks: list[Pick]) -> None:
+def _add_games(selection: Selection, games: list[RankedGame]) -> None:
     left, fitter = GAME_BYTES, _Fitter(selection.pack)
-    for tier, group in groupby(picks, key=lambda pick: pick.priority[0]):
+    for tier, group in groupby(games, key=lambda game: game.priority[0]):
         own = list(group)
         parts = len(own) if tier <= ENDS else min(len(own), SHARES)
         share = max(
             int(left * TIER_SHARES[tier] / parts), GAME_BYTES // 2 // SHARES * (tier > ENDS)
         )
-        for pick in own:
-            build = partial(pick.catalog.replay, pick.checkpoint, pick.episode)
+        for game in own:
+            build = partial(game.catalog.replay, game.checkpoint, game.episode)
             packed = fitter.fit(build, min(share, LARGEST_GAME))
             if (left := left - len(packed)) < 0:
                 return
-            selection.records[pick.catalog.name(pick.checkpoint, pick.episode)] = packed
+            selection.records[game.catalog.name(game.checkpoint, game.episode)] = packed
             selection.games += 1
 
 
-def _picks(catalog: LineageCatalog, linked: set[tuple[int, int]]) -> Iterator[Pick]:
-    """Each game, with its turn. But for the linked ones, results play no part in that."""
+def _ranked_games(catalog: LineageCatalog, linked: set[tuple[int, int]]) -> Iterator[RankedGame]:
+    """Each game with its priority, which depends on its result only if a link leads to it."""
     played = [t for t in range(len(catalog.checkpoints)) if catalog.episodes(t)]
     if not played:
         return
@@ -135,19 +136,19 @@ def _picks(catalog: LineageCatalog, linked: set[tuple[int, int]]) -> Iterator[Pi
                 priority = (REST, t not in ends, game.index, spread)
             else:
                 priority = (ENDS,) if t in ends and not rank else (SAMPLE, rank, spread)
-            yield Pick(catalog, t, game, priority)
+            yield RankedGame(catalog, t, game, priority)
 
 
 class _Fitter:
-    """Finds the most room with which a record fits, starting from what suited the last one."""
+    """Finds the highest text limit at which a record fits. It tries the last one's limit first."""
 
     def __init__(self, pack: Callable[[Record], str]) -> None:
         self.pack, self.at = pack, 0
 
     def fit(self, build: Callable[[int], Record], share: int) -> str:
-        packed = cache(lambda n: self.pack(build(ROOMS[n])))
+        packed = cache(lambda n: self.pack(build(TEXT_LIMITS[n])))
         while self.at and len(packed(self.at - 1)) <= share:
             self.at -= 1
-        while self.at + 1 < len(ROOMS) and len(packed(self.at)) > share:
+        while self.at + 1 < len(TEXT_LIMITS) and len(packed(self.at)) > share:
             self.at += 1
         return packed(self.at)

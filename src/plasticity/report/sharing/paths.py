@@ -45,6 +45,6 @@ def path_hider(runs: list[Run]) -> Callable[[str], str]:
 
 
 def _is_personal(name: str) -> bool:
-    """One such as /tmp tells nothing of its owner, and agents write it too."""
+    """Not a folder such as /tmp, which says nothing about the user and which agents name too."""
     parts = PureWindowsPath(name).parts
     return len(parts) > 2 and parts[1] not in COMMON_FOLDERS

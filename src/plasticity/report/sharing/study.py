@@ -19,8 +19,8 @@ SECRET_KEY = re.compile(r"(api.?key|token|secret|password|authorization)$", re.I
 CLASS_SUFFIX = re.compile(r"(?<=\.py):\w+$")
 PATH_KEYS = {"parent", "act", "reflect", "binary", "mounts", "python_env", "test_file", "engine"}
 MACHINE_KEYS = {"binary", "mounts", "python_env", "engine", "command", "parent"}
-"""They name programs and environments, which each machine has its own of."""
-WORD_KEYS = {"model", "label", "base_url", "description", "rubric", "template", "test", "setup"}
+"""Keys that name programs and environments, which differ from machine to machine."""
+TEXT_KEYS = {"model", "label", "base_url", "description", "rubric", "template", "test", "setup"}
 COMMON_FOLDERS = {"usr", "bin", "app", "workspace", "tests"}
 """Paths in these mean the same on every machine, or lie in the sandbox."""
 PACKAGE = Path(plasticity.__file__).parent
@@ -30,9 +30,9 @@ PACKAGE = Path(plasticity.__file__).parent
 class SharedStudy:
     tables: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Path] = field(default_factory=dict)
-    """The files and folders that it names: by their new names, where they lie here."""
+    """The local path of each file or folder that it names, by its new relative name."""
     programs: dict[str, Path] = field(default_factory=dict)
-    """The same, of `MACHINE_KEYS`."""
+    """The same for `MACHINE_KEYS`, which are never bundled."""
     originals: set[str] = field(default_factory=set)
     """The local paths that it held."""
 
@@ -53,7 +53,7 @@ def shared_study(run: Run, *, keep_parents: bool = False) -> SharedStudy:
     paths = _Paths(run.study.folder, SharedStudy(tables))
     for table in tables["agent"]:
         name = table.pop("name")
-        if _is_ours(table["prompts"].get("reflect", "")):  # `improve` adds it again
+        if _is_improve_prompt(table["prompts"].get("reflect", "")):  # `improve` adds it again
             del table["prompts"]["reflect"]
         start = table.pop("inventory", None) or (not keep_parents and table.pop("parent", None))
         moved = {"name": name} | {key: paths.moved(key, value) for key, value in table.items()}
@@ -90,7 +90,7 @@ def without_secrets(value: Any) -> Any:
     return kept
 
 
-def _is_ours(path: str) -> bool:
+def _is_improve_prompt(path: str) -> bool:
     return Path(path).parts[-3:] == (PACKAGE.name, "improving", "reflect.md")
 
 
@@ -100,11 +100,12 @@ class _Paths:
     study: SharedStudy
 
     def moved(self, key: str, value: Any) -> Any:
+        """The value with each local path made relative, and noted in the study."""
         if isinstance(value, dict) and key != "extra_body":
             return {inner: self.moved(inner, item) for inner, item in value.items()}
         if isinstance(value, list):
             return [self.moved(key, item) for item in value]
-        if not isinstance(value, str) or key in WORD_KEYS:
+        if not isinstance(value, str) or key in TEXT_KEYS:
             return value
         text = CLASS_SUFFIX.sub("", value)
         if not (path := self._local(key, text)):
@@ -155,7 +156,8 @@ def _entry(key: str, value: Any) -> str:
 
 def toml(value: Any) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(_entry(key, item) for key, item in value.items())} }}"
+        entries = (_entry(key, item) for key, item in value.items() if item is not None)
+        return f"{{ {', '.join(entries)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(toml, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

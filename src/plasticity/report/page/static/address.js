@@ -28,7 +28,7 @@ function hashOf(keys) {
   return `#${new URLSearchParams(Object.entries(keys).filter(([, value]) => (value ?? "") !== ""))}`;
 }
 
-function without(keys, side = CHOSEN) {
+function cleared(keys, side = CHOSEN) {
   return Object.fromEntries(keys.map((key) => [side + key, null]));
 }
 
@@ -37,24 +37,24 @@ function onSide(side, keys) {
 }
 
 // What the address says of one side, with the defaults of a page that has just been opened.
-function asked(side) {
+function requested(side) {
   const keys = Object.fromEntries(PLACE_KEYS.map((key) => [key, address[side + key]]));
   if (side === OTHER || LINEAGE_KEYS.some((key) => keys[key]) || address.mean) return keys;
   return { ...keys, ...index.home };
 }
 
 function openMean() {
-  return address.mean ?? asked(CHOSEN).mean;
+  return address.mean ?? requested(CHOSEN).mean;
 }
 
-function fits(lineage, keys) {
+function isNamedBy(lineage, keys) {
   return LINEAGE_KEYS.every((key) => !keys[key] || (lineage.place[key] ?? keys[key]) === keys[key]);
 }
 
 // A lineage and its checkpoint `t`. What the address names is found, or else `missing` says so.
 function locate(keys) {
   const mean = index.means.find((each) => each.tab.mean && each.tab.mean === openMean() && each.agent === keys.agent);
-  const lineage = [...(mean?.lineages ?? []).map((n) => index.lineages[n]), ...index.lineages].find((each) => fits(each, keys));
+  const lineage = [...(mean?.lineages ?? []).map((n) => index.lineages[n]), ...index.lineages].find((each) => isNamedBy(each, keys));
   if (!lineage) {
     const names = LINEAGE_KEYS.filter((key) => keys[key]).map((key) => `${key} “${keys[key]}”`);
     return { keys, missing: `This report has no ${names.join(" with ")}.` };
@@ -67,13 +67,13 @@ function locate(keys) {
 }
 
 // The address with its defaults written out, so that it shows the same after the run has grown.
-function pinned() {
-  const { lineage, t } = locate(asked(CHOSEN));
+function fullAddress() {
+  const { lineage, t } = locate(requested(CHOSEN));
   return { ...(lineage && { ...lineage.place, checkpoint: t }), ...address, mean: openMean() };
 }
 
 function hrefFor(changes) {
-  return hashOf({ ...pinned(), ...changes });
+  return hashOf({ ...fullAddress(), ...changes });
 }
 
 function linkTo(changes, text, attributes = {}) {
@@ -100,7 +100,7 @@ function write(hash, replace) {
 function change(changes, control, replace = false) {
   const section = control?.closest("section, header")?.id;
   write(hrefFor({ ...changes, section }), replace);
-  holding(control, draw);
+  keepingInPlace(control, draw);
 }
 
 // For a link, which leads to its section.

@@ -62,7 +62,7 @@ function options(select, entries, value) {
 }
 
 // Runs a change that may alter the height of what lies above an element, and holds that in place.
-function holding(element, change) {
+function keepingInPlace(element, change) {
   const top = element?.getBoundingClientRect().top;
   change();
   const moved = element?.isConnected && element.getBoundingClientRect().top - top;

@@ -8,13 +8,13 @@ let drawings = 0;
 
 function toLineage(side, lineage, checkpoint) {
   const kept = lineage.checkpoints[checkpoint] ? checkpoint : null;
-  const place = { ...without(PLACE_KEYS, side), ...onSide(side, { ...lineage.place, checkpoint: kept }) };
+  const place = { ...cleared(PLACE_KEYS, side), ...onSide(side, { ...lineage.place, checkpoint: kept }) };
   return side === CHOSEN ? { ...place, file: null, page: null } : place;
 }
 
 function toCheckpoint(side, checkpoint) {
-  const lineage = locate(asked(LINEAGE_KEYS.some((key) => address[side + key]) ? side : CHOSEN)).lineage;
-  return { ...without(GAME_KEYS, side), ...onSide(side, { ...lineage?.place, checkpoint }), ...(side === CHOSEN && { page: null }) };
+  const lineage = locate(requested(LINEAGE_KEYS.some((key) => address[side + key]) ? side : CHOSEN)).lineage;
+  return { ...cleared(GAME_KEYS, side), ...onSide(side, { ...lineage?.place, checkpoint }), ...(side === CHOSEN && { page: null }) };
 }
 
 function showPickers(root, { lineage, t }) {
@@ -25,7 +25,7 @@ function showPickers(root, { lineage, t }) {
 }
 
 // Adds a checkpoint's games, and the one that the address names or else that `prefer` likes.
-async function seatAt(place, prefer = () => null) {
+async function pickGame(place, prefer = () => null) {
   if (place.missing) return place;
   const { lineage, t, keys } = place;
   let games;
@@ -45,14 +45,14 @@ async function seatAt(place, prefer = () => null) {
 
 // Unless the address names it, this is the same case when it was last played, or else a game
 // of the first checkpoint against the same opponent.
-function seatBeside({ lineage, t, game }) {
-  const keys = asked(OTHER);
+function pickOtherGame({ lineage, t, game }) {
+  const keys = requested(OTHER);
   const { earlier } = game ?? {};
   if (!LINEAGE_KEYS.some((key) => keys[key]) && lineage) {
     Object.assign(keys, lineage.place, earlier ? { checkpoint: earlier.checkpoint, split: earlier.split, game: String(earlier.index) } : { checkpoint: 0 });
   }
   const place = locate(keys);
-  return seatAt(place, (games) => {
+  return pickGame(place, (games) => {
     const alike = games.filter((each) => each.split === game?.split && !(place.lineage === lineage && place.t === t && each.index === game.index));
     const twins = alike.filter((each) => each.label === game.label);
     return twins.find((each) => each.index === game.index) ?? twins[0] ?? alike[0];
@@ -62,11 +62,11 @@ function seatBeside({ lineage, t, game }) {
 async function draw() {
   const mine = ++drawings;
   // An answer that comes after a later drawing has begun is dropped.
-  const current = async (reading) => {
+  const unlessStale = async (reading) => {
     await reading.catch(() => {});
     return mine === drawings ? reading : new Promise(() => {});
   };
-  const place = locate(asked(CHOSEN));
+  const place = locate(requested(CHOSEN));
   showTabs(place);
   if (!players.length) return;
   for (const controls of document.querySelectorAll(".controls")) showPickers(controls, place);
@@ -74,13 +74,13 @@ async function draw() {
   showTimeline(place);
   const inventory = async () => {
     if (place.missing) throw new Error(place.missing);
-    await Promise.all([showRound(place, current), showFiles(place, current)]);
+    await Promise.all([showRound(place, unlessStale), showFiles(place, unlessStale)]);
   };
   const games = async () => {
-    const chosen = await current(seatAt(place));
+    const chosen = await unlessStale(pickGame(place));
     showGames(chosen);
-    const showing = players[0].show(chosen, current);
-    await Promise.all([showing, players[1].show(await current(seatBeside(chosen)), current)]);
+    const showing = players[0].show(chosen, unlessStale);
+    await Promise.all([showing, players[1].show(await unlessStale(pickOtherGame(chosen)), unlessStale)]);
   };
   await Promise.all([inventory().catch(showNoInventory), games()]);
 }

@@ -10,8 +10,8 @@ function fileView(path, file, lines) {
   ];
 }
 
-async function showFiles({ lineage, t }, current) {
-  const { lines, versions, checkpoints } = await current(record(`${lineage.id}/files`));
+async function showFiles({ lineage, t }, unlessStale) {
+  const { lines, versions, checkpoints } = await unlessStale(record(`${lineage.id}/files`));
   const places = new Map(Object.entries(checkpoints[t] ?? {}));
   const [list, path] = [document.getElementById("files"), address.file];
   const paths = [...places.keys()].sort();

@@ -35,8 +35,8 @@ function matches(game, words) {
 
 function gameRow({ lineage, t, game: chosen }, game, columns) {
   const place = { split: game.split, game: game.index };
-  const open = { ...without(STEP_KEYS), ...place, section: "replays" };
-  const beside = { ...without(PLACE_KEYS, OTHER), ...onSide(OTHER, { ...lineage.place, checkpoint: t, ...place }), section: "replays" };
+  const open = { ...cleared(STEP_KEYS), ...place, section: "replays" };
+  const beside = { ...cleared(PLACE_KEYS, OTHER), ...onSide(OTHER, { ...lineage.place, checkpoint: t, ...place }), section: "replays" };
   const { earlier } = game;
   const history = earlier && earlier.score !== game.score && `was ${scoreLabel(earlier)}`;
   return html(
@@ -50,7 +50,7 @@ function gameRow({ lineage, t, game: chosen }, game, columns) {
   );
 }
 
-function listView(seat, rows, page) {
+function listView(picked, rows, page) {
   const columns = Object.keys(COLUMNS).filter((key) => rows.some((game) => textsOf(game)[key]));
   const [start, list] = [page * PAGE_ROWS, document.getElementById("list")];
   const turn = (text, to) => button({ class: "link", "data-key": text, disabled: to < 0 || to * PAGE_ROWS >= rows.length, click: () => change({ page: to + 1 }, list) }, text);
@@ -58,7 +58,7 @@ function listView(seat, rows, page) {
     html("div", { class: "table" }, html(
       "table", {},
       html("thead", {}, html("tr", {}, ["Game", ...columns.map((key) => COLUMNS[key]), "Score"].map((text) => html("th", {}, text)))),
-      html("tbody", {}, rows.slice(start, start + PAGE_ROWS).map((game) => gameRow(seat, game, columns))),
+      html("tbody", {}, rows.slice(start, start + PAGE_ROWS).map((game) => gameRow(picked, game, columns))),
     )),
     html(
       "p", { class: "pages muted" }, `${start + 1} to ${Math.min(rows.length, start + PAGE_ROWS)} of ${rows.length}`,
@@ -75,15 +75,15 @@ function showSplits({ at, split: open }) {
   redraw(among, [splits, open, all], () => [
     splits.map(([split, { score, games, planned }]) => choice(
       split, `${SPLIT_NAMES[split]}: ${games ? `score ${score}` : "no score"} in ${games}${games < planned ? ` of ${planned}` : ""}`,
-      !all && split === open, { ...without(GAME_KEYS), split, among: null },
+      !all && split === open, { ...cleared(GAME_KEYS), split, among: null },
     )),
     splits.length > 1 && choice("all", "All", all, { among: "all" }),
   ]);
 }
 
-function showGames(seat) {
-  const { lineage, t, games = [], game, split } = seat;
-  showSplits(seat);
+function showGames(picked) {
+  const { lineage, t, games = [], game, split } = picked;
+  showSplits(picked);
   const find = document.getElementById("find");
   if (find.value !== (address.find ?? "")) find.value = address.find ?? "";
   const words = find.value.toLowerCase().split(/\s+/);
@@ -96,9 +96,9 @@ function showGames(seat) {
   const own = wanted >= 0 ? wanted : Math.floor(Math.max(0, rows.indexOf(game)) / PAGE_ROWS);
   const page = Math.min(own, Math.ceil(rows.length / PAGE_ROWS) - 1);
   const unpaired = ["fixed", "broke"].includes(address.show) && found.length > 0 && !found.some((each) => each.earlier);
-  const none = games.length ? (unpaired ? NO_REPEATS : "No game matches.") : seat.missing;
+  const none = games.length ? (unpaired ? NO_REPEATS : "No game matches.") : picked.missing;
   const visible = rows.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS);
-  redraw(document.getElementById("list"), [lineage?.id, t, visible, rows.length, rows.indexOf(game), none], () => (rows.length ? listView(seat, rows, page) : empty(none)));
+  redraw(document.getElementById("list"), [lineage?.id, t, visible, rows.length, rows.indexOf(game), none], () => (rows.length ? listView(picked, rows, page) : empty(none)));
 }
 
 document.getElementById("show")?.addEventListener("change", ({ target }) => change({ show: target.value, page: null }, target));

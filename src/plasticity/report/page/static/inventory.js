@@ -82,12 +82,12 @@ function showMean({ lineage, t }) {
   ));
 }
 
-async function showRound({ lineage, t, at }, current) {
+async function showRound({ lineage, t, at }, unlessStale) {
   const name = `${lineage.id}/${t}/round`;
-  const round = await current(record(name));
+  const round = await unlessStale(record(name));
   const before = t && scoreOf(lineage, t - 1) !== null ? ` (${scoreOf(lineage, t - 1)} before this edit)` : "";
   const facts = [lineage.title, scoreText(lineage, t) + before, at.cost && `${at.cost} of learning so far`].filter(Boolean);
-  const games = { ...without(["split", "among", "show", "find", "page", ...GAME_KEYS]), section: "games" };
+  const games = { ...cleared(["split", "among", "show", "find", "page", ...GAME_KEYS]), section: "games" };
   redraw(document.getElementById("round"), [name, facts, round], () => [
     html("h3", {}, at.name),
     html("p", { class: "muted" }, `${facts.join(" · ")} · `, linkTo(games, "its games")),

@@ -31,7 +31,7 @@ class Player {
     });
     this.part(".game").addEventListener("change", ({ target }) => {
       const [split, game] = target.value.split("/");
-      if (game) this.change({ ...without(STEP_KEYS), split, game });
+      if (game) this.change({ ...cleared(STEP_KEYS), split, game });
     });
     this.part(".transcript").addEventListener("toggle", () => this.showTranscript());
     root.addEventListener("keydown", (event) => this.press(event));
@@ -48,7 +48,7 @@ class Player {
 
   // It writes out which game this is, since a default may change as the run goes on.
   change(keys, replace = false) {
-    const { lineage, t, game } = this.seat;
+    const { lineage, t, game } = this.picked;
     const place = { ...lineage.place, checkpoint: t, split: game?.split, game: game?.index };
     change({ ...onSide(this.side, { ...place, ...keys }), ...(this.side === CHOSEN && keys.game && { page: null }) }, this.root, replace);
   }
@@ -66,22 +66,22 @@ class Player {
     this.go(to);
   }
 
-  // A seat is a lineage's checkpoint with its `games`, and the `game` among them or why it is `missing`.
-  async show(seat, current) {
-    this.seat = seat;
-    const { lineage, t, games = [], game, keys } = seat;
-    showPickers(this.root, seat);
+  // `picked` is a lineage's checkpoint with its `games`, and the `game` among them or why it is `missing`.
+  async show(picked, unlessStale) {
+    this.picked = picked;
+    const { lineage, t, games = [], game, keys } = picked;
+    showPickers(this.root, picked);
     options(this.part(".game"), games.map((each) => [`${each.split}/${each.index}`, `${gameTitle(each)} · score ${scoreLabel(each)}`]), game && `${game.split}/${game.index}`);
-    if (!game) return this.showReplay(null, new Error(seat.missing));
+    if (!game) return this.showReplay(null, new Error(picked.missing));
     const name = gameName(lineage, t, game) + (keys.keys && !packed ? `/keys/${keys.keys}` : "");
     this.root.ariaBusy = String(name !== this.name);
-    const found = await current(record(name).catch((error) => error));
+    const found = await unlessStale(record(name).catch((error) => error));
     this.name = name;
     this.showReplay(...(found instanceof Error ? [null, found] : [found]));
   }
 
   showReplay(replay, error) {
-    const { lineage, t, game, keys } = this.seat;
+    const { lineage, t, game, keys } = this.picked;
     const steps = replay?.steps ?? [];
     this.replay = replay;
     put(this.part(".outcome"), game && [game.summary, `score ${scoreLabel(game)}`, game.forfeit && `forfeit: ${game.forfeit}`].filter(Boolean).join(" · "));

@@ -19,10 +19,10 @@ function showTabs({ lineage }) {
 
 // The same agent on another task, where it plays that one.
 function toTask(task) {
-  const { place } = locate(asked(CHOSEN)).lineage ?? {};
+  const { place } = locate(requested(CHOSEN)).lineage ?? {};
   if (!task || task === place?.task) return {};
   const wanted = [{ ...place, task }, { agent: place?.agent, task }, { task }];
-  const lineage = wanted.map((keys) => index.lineages.find((each) => fits(each, keys))).find(Boolean);
+  const lineage = wanted.map((keys) => index.lineages.find((each) => isNamedBy(each, keys))).find(Boolean);
   return lineage ? toLineage(CHOSEN, lineage, address.checkpoint) : {};
 }
 
