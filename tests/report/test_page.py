@@ -293,7 +293,7 @@ def test_a_ruinous_edit_is_pointed_at_and_an_ablation_is_shown(tmp_path, visit):
     files.write_file(tmp_path / "experiments" / "one" / "result.json", result)
     (found,) = diagnose(run).agents
     with visit(write_report(run).as_uri()) as page:
-        expect(page.locator("#findings tr", has_text="Without AR-0001")).to_contain_text(
+        expect(page.locator("#findings tr", has_text="without AR-0001")).to_contain_text(
             "+31 to +69"
         )
         expect(page.locator("#findings .chart").last).to_contain_text(f"a: {found.failures.total}")

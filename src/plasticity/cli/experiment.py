@@ -48,28 +48,13 @@ def show(experiment: "Experiment", json: bool) -> None:
 def _show_trial(trial: "Trial") -> None:
     from plasticity.analysis.numbers import points, score
     from plasticity.cli.terminal import print_table, say
+    from plasticity.report import trials
 
-    verdicts = {1: "helps", 0: "cannot tell", -1: "harms"}
-    rows = [["the whole inventory", score(trial.score), str(trial.forfeits or "-"), "-", "-"]]
-    for part in trial.without:
-        figures = score(part.score), str(part.forfeits or "-"), points(part.worth)
-        rows.append([trial.title_of(part), *figures, verdicts[part.worth.sign]])
-    for control in trial.controls:
-        figures = score(control.score), str(control.forfeits or "-"), points(control.effect)
-        rows.append([control.title, *figures, verdicts[control.effect.sign]])
-    title = f"{trial.agent} plays {trial.games:,} games of {trial.task} with {trial.inventory}"
-    print_table(title, ["", "Score", "Forfeits", "Worth (90% interval)", "Verdict"], rows)
-    for part in trial.without:
-        if part.artifact and part.description != part.artifact:
-            say(f"{part.artifact}: {part.description}")
-        if others := ", ".join(part.shares_files_with):
-            say(f"{part.artifact} shares files with {others}, so its worth is partly theirs.")
-    if trial.controls:
-        say(
-            "Beside a placebo, worth is that of the content. With use forced, it is what that adds."
-        )
-    if trial.verdict:
-        found = {"better": "is better than", "worse": "is worse than"}
-        say(f"{trial.inventory} {found.get(trial.verdict, 'cannot be told from')} {trial.against}.")
-    if trial.left_out:
-        say(f"{trial.left_out:,} games were passed over, since the inventory trained on them.")
+    rows = [
+        [one.title, score(one.score), str(one.forfeits or "-"), points(one.worth), one.verdict]
+        for one in trials.variants(trial)
+    ]
+    headings = ["", "Score", "Forfeits", "Worth (90% interval)", "Verdict"]
+    print_table(trials.title(trial), headings, rows)
+    for line in trials.notes(trial):
+        say(line)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from plasticity.analysis.numbers import score, signed
 from plasticity.diagnosis import AgentDiagnosis, diagnose, judges
 from plasticity.diagnosis.records import ArtifactTimeline, Drop, Example, Tally
-from plasticity.experiments.records import Experiment
+from plasticity.experiments.records import Trial
 from plasticity.metrics import Estimate
-from plasticity.report import headline
+from plasticity.report import headline, trials
 from plasticity.report.charts.chart import GREY, Axis, Chart, Mark, score_axis
 from plasticity.report.charts.task_charts import SPLIT_NAMES, stacked
 from plasticity.report.groups import Lineup, Place, link
@@ -187,21 +187,12 @@ def reuse_against_gain(lineup: Lineup, diagnosed: dict[str, Findings]) -> Chart 
     return Chart("Reuse against gain", x, y, marks, legend, caption)
 
 
-def trials(experiment: Experiment) -> list[Table]:
-    """For each inventory, its score and what each part of it is worth."""
-    tables = []
-    for trial in experiment.trials:
-        whole = _played(trial.score, trial.forfeits) | {"Points that it is worth": Cell("-")}
-        rows = [Row(f"With {trial.inventory}", whole)]
-        for removal in trial.without:
-            part = ": ".join(filter(None, [removal.artifact, clip(removal.description, TEXT)]))
-            cells = _played(removal.score, removal.forfeits)
-            cells["Points that it is worth"] = estimated(removal.worth)
-            rows.append(Row(f"Without {part if removal.artifact else 'any inventory'}", cells))
-        games = f"{trial.games:,} games, {SPLIT_NAMES[trial.split]}"
-        tables.append(Table(f"{trial.agent} on {trial.task}: {games}", rows))
-    return tables
-
-
-def _played(points: float, forfeits: int) -> dict[str, Cell]:
-    return {"Score": Cell(score(points), f"{forfeits:,} forfeited" if forfeits else "")}
+def trial_table(trial: Trial) -> Table:
+    """An inventory's score, and what each part of it is worth."""
+    rows = []
+    for one in trials.variants(trial):
+        forfeits = f"{one.forfeits:,} forfeited" if one.forfeits else ""
+        cells = {"Score": Cell(score(one.score), forfeits), "Worth": estimated(one.worth)}
+        rows.append(Row(one.title, cells | {"Verdict": Cell(one.verdict)}))
+    hints = {"Score": SPLIT_NAMES[trial.split], "Worth": "in points"}
+    return Table(trials.title(trial), rows, hints)

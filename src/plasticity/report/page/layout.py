@@ -13,12 +13,13 @@ from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
 from plasticity.improving import note
 from plasticity.improving.records import latest
-from plasticity.report import headline
+from plasticity.report import headline, trials
 from plasticity.report.charts import chart, task_charts
 from plasticity.report.charts.curve_charts import group_charts
 from plasticity.report.groups import Lineup, link
 from plasticity.report.page import assets, findings, improvement, key_figures, tables
 from plasticity.report.page.answer import answer
+from plasticity.report.page.bill import bill
 from plasticity.report.page.catalog import lineage_catalogs
 from plasticity.report.page.index import final_place, page_index
 from plasticity.report.page.pairs import by_task, compared
@@ -109,4 +110,5 @@ def _templates() -> Environment:
     templates.globals |= {"group_charts": group_charts, "findings": findings}
     templates.globals |= {"improvement": improvement, "note": note, "link": link}
     templates.globals |= {"key_figures": key_figures, "headline": headline}
+    templates.globals |= {"bill": bill, "trials": trials}
     return templates

@@ -1,13 +1,13 @@
 """The page's tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from plasticity.analysis.numbers import Write, as_precise_as, dollars, score, signed, span
 from plasticity.analysis.results.compare import Difference, Pair
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.metrics import Estimate
 from plasticity.report import headline as words
-from plasticity.report.charts.task_charts import SPLIT_NAMES, spending
+from plasticity.report.charts.task_charts import SPLIT_NAMES
 from plasticity.report.groups import Group, Lineup
 from plasticity.study import SPLITS
 
@@ -34,6 +34,8 @@ class Row:
 class Table:
     corner: str
     rows: list[Row]
+    hints: dict[str, str] = field(default_factory=dict)
+    """By heading, a few words on what the column holds."""
 
     @property
     def headings(self) -> list[str]:
@@ -101,18 +103,6 @@ def transfer(lineup: Lineup, group: Group) -> Table:
         }
 
     return Table("Transfer", [_row(lineup, curve.agent, cells(curve)) for curve in group.curves])
-
-
-def money(lineup: Lineup, group: Group) -> Table:
-    costs = {(cost.agent, cost.task): cost for cost in lineup.results.costs}
-    rows = []
-    for curve in group.curves:
-        cost = costs[curve.agent, group.tasks[0]]
-        cells = {k.capitalize(): Cell(dollars(v or None)) for k, v in spending(cost).items()}
-        cells["Billed"] = Cell(dollars(cost.billed_usd), "nominal" * cost.nominal)
-        cells["Pays back after"] = Cell(words.payback(curve))
-        rows.append(_row(lineup, curve.agent, cells))
-    return Table("Spend at list prices, and the bill", rows)
 
 
 def comparison(pairs: list[Pair]) -> Table:
