@@ -3,8 +3,8 @@
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from plasticity.errors import CapReachedError, InputError, StoppedError
@@ -45,12 +45,16 @@ class MeteredCall:
 
 
 @dataclass
-class Waste:
+class FailedCalls:
     """What a model's failed calls have taken from the cap since its last good reply."""
 
     usd: float = 0
     calls: int = 0
     cause: str = ""
+
+
+class _ShareSpentError(Exception):
+    """The call has to wait until another agent ends, and leaves some of its share."""
 
 
 class Meter:
@@ -63,7 +67,7 @@ class Meter:
         self._ledger = ledger
         self._tariffs = ledger.tariffs()
         self._checked: dict[tuple[str, str], Tariff] = {}
-        self._waste: defaultdict[tuple[str, str], Waste] = defaultdict(Waste)
+        self._waste: defaultdict[tuple[str, str], FailedCalls] = defaultdict(FailedCalls)
         self._in_flight: set[MeteredCall] = set()
         self._landed = asyncio.Event()
         self._queue = asyncio.Lock()
@@ -125,12 +129,32 @@ class Meter:
 
     @asynccontextmanager
     async def call(
-        self, account: Account, model: str, worst: Usage, caller: str = ""
+        self,
+        account: Account,
+        model: str,
+        worst: Usage,
+        caller: str = "",
+        slot: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
     ) -> AsyncIterator[MeteredCall]:
         """Reserve `worst`, which must count any cache writes. Unless settled, it stays reserved.
 
         `caller` is the name of the spec that gave the price: by default, the account's agent.
+        `slot` is held around the call. It is given up while the call waits for another agent to
+        end, since that agent may need it.
         """
+        while True:
+            try:
+                async with slot(), self._reserved(account, model, worst, caller) as call:
+                    yield call
+                return
+            except _ShareSpentError:
+                while account.agent in self.shares.waiting and not self.draining:
+                    await self._next_landing()
+
+    @asynccontextmanager
+    async def _reserved(
+        self, account: Account, model: str, worst: Usage, caller: str
+    ) -> AsyncIterator[MeteredCall]:
         name = caller or account.agent
         tariff, waste = self._tariffs[name][model], self._waste[name, model]
         usd = 0.0 if tariff.nominal else prices.billed_usd(worst, tariff.price)
@@ -138,7 +162,7 @@ class Meter:
             async with self._agent_queues[account.agent]:
                 # Some servers let a model reason past the output limit.
                 usd = max(usd, 2 * self.spent.overruns.get(model, 0))
-                await self._wait_for_share(usd, account.agent)
+                await self._wait_for_share(usd, account)
                 await self._wait_for_room(usd, model, waste)
         self._refuse_if_draining()
         caller = "" if name == account.agent else name
@@ -173,17 +197,22 @@ class Meter:
         while self._in_flight:
             await self._next_landing()
 
-    def release(self, agent: str) -> None:
-        """An agent has ended, and the others may have what is left of its share."""
-        self.shares.working.discard(agent)
+    def release(self, agent: str, stop: StoppedError | None = None) -> None:
+        """An agent has ended. Unless a fault stopped it, the others get the rest of its share."""
+        if stop is None or isinstance(stop, CapReachedError):
+            self.shares.working.discard(agent)
+        else:
+            self.shares.stopped.add(agent)
         self.shares.waiting.clear()
         self._landed.set()
 
-    async def _wait_for_share(self, usd: float, agent: str) -> None:
+    async def _wait_for_share(self, usd: float, account: Account) -> None:
+        agent = account.agent
         while True:
             self._refuse_if_draining()
-            self.shares.waiting.discard(agent)
             limit = self.shares.limit(agent, self.cap_usd or 0.0, self.spent.by_agent)
+            if account.purpose == "judge":  # other agents may be waiting for the same verdict
+                limit = self.shares.own_cap(agent)
             if math.isinf(limit):
                 return
             spent = self.spent.by_agent.get(agent, 0.0)
@@ -195,6 +224,7 @@ class Meter:
                 return
             elif self.shares.may_grow(agent, spent + usd):
                 self.shares.waiting.add(agent)
+                raise _ShareSpentError
             else:
                 raise CapReachedError(
                     f"{agent} has reached its part of the cap, ${limit:,.2f}: ${spent:,.2f} is "
@@ -204,7 +234,7 @@ class Meter:
                 )
             await self._next_landing()
 
-    async def _wait_for_room(self, usd: float, model: str, waste: Waste) -> None:
+    async def _wait_for_room(self, usd: float, model: str, waste: FailedCalls) -> None:
         cap = self.cap_usd or 0.0
         async with self._queue:  # first come, first served: cheap calls cannot starve a dear one
             while True:
@@ -219,7 +249,7 @@ class Meter:
                 elif may_risk < 0 and waste.calls > 1:
                     raise StoppedError(
                         f"{model}: {waste.calls} calls in a row failed, and took ${waste.usd:,.2f} "
-                        f"of the cap; run the same command when that is mended ({waste.cause})"
+                        f"of the cap; run the same command when that is fixed ({waste.cause})"
                     )
                 elif usd > left:
                     raise CapReachedError(self._cap_message(cap, usd), usd)

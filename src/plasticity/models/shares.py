@@ -37,15 +37,20 @@ class Shares:
     working: set[str] = field(default_factory=set)
     """Those who share the cap equally. One that has used its share waits for the others to end."""
     waiting: set[str] = field(default_factory=set)
+    stopped: set[str] = field(default_factory=set)
+    """Those that a fault has stopped. Their shares are kept for when the run is resumed."""
 
     def limit(self, agent: str, cap: float, spent: Mapping[str, float]) -> float:
         if agent not in self.working or len(self.working) == 1:
-            return self.caps.get(agent, math.inf)
+            return self.own_cap(agent)
         gone = sum(usd for name, usd in spent.items() if name not in self.working)
         sharing = {name: spent.get(name, 0.0) for name in self.working}
         return divide(cap - gone, sharing, self.caps)[agent]
 
+    def own_cap(self, agent: str) -> float:
+        return self.caps.get(agent, math.inf)
+
     def may_grow(self, agent: str, wanted: float) -> bool:
         """Whether another agent may yet end, and leave this one enough."""
-        others = self.working - self.waiting - {agent}
-        return agent in self.working and bool(others) and wanted <= self.caps.get(agent, math.inf)
+        others = self.working - self.waiting - self.stopped - {agent}
+        return agent in self.working and bool(others) and wanted <= self.own_cap(agent)

@@ -38,7 +38,7 @@ async def follow(
             await together(*(play_task(agent, task) for task in by_agent[agent]))
         except StoppedError as stop:
             stops[agent] = stop  # the others go on
-        schedule.meter.release(agent)
+        schedule.meter.release(agent, stops.get(agent))
 
     while True:
         schedule.share()
