@@ -3,8 +3,8 @@
 import os
 import pty
 
-from tests.support.doubling import cli, launch, run, submit
-from tests.support.server import ModelServer
+from tests.support.doubling import cli, launch, run, save, study, submit
+from tests.support.server import ModelServer, Reply
 from tests.support.tasks import EXAMPLES, deal, load
 
 RELEASE = EXAMPLES / "release.py"
@@ -43,3 +43,18 @@ def test_leaving_forfeits_and_a_missing_split_is_refused():
     assert cli("play", RELEASE, input="").stdout.endswith("Score: 0 (forfeit)\n")
     ended = cli("play", RELEASE, "--split", "ood")
     assert ended.returncode == 2 and "has no ood games" in ended.stderr
+
+
+def test_a_study_shows_its_agents_prompt_and_inventory_and_then_the_right_answer(tmp_path):
+    (tmp_path / "rows.csv").write_text("input,target\nfirst,[oak]\nsecond,[oak]\n")
+    (tmp_path / "start").mkdir()
+    (tmp_path / "start" / "prompt.md").write_text("Name a tree.")
+    task = {"name": str(tmp_path / "rows.csv"), "games": {"train": 1, "id": 0}}
+    agent = {"harness": "chat", "learner": "none", "inventory": str(tmp_path / "start")}
+    with ModelServer(lambda _: Reply("elm")) as server:
+        run(server, tmp_path / "run", task=task, agent=agent)
+        file = save(study(server, task, agent), tmp_path / "study.toml")
+    (request,) = server.requests
+    ended = cli("play", file, input="elm\n")
+    assert ended.stdout.startswith(f"{request.system}\n\n{request.prompt}")
+    assert "Name a tree." in ended.stdout and "The right answer: [oak]" in ended.stderr

@@ -1,15 +1,18 @@
 """How an inventory reaches a player: in the prompt, in the sandbox, or both."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from plasticity.agents.chat import inventory as prompt_files
-from plasticity.agents.contract import Install
-from plasticity.episodes.player import Player
+from plasticity.agents.programs.binaries import CLIS
+from plasticity.episodes.player import Player, sandbox_for, system_prompt
 from plasticity.episodes.session import Preload, under
 from plasticity.episodes.task_errors import task_code
 from plasticity.sandbox import Spec
 from plasticity.store import tracking
-from plasticity.store.records import Exchange, Files
+from plasticity.store.records import Exchange, Files, Limits
+from plasticity.study import AgentSpec, TaskSpec
+from plasticity.tasks.contract import Task
 
 NOTE_CHARACTERS = 100_000
 
@@ -25,21 +28,26 @@ class GameSetup:
 
 
 def game_setup(player: Player, inventory: Files) -> GameSetup:
-    if player.agent.harness == "chat":
-        return _chat_setup(player, inventory)
+    setting = player.agent, player.task_spec, player.task, player.limits
+    return setup_for(player.templates["act"], *setting, inventory)
+
+
+def setup_for(
+    template: str, agent: AgentSpec, spec: TaskSpec, task: Task, limits: Limits, inventory: Files
+) -> GameSetup:
+    """`game_setup` for one who has no run."""
+    prompt = partial(system_prompt, "act", template, agent, spec, task, limits)
+    if agent.harness == "chat":
+        with task_code():
+            instructions = task.instructions()
+        notes = prompt_files.notes(inventory, instructions)
+        examples = tuple(prompt_files.examples(inventory))
+        used = Preload(notes=(*notes, *[prompt_files.EXAMPLES] * bool(examples)))
+        system = prompt(notes=notes, tools=[], empty=not notes)
+        return GameSetup(system, sandbox_for(spec), used, examples)
     active = [a for a in tracking.artifacts(inventory) if a.status == "active"]
-    loaded = active if player.agent.autoload else []
-    notes: dict[str, str] = {}
-    room = NOTE_CHARACTERS
-    install = player.harness.install or Install()
-    for path in (path for a in loaded if a.kind != "tool" for path in a.paths):
-        text = inventory.get(path, b"").decode(errors="replace")
-        self_loaded = path == install.instructions or (
-            install.skills and path.startswith("skills/")
-        )
-        if 0 < len(text) <= room and "\0" not in text and not self_loaded:
-            notes[path] = text
-            room -= len(text)
+    loaded = active if agent.autoload else []
+    notes = _notes(inventory, [p for a in loaded if a.kind != "tool" for p in a.paths], agent)
     tools = [
         f"{', '.join(a.entrypoints or a.paths)}: {a.description}"
         for a in loaded
@@ -47,16 +55,20 @@ def game_setup(player: Player, inventory: Files) -> GameSetup:
     ]
     empty = inventory.keys() <= tracking.EMPTY_INDEXES.keys()
     return GameSetup(
-        player.system_prompt("act", notes=notes, tools=tools, empty=empty),
-        replace(player.sandbox, files=under("inventory", tracking.without_retired(inventory))),
+        prompt(notes=notes, tools=tools, empty=empty),
+        replace(sandbox_for(spec), files=under("inventory", tracking.without_retired(inventory))),
         Preload(tuple(tracking.tool_files(inventory)) if loaded else (), tuple(notes)),
     )
 
 
-def _chat_setup(player: Player, inventory: Files) -> GameSetup:
-    with task_code():
-        instructions = player.task.instructions()
-    notes, examples = prompt_files.notes(inventory, instructions), prompt_files.examples(inventory)
-    loaded = (*notes, *[prompt_files.EXAMPLES] * bool(examples))
-    system = player.system_prompt("act", notes=notes, tools=[], empty=not notes)
-    return GameSetup(system, player.sandbox, Preload(notes=loaded), tuple(examples))
+def _notes(inventory: Files, paths: list[str], agent: AgentSpec) -> dict[str, str]:
+    """The texts that fit in the prompt, less those that a CLI loads by itself."""
+    notes: dict[str, str] = {}
+    room, cli = NOTE_CHARACTERS, CLIS.get(agent.harness)
+    for path in paths:
+        text = inventory.get(path, b"").decode(errors="replace")
+        self_loaded = cli and (path == cli.instructions or path.startswith("skills/"))
+        if 0 < len(text) <= room and "\0" not in text and not self_loaded:
+            notes[path] = text
+            room -= len(text)
+    return notes
