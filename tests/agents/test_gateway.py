@@ -16,8 +16,8 @@ from plasticity import AgentSpec, Run
 from plasticity.episodes import executor
 from plasticity.errors import CapReachedError, InputError, StoppedError
 from plasticity.models.gateway.dialect import HttpRequest
+from plasticity.models.gateway.endpoint import GatewayEndpoint
 from plasticity.models.gateway.policy import RefusedError
-from plasticity.models.gateway.provider import Provider
 from plasticity.models.meter import Meter
 from tests.agents.programs import CLIENT, PATHS, Played
 from tests.support import doubling
@@ -139,7 +139,7 @@ def test_agents_that_share_a_key_and_a_model_slow_down_together(tmp_path):
     meter = Meter(Run(tmp_path).ledger, 1)
     access = {"base_url": "http://127.0.0.1", "api_key_env": "PLASTICITY_TEST_KEY"}
     one, two = (
-        Provider(AgentSpec(name=name, model="openai/m", price=PRICE, **access), meter, 4)
+        GatewayEndpoint(AgentSpec(name=name, model="openai/m", price=PRICE, **access), meter, 4)
         for name in "ab"
     )
     assert one.throttle("openai/m") is two.throttle("openai/m") is not one.throttle("openai/n")
@@ -150,7 +150,7 @@ def test_agents_that_share_a_key_and_a_model_slow_down_together(tmp_path):
 def test_any_body_is_refused_or_bounded(provider, tmp_path):
     access = {"base_url": "http://127.0.0.1", "api_key_env": "PLASTICITY_TEST_KEY"}
     agent = AgentSpec(model=f"{provider}/m", price=PRICE, max_output_tokens=50, **access)
-    gateway = Provider(agent, Meter(Run(tmp_path).ledger, 1), 1)
+    gateway = GatewayEndpoint(agent, Meter(Run(tmp_path).ledger, 1), 1)
     names = "type role content tools tool input messages max_tokens max_output_tokens assistant"
     words = st.sampled_from(names.split())
     values = st.recursive(

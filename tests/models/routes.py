@@ -7,7 +7,7 @@ from plasticity.models.clients.hosted import HostedModel
 from plasticity.models.contract import Tool
 from plasticity.models.errors import fatal
 from plasticity.models.gateway.dialect import HttpRequest
-from plasticity.models.gateway.provider import Provider
+from plasticity.models.gateway.endpoint import GatewayEndpoint
 from plasticity.models.gateway.relay import Relay
 from plasticity.models.meter import Meter
 from plasticity.models.throttle import Backoff
@@ -43,7 +43,7 @@ class Route:
             return self.ask(spec(provider, self.server.base_url(provider), **keys), prompt)
 
     def ask(self, agent, prompt="Your move."):
-        return asyncio.run(self._ask(agent, prompt))
+        return asyncio.run(self.asking(agent, prompt))
 
     @property
     def tokens(self):
@@ -51,7 +51,7 @@ class Route:
 
 
 class Client(Route):
-    async def _ask(self, agent, prompt):
+    async def asking(self, agent, prompt):
         model = HostedModel(agent, self.meter, 4)
         chat = model.chat([Tool("bash", "command", "Run a command.")], agent.effort, ACCOUNT)
         try:
@@ -61,7 +61,7 @@ class Client(Route):
 
 
 class Gateway(Route):
-    async def _ask(self, agent, prompt):
+    async def asking(self, agent, prompt):
         provider, _, model = agent.model.partition("/")
         history = {"input" if provider == "openai" else "messages": [user(prompt)]}
         relayed = await self.post(agent, PATHS[provider], {"model": model} | history)
@@ -73,7 +73,7 @@ class Gateway(Route):
         async def listening(_):
             return True
 
-        gateway = Provider(agent, self.meter, 4)
+        gateway = GatewayEndpoint(agent, self.meter, 4)
         try:
             request = gateway.admit(HttpRequest("POST", path, {}, json.dumps(fields).encode()))
             return await Relay(gateway, request, ACCOUNT, listening).relay(Backoff(agent))

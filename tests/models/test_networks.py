@@ -1,5 +1,6 @@
 """Proxies and certificates. Only a request that never left may be refunded."""
 
+import asyncio
 import os
 import socketserver
 import ssl
@@ -124,3 +125,23 @@ def test_a_dropped_connection_may_have_been_billed(route, answer):
     with serving(answer) as address, pytest.raises(StoppedError):
         route.ask(spec("openai-chat", f"http://{address}"))
     assert route.tokens == [None]
+
+
+def test_a_call_that_is_cancelled_before_it_leaves_holds_nothing(route):
+    async def interrupted():
+        connected = asyncio.Event()
+
+        async def never_answer(reader, writer):
+            connected.set()
+            await reader.read()
+            writer.close()
+
+        async with await asyncio.start_server(never_answer, "127.0.0.1", 0) as server:
+            address = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            call = asyncio.create_task(route.asking(spec("openai-chat", address), "Your move."))
+            await connected.wait()
+            call.cancel()
+            await asyncio.gather(call, return_exceptions=True)
+
+    asyncio.run(interrupted())
+    assert route.tokens == [(0, 0)] and route.meter.unsettled_usd == 0

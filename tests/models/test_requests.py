@@ -151,3 +151,11 @@ def test_an_error_that_a_program_swallows_is_no_forfeit(code, tmp_path):
     replies = [Fault(400, message="Something new"), HELLO][: code.count("ask")]
     with ModelServer(lambda _: replies.pop()) as server, pytest.raises(InputError, match="new"):
         Played(server, tmp_path, code)
+
+
+@pytest.mark.parametrize("provider", ["openai-chat", "openrouter"])
+def test_settings_for_openai_reach_no_other_server(route, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "x-login: private\nAuthorization: Bearer private")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
+    route(HELLO, provider=provider)
+    assert "private" not in str(route.server.requests[0].headers)

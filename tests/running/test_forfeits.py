@@ -200,8 +200,8 @@ def test_forfeits_are_played_again_in_a_run_that_is_otherwise_kept(tmp_path):
     read = sum(
         bool(e.forfeit) for c in done.lineages()[0].checkpoints()[:2] for e in c.episodes("train")
     )
-    assert 0 < read < lost and f"{lost} by `calls`" in command("forfeits", out)
-    assert "No forfeit fits" in command("forfeits", out, "--replay", "refusal")
+    assert 0 < read < lost and f"{lost} forfeits by `calls`" in command("forfeits", out)
+    assert "No forfeit matches" in command("forfeits", out, "--replay", "refusal")
     assert f"{lost} games will be played again" in command("forfeits", out, "--replay", "calls")
     found = plasticity.results(out, draws=0)
     assert (found.replays.waiting, found.finished) == (lost, False)

@@ -33,12 +33,17 @@ class Context:
     """One fresh context: its transcript, and what is left of its budgets."""
 
     def __init__(
-        self, model: Model, tools: Sequence[Tool], effort: Effort | None, job: Job, place: Workspace
+        self,
+        model: Model,
+        tools: Sequence[Tool],
+        effort: Effort | None,
+        job: Job,
+        workspace: Workspace,
     ) -> None:
         self.chat = model.chat(tools, effort, job.account)
         self.tools = {tool.name: tool for tool in tools}
         self.job = job
-        self.workspace = place
+        self.workspace = workspace
         self.transcript = Transcript(system=job.system, prompt=job.prompt)
         self.calls_left = job.max_calls or math.inf
         self.seconds_left = job.seconds or math.inf

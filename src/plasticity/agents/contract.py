@@ -88,7 +88,7 @@ class Binary:
 
 @dataclass(frozen=True)
 class Install:
-    """What a sandbox needs, beside a gateway, for a harness that runs inside it."""
+    """What a sandbox needs, besides a gateway, for a harness that runs inside it."""
 
     find: Callable[[], Binary] | None = None
     """Called on the sandbox's machine."""

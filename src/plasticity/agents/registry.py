@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from plasticity.agents.builtin import Builtin
-from plasticity.agents.chat.harness import Chat
+from plasticity.agents.chat.harness import ChatHarness
 from plasticity.agents.contract import Harness
 from plasticity.agents.programs import binaries
 from plasticity.errors import InputError
@@ -23,7 +23,7 @@ COMMAND_PROVIDERS = ("anthropic", "openai", "openrouter", "openai-chat")
 
 
 @contextmanager
-def _lasting() -> Iterator[None]:
+def _sparing_the_collector() -> Iterator[None]:
     """An SDK's import makes half a million objects that never die: spare them every collection."""
     modules = len(sys.modules)
     with uncollected():
@@ -34,7 +34,7 @@ def _lasting() -> Iterator[None]:
                 gc.freeze()
 
 
-@_lasting()
+@_sparing_the_collector()
 def load_model(agent: ModelSpec, meter: Meter, concurrency: int) -> Model:
     # Provider libraries take seconds to import, which a reference agent should not pay.
     if agent.model.startswith("reference/"):
@@ -58,7 +58,7 @@ def harness_kind(agent: AgentSpec) -> "type[Builtin | Program]":
     if agent.harness == "builtin":
         return Builtin
     if agent.harness == "chat":
-        return Chat
+        return ChatHarness
     if sys.platform != "linux":
         raise InputError(
             f"agent {agent.name}: the harness {agent.harness} runs in a sandbox, which needs "
@@ -73,14 +73,14 @@ def harness_kind(agent: AgentSpec) -> "type[Builtin | Program]":
 
 def versions(agent: AgentSpec) -> dict[str, str]:
     """The version of the agent's CLI, if it has one. Refuses settings that do not fit together."""
-    if problem := _misfit(agent):
+    if problem := _conflict(agent):
         raise InputError(f"agent {agent.name}: {problem}")
     if agent.harness not in binaries.CLIS:
         return {}
     return {"version": binaries.version(agent.harness, binaries.find(agent.harness, agent.binary))}
 
 
-def _misfit(agent: AgentSpec) -> str | None:
+def _conflict(agent: AgentSpec) -> str | None:
     cli = binaries.CLIS.get(agent.harness)
     if agent.binary and not cli:
         return '`binary` goes with harness = "claude-code" or "codex"'

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plasticity.errors import InputError
+from plasticity.wording import counted
 
 if TYPE_CHECKING:
     from plasticity.running.forfeits import Forfeited
@@ -36,11 +37,13 @@ def forfeits(
     if accept and (replay or agent or task or checkpoint):
         raise InputError("--accept goes with no other option")
     if accept:
-        say(f"Accepted, and {accept_forfeits(run):,} games count again. {GO_ON}")
+        restored = counted(accept_forfeits(run), "game counts", "games count")
+        say(f"Accepted, and {restored} again. {GO_ON}")
     elif replay:
         kinds = KINDS if "all" in replay else replay
         count = replay_forfeits(run, kinds, agent=agent, task=task, checkpoints=checkpoint or ())
-        say(f"{count:,} games will be played again. {GO_ON}" if count else "No forfeit fits.")
+        games = counted(count, "game")
+        say(f"{games} will be played again. {GO_ON}" if count else "No forfeit matches.")
     else:
         _list(find_forfeits(Run(run), KINDS, agent, task, checkpoint or ()))
 
@@ -53,8 +56,9 @@ def _list(found: "Iterable[Forfeited]") -> None:
         for episode in some.episodes:
             groups[some.lineage.agent, some.lineage.task, episode.forfeit].append((some, episode))
     for (agent, task, kind), games in groups.items():
-        places = ", ".join(map(str, sorted({some.checkpoint for some, _ in games})))
-        say(f"{agent} on {task}: {len(games):,} by `{kind}`, at checkpoints {places}", "bold")
+        numbers = sorted({some.checkpoint for some, _ in games})
+        where = f"checkpoint{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+        say(f"{agent} on {task}: {counted(len(games), 'forfeit')} by `{kind}`, at {where}", "bold")
         some, episode = games[-1]
         folder = some.lineage.checkpoint(some.checkpoint).folder(episode)
         say(f"The last is in {folder}\n{episode.cause}".strip())

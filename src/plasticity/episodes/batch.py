@@ -44,7 +44,7 @@ class Batch:
         return game_setup(self.player, self.checkpoint.inventory())
 
     async def play(self, deals: list[Deal]) -> list[Episode]:
-        """Play and grade what the store lacks, and return the episode of each deal."""
+        """Play and grade what the store lacks, and return the record of each deal."""
         task = self.player.task
         if self.purpose == "train" and isinstance(task, BoardTask) and task.self_play:
             await self_play.play_pairs(self, task, deals)
@@ -68,12 +68,12 @@ class Batch:
 
     async def _scored(self, deal: Deal) -> Episode:
         player = self.player
-        if not (episode := self.checkpoint.unscored(deal.split, deal.index)):
-            async with player.forfeits.game():
-                episode = await self._play(deal)
-        account = replace(player.account(self.t, self.purpose), id=episode.account)
-        if player.scoring.awaits(episode):
-            episode = await player.scoring.score(self.checkpoint, episode, account)
+        # Scoring is inside too: the watch rewrites journals whenever no game is in flight.
+        async with player.forfeits.game():
+            episode = self.checkpoint.unscored(deal.split, deal.index) or await self._play(deal)
+            account = replace(player.account(self.t, self.purpose), id=episode.account)
+            if player.scoring.awaits(episode):
+                episode = await player.scoring.score(self.checkpoint, episode, account)
         player.on_episode(account, episode)
         return episode
 
@@ -93,17 +93,18 @@ class Batch:
         player, setup, limits = self.player, self.setup, self.player.limits
         opening = await session.call(GameSession.opening)
         seconds = filter(None, [limits.episode_seconds, player.task.time_limit(case)])
-        budgets = limits.max_calls, limits.tool_seconds, min(seconds, default=None)
-        for_chat = opening.legal, setup.examples, player.task.takes_prose
-        watch = player.forfeits
         job = Job(
-            setup.system,
-            opening.output,
-            account,
-            *budgets,
-            *for_chat,
-            watch.proven,
-            watch.replied,
+            system=setup.system,
+            prompt=opening.output,
+            account=account,
+            max_calls=limits.max_calls,
+            tool_seconds=limits.tool_seconds,
+            seconds=min(seconds, default=None),
+            legal=opening.legal,
+            examples=setup.examples,
+            prose=player.task.takes_prose,
+            has_played=player.forfeits.proven,
+            on_reply=player.forfeits.replied,
         )
         return await player.harness.act(job, session)
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from plasticity import sandbox
 from plasticity.agents.contract import Observation, Use
 
-MOST_THREADS = 20_000  # made on demand: one or two for each episode in flight
+MOST_THREADS = 20_000  # made on demand: one or two for each game in flight
 
 
 class Session(Protocol):

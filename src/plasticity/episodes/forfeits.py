@@ -13,7 +13,7 @@ from plasticity.agents.contract import Ending
 from plasticity.episodes.causes import EXPLANATIONS, cause, without_tools
 from plasticity.errors import InterruptedEpisodeError, StoppedError
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.forfeits import Doubts, Reason, Suspect, hold, withdrawn_folder
+from plasticity.store.forfeits import ForfeitState, Reason, Suspect, hold, withdrawn_folder
 from plasticity.store.records import Attempt, Episode, Transcript, Turn
 from plasticity.store.run import Run
 from plasticity.tasks.boards import WALKOVER
@@ -43,7 +43,7 @@ class ForfeitWatch:
         self._keeps_points = keeps_points
         self._run, self._agent, self._task = run, agent, task
         self._folder = run.lineage(agent, task).path.parent
-        self._doubts = Doubts.read(self._folder)
+        self._state = ForfeitState.read(self._folder)
         self._in_flight = self._toolless_replies = self._refused_reflections = 0
         self._called_a_tool = self._shown_crash = False
         self._changed = asyncio.Event()
@@ -55,9 +55,9 @@ class ForfeitWatch:
         lineages = [k for k in self._run.lineages() if k.path.parent == self._folder]
         checkpoints = (checkpoint for lineage in lineages for checkpoint in lineage.checkpoints())
         episodes = (episode for checkpoint in checkpoints for episode in checkpoint.episodes())
-        suspects = {suspect.episode.account for suspect in self._doubts.suspects}
+        suspects = {suspect.episode.account for suspect in self._state.suspects}
         finished = (self._finished(e) and e.account not in suspects for e in episodes)
-        return bool(set(self._doubts.accepted) - {"reflection"}) or any(finished)
+        return bool(set(self._state.accepted) - {"reflection"}) or any(finished)
 
     @asynccontextmanager
     async def game(self) -> AsyncIterator[None]:
@@ -79,7 +79,7 @@ class ForfeitWatch:
             raise self._stop
 
     def replied(self, transcript: Transcript) -> None:
-        """Told of each reply in the built-in loop, where a game with no tool call costs most."""
+        """Called after each reply of the built-in loop, where games with no tool call cost most."""
         self._called_a_tool |= bool(transcript.turns[-1].calls)
         if self._called_a_tool or not (found := without_tools(transcript)):
             return
@@ -100,10 +100,10 @@ class ForfeitWatch:
         reason: Reason | None,
         trial: bool,
     ) -> None:
-        """Told of each stored game. A `trial` has an inventory that may well be at fault."""
+        """Called for each stored game. In a `trial`, the candidate inventory may be at fault."""
         if episode.details.get(WALKOVER):  # it shows neither a fault nor the lack of one
             return
-        doubts = self._doubts
+        state = self._state
         if reason not in ("crash", *ALWAYS_IN_DOUBT) and self._finished(episode):
             reason = None
         if reason == "crash" and not self._shown_crash:
@@ -111,23 +111,23 @@ class ForfeitWatch:
             where = checkpoint.folder(episode)
             log.warning("%s crashed in %s:\n%s", self._agent, where, episode.cause)
         if reason and self._in_doubt(reason) and (reason in ALWAYS_IN_DOUBT or not trial):
-            place = checkpoint.path.relative_to(self._folder).as_posix()
-            suspect = Suspect(checkpoint=place, episode=episode, reason=reason, time=time.time())
-            doubts.suspects.append(suspect)
-            doubts.in_a_row += 1
-            doubts.save(self._folder)
+            folder = checkpoint.path.relative_to(self._folder).as_posix()
+            suspect = Suspect(checkpoint=folder, episode=episode, reason=reason, time=time.time())
+            state.suspects.append(suspect)
+            state.in_a_row += 1
+            state.save(self._folder)
             return
-        self.proven, doubts.in_a_row = self.proven or not reason, 0
-        if doubts.suspects or (doubts.stopped_for and not self._stop):
+        self.proven, state.in_a_row = self.proven or not reason, 0
+        if state.suspects or (state.stopped_for and not self._stop):
             asked = max((turn.time - turn.seconds for turn in transcript.turns), default=None)
-            doubts.suspects = [
+            state.suspects = [
                 suspect
-                for suspect in doubts.suspects
+                for suspect in state.suspects
                 if suspect.reason in ALWAYS_IN_DOUBT and asked and suspect.time > asked
             ]
             if not self._stop:
-                doubts.held, doubts.stopped_for = [], []
-            doubts.save(self._folder)
+                state.held, state.stopped_for = [], []
+            state.save(self._folder)
 
     def reflection_problems(self, ending: Ending, earlier: list[Attempt], last: bool) -> list[str]:
         """Why an attempt that crashed or was refused is rejected.
@@ -144,7 +144,7 @@ class ForfeitWatch:
         problem = f"{FAILED_REFLECTION}: {EXPLANATIONS[reason].partition('. ')[0]}:\n{said}"
         failed = [a for a in earlier if a.problems and a.problems[0].startswith(FAILED_REFLECTION)]
         tolerable = reason == "crash" and not (last and failed == earlier)
-        if tolerable or "reflection" in self._doubts.accepted:
+        if tolerable or "reflection" in self._state.accepted:
             return [problem]
         self._refused_reflections += 1
         if reason != "crash" and self._refused_reflections == 1:
@@ -168,15 +168,15 @@ class ForfeitWatch:
 
     def _in_doubt(self, reason: Reason) -> bool:
         always = reason in ("crash", *ALWAYS_IN_DOUBT)
-        return reason not in self._doubts.accepted and (always or not self.proven)
+        return reason not in self._state.accepted and (always or not self.proven)
 
     def _would_stop(self, more: int = 0) -> bool:
         """Whether the forfeits in a row are enough, with so many more of them."""
-        doubts = self._doubts
-        if not doubts.in_a_row:
+        state = self._state
+        if not state.in_a_row:
             return False
-        later_crashes = self.proven and all(game.reason == "crash" for game in doubts.suspects)
-        return doubts.in_a_row + more >= (LATER_CRASHES if later_crashes else IN_A_ROW)
+        later_crashes = self.proven and all(game.reason == "crash" for game in state.suspects)
+        return state.in_a_row + more >= (LATER_CRASHES if later_crashes else IN_A_ROW)
 
     def _decide(self) -> None:
         try:
@@ -186,21 +186,21 @@ class ForfeitWatch:
             self._changed = asyncio.Event()
 
     def _decide_if_due(self) -> None:
-        doubts = self._doubts
-        due = self._would_stop() or (self._stop and doubts.suspects)
+        state = self._state
+        due = self._would_stop() or (self._stop and state.suspects)
         if self._in_flight or not due:
             return
-        held = doubts.suspects
+        held = state.suspects
         hold(self._folder, held)
-        doubts.held, doubts.suspects, doubts.in_a_row = held, [], 0
+        state.held, state.suspects, state.in_a_row = held, [], 0
         reasons = [reason for reason, _ in Counter(game.reason for game in held).most_common()]
         example = next(game for game in held if game.reason == reasons[0])
         records = withdrawn_folder(Checkpoint(self._folder / example.checkpoint), example.episode)
         games = f"{len(held)} games in a row" if self.proven else f"the first {len(held)} games"
         said = f"{example.episode.cause}\nIts records are in {records}".strip()
         if self._stop:
-            doubts.stopped_for += reasons
-            doubts.save(self._folder)
+            state.stopped_for += reasons
+            state.save(self._folder)
         else:
             self._stop = self._halt(f"{games} were forfeited", reasons, said)
 
@@ -208,8 +208,8 @@ class ForfeitWatch:
         self, what: str, reasons: list[Reason], said: str, accept: list[Reason] | None = None
     ) -> StoppedError:
         """`reasons` has the commonest first. The user can accept those, or else `accept`."""
-        self._doubts.stopped_for = accept or reasons
-        self._doubts.save(self._folder)
+        self._state.stopped_for = accept or reasons
+        self._state.save(self._folder)
         return StoppedError(
             f"{self._agent} on {self._task}: {what}: {EXPLANATIONS[reasons[0]]}.\n"
             f"One of them: {said}\n"

@@ -23,7 +23,7 @@ Make = Callable[[Deal], Awaitable[Case]]
 
 
 @dataclass
-class _Walk:
+class _Progress:
     """How far one lineage has come through one split."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -41,60 +41,67 @@ class HeldOut:
 
     def __init__(self, run: Run, name: str, task: Task, trained: Trained) -> None:
         self._run, self._name, self._task, self._trained = run, name, task, trained
-        self._walks: dict[tuple[int, int, Split, bool], _Walk] = defaultdict(_Walk)
+        self._progress: dict[tuple[int, int, Split, bool], _Progress] = defaultdict(_Progress)
 
     async def case(self, deal: Deal, make: Make) -> Case:
         if deal.serial < 0 or (deal.split == "train" and self._task.scored_split != "train"):
             return await make(deal)
-        walk = self._walks[deal.seed, deal.lineage, deal.split, deal.final]
+        progress = self._progress[deal.seed, deal.lineage, deal.split, deal.final]
         if isinstance(self._task, Pooled):
-            return await make(await self._skip_trained(self._task, deal, walk, make))
+            return await make(await self._skip_trained(self._task, deal, progress, make))
         first = await make(deal)  # before the lock, so that slow deals are made side by side
-        async with walk.lock:
-            if walk.by_chance is None:
-                walk.by_chance = not deal.final and await _draws_by_chance(deal, make)
-            if walk.by_chance:
-                await self._note_earlier(deal, walk, make)
-        return await self._draw(deal, walk, make, first)
+        async with progress.lock:
+            if progress.by_chance is None:
+                progress.by_chance = not deal.final and await _draws_by_chance(deal, make)
+            if progress.by_chance:
+                await self._note_earlier(deal, progress, make)
+        return await self._draw(deal, progress, make, first)
 
     def first_deals(self) -> list[Deal]:
         """One for each split that a starting inventory could have used up."""
         games = self._run.manifest.tasks[self._name].limits.games if self._trained else {}
         return [Deal(self._run.study.seed, 0, 0, split, 0, 0) for split in games if games[split]]
 
-    async def _skip_trained(self, task: Pooled, deal: Deal, walk: _Walk, make: Make) -> Deal:
+    async def _skip_trained(
+        self, task: Pooled, deal: Deal, progress: _Progress, make: Make
+    ) -> Deal:
         if not self._trained:
             return deal
         size = task.final_cases() if deal.final else len(task.pool.splits(deal.seed)[deal.split])
-        async with walk.lock:
-            if walk.trained_groups is None:
-                walk.trained_groups = await self._trained_groups(task, deal, size, make)
-            while len(walk.usable) <= deal.serial and walk.passed < size:
-                place = replace(deal, serial=walk.passed)
-                group = task.pool.draw(place).group
-                if group not in walk.trained_groups and await make(place) not in self._trained:
-                    walk.usable.append(walk.passed)
-                walk.passed += 1
-        if not walk.usable:
+        async with progress.lock:
+            if progress.trained_groups is None:
+                progress.trained_groups = await self._trained_groups(task, deal, size, make)
+            while len(progress.usable) <= deal.serial and progress.passed < size:
+                candidate = replace(deal, serial=progress.passed)
+                group = task.pool.draw(candidate).group
+                if (
+                    group not in progress.trained_groups
+                    and await make(candidate) not in self._trained
+                ):
+                    progress.usable.append(progress.passed)
+                progress.passed += 1
+        if not progress.usable:
             raise self._none_left(deal)
-        return replace(deal, serial=walk.usable[deal.serial % len(walk.usable)])
+        return replace(deal, serial=progress.usable[deal.serial % len(progress.usable)])
 
     async def _trained_groups(self, task: Pooled, deal: Deal, size: int, make: Make) -> set[str]:
         """A row gives away the rest of its group. Cases with tests are too slow to search."""
         groups: set[str] = set()
         for serial in range(0 if task.pool.alike or task.needs_tools else size):
-            group = task.pool.draw(place := replace(deal, serial=serial)).group
-            if group and group not in groups and await make(place) in self._trained:
+            group = task.pool.draw(candidate := replace(deal, serial=serial)).group
+            if group and group not in groups and await make(candidate) in self._trained:
                 groups.add(group)
         return groups
 
-    async def _note_earlier(self, deal: Deal, walk: _Walk, make: Make) -> None:
-        if walk.passed >= deal.serial:
+    async def _note_earlier(self, deal: Deal, progress: _Progress, make: Make) -> None:
+        if progress.passed >= deal.serial:
             return
-        for earlier, stored in sorted(self._dealt(deal, walk.passed), key=lambda d: d[0].serial):
-            key = stored or (await self._draw(earlier, walk, make, await make(earlier))).key
-            walk.first_dealt.setdefault(key, earlier.serial)
-            walk.passed = earlier.serial + 1
+        for earlier, stored in sorted(
+            self._dealt(deal, progress.passed), key=lambda d: d[0].serial
+        ):
+            key = stored or (await self._draw(earlier, progress, make, await make(earlier))).key
+            progress.first_dealt.setdefault(key, earlier.serial)
+            progress.passed = earlier.serial + 1
 
     def _dealt(self, deal: Deal, start: int) -> Iterator[tuple[Deal, str | None]]:
         """The design's deals from `start` up to this one, with the key of any that is played."""
@@ -110,12 +117,12 @@ class HeldOut:
             for n in wanted:
                 yield replace(deal, checkpoint=t, index=n, serial=serials[n]), keys.get(n)
 
-    async def _draw(self, deal: Deal, walk: _Walk, make: Make, case: Case) -> Case:
+    async def _draw(self, deal: Deal, progress: _Progress, make: Make, case: Case) -> Case:
         """A task with few cases has to repeat some, and results count those as repeats."""
         repeat = None
         for draw in range(1, DRAWS):
             if case not in self._trained:
-                if walk.first_dealt.get(case.key, deal.serial) >= deal.serial:
+                if progress.first_dealt.get(case.key, deal.serial) >= deal.serial:
                     return case
                 repeat = repeat or case
             spare = replace(deal, lineage=deal.lineage + draw * FAR)
@@ -134,7 +141,7 @@ class HeldOut:
 
 
 async def _draws_by_chance(deal: Deal, make: Make) -> bool:
-    """If not, the task walks through its cases by their serials, and never deals one twice."""
+    """Whether a task deals at random. One that goes by serial never deals a case twice."""
     first = replace(deal, checkpoint=0, index=0, serial=0)
     with suppress(StoppedError):  # a task may have no case for a checkpoint that is not planned
         keys = [(await make(replace(first, checkpoint=t))).key for t in range(2)]

@@ -67,11 +67,11 @@ async def retried(job: Callable[[], Awaitable[T]]) -> T:
 
 
 class Slots:
-    """One agent's episodes in flight. Each agent has its own, so none can stall another."""
+    """Limits one agent's games in flight. Each agent has its own, so none can stall another."""
 
     def __init__(self, count: int, meter: Meter, agent: str | None = None) -> None:
         self.agent = agent
-        """Given where others would go on after its stop, which is then told at once."""
+        """Set if the run has other agents. They go on, so this one's stop is logged at once."""
         self.meter = meter
         self.all = asyncio.Semaphore(count)
         self.unhurried = asyncio.Semaphore(count)

@@ -1,4 +1,4 @@
-"""One agent on one task: all that an episode or a reflection needs."""
+"""One agent on one task: all that a game or a reflection needs."""
 
 import secrets
 from collections.abc import Callable

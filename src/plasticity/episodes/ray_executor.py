@@ -1,4 +1,4 @@
-"""A Ray cluster as the place where episodes run. Nothing is shared but Ray's own messages."""
+"""A Ray cluster as the place where games run. Nothing is shared but Ray's own messages."""
 
 import asyncio
 import logging
@@ -13,8 +13,11 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
+# Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
+# It reads this setting as it is imported.
+os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
+
 import ray
-from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -24,7 +27,7 @@ from plasticity.errors import InputError, InterruptedEpisodeError, StoppedError
 from plasticity.sandbox import layers
 from plasticity.store.records import Manifest
 
-SURVEY_SECONDS = 5
+POLL_SECONDS = 5
 HEAD_SECONDS = 20
 """A head that is silent for this long is taken for lost."""
 PATIENCE_SECONDS = 30 * 60
@@ -68,9 +71,9 @@ class RayExecutor:
         self.workers: dict[str, Worker] = {}
         self.refusal: InputError | None = None
         self.numbers = count()
-        self.survey = asyncio.create_task(self._survey())
+        self.watcher = asyncio.create_task(self._watch_nodes())
         """It ends only when the head is lost."""
-        self.chores = [self.survey]
+        self.tasks = [self.watcher]
 
     @asynccontextmanager
     async def open(self, kind: Callable[..., S], *args: Any) -> AsyncIterator[Handle[S]]:
@@ -92,8 +95,8 @@ class RayExecutor:
     def close(self) -> None:
         for worker in list(self.workers.values()):
             self._drop(worker)
-        for chore in self.chores:
-            chore.cancel()
+        for task in self.tasks:
+            task.cancel()
         if self.owns_connection:
             ray.shutdown()
 
@@ -111,7 +114,7 @@ class RayExecutor:
             sent.add(layer)
             if layer not in worker.deliveries:
                 worker.deliveries[layer] = asyncio.create_task(self._deliver(worker, layer))
-                self.chores.append(worker.deliveries[layer])
+                self.tasks.append(worker.deliveries[layer])
             await asyncio.shield(worker.deliveries[layer])
 
     async def _deliver(self, worker: Worker, layer: str) -> None:
@@ -129,7 +132,7 @@ class RayExecutor:
             self._require_head()
             answer = asyncio.ensure_future(getattr(worker.actor, method).remote(*args))
             try:
-                await asyncio.wait([answer, self.survey], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([answer, self.watcher], return_when=asyncio.FIRST_COMPLETED)
                 self._require_head()
                 return answer.result()
             finally:
@@ -144,13 +147,13 @@ class RayExecutor:
             raise InterruptedEpisodeError(f"node {worker.address} was lost ({why})") from error
 
     def _drop(self, worker: Worker) -> None:
-        """The next survey hires its node again, if that is alive."""
-        if self.workers.get(worker.node) is worker and not self.survey.done():
+        """The next poll adds its node again, if that is alive."""
+        if self.workers.get(worker.node) is worker and not self.watcher.done():
             with suppress(RayError):
                 ray.kill(self.workers.pop(worker.node).actor)
 
     def _require_head(self) -> None:
-        if self.survey.done():
+        if self.watcher.done():
             raise StoppedError("the cluster's head was lost; start the cluster again")
 
     async def _least_busy(self) -> Worker:
@@ -163,8 +166,8 @@ class RayExecutor:
             await asyncio.sleep(0.1 if waited else 0)
         raise StoppedError("the cluster has no node whose CPUs are free")
 
-    async def _survey(self) -> None:
-        for surveys in count():
+    async def _watch_nodes(self) -> None:
+        for polls in count():
             try:
                 nodes = await asyncio.wait_for(_nodes(), HEAD_SECONDS)
             except TimeoutError:
@@ -172,19 +175,19 @@ class RayExecutor:
             for node in nodes:
                 cpus = int(node["Resources"].get("CPU", 0))
                 if node["Alive"] and cpus and node["NodeID"] not in self.workers:
-                    with suppress(RayError):  # the next survey tries again
-                        self._hire(node["NodeID"], node["NodeManagerAddress"], cpus)
-            if surveys % 12 == 6 and not any(worker.ready for worker in self.workers.values()):
+                    with suppress(RayError):  # the next poll tries again
+                        self._add_worker(node["NodeID"], node["NodeManagerAddress"], cpus)
+            if polls % 12 == 6 and not any(worker.ready for worker in self.workers.values()):
                 log.warning("waiting for a node of the cluster whose CPUs are free")
-            await asyncio.sleep(SURVEY_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
-    def _hire(self, node: str, address: str, cpus: int) -> None:
+    def _add_worker(self, node: str, address: str, cpus: int) -> None:
         strategy = NodeAffinitySchedulingStrategy(node, soft=False)
         kind = ray.remote(Node).options(
             num_cpus=cpus, max_concurrency=MOST_THREADS, scheduling_strategy=strategy
         )
         worker = self.workers[node] = Worker(node, address, kind.remote(), cpus)
-        self.chores.append(asyncio.create_task(self._start(worker)))
+        self.tasks.append(asyncio.create_task(self._start(worker)))
 
     async def _start(self, worker: Worker) -> None:
         try:
@@ -219,8 +222,6 @@ def _connect(address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
     except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"--ray: no cluster answers at {address} (HOST:PORT): {error}") from None
-    # Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
-    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     # A minute after losing its head, Ray would end this process, with calls still in flight.
     os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", str(24 * 60 * 60))
     try:

@@ -19,7 +19,7 @@ from plasticity.tasks.registry import BUILT_IN, load_task
 
 
 class Node:
-    """A `LocalExecutor` place whose sessions are called by number. It never sees a key."""
+    """A `LocalExecutor` whose sessions are called by number. It never sees a key."""
 
     async def start(self, manifest: Manifest, cpus: int) -> str:
         """Name the sandbox's back end, or refuse if results here would differ from elsewhere."""

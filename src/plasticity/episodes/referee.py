@@ -22,7 +22,7 @@ class Referee:
         self.recovery_from: int | None = None
         """The number of moves when the recovery call began, for as long as it lasts."""
         self.fault: PlasticityError | None = None
-        """A failure that is not the agent's. It ends the episode unscored."""
+        """A failure that is not the agent's. It ends the game unscored."""
         self.lock = threading.Lock()
         self.state = game.state()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import secrets
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
-from plasticity.episodes.task_errors import task_code
+from plasticity.episodes.task_errors import require_valid_score, task_code
 from plasticity.errors import StoppedError
 from plasticity.models.meter import Meter
 from plasticity.store import files
@@ -38,27 +37,25 @@ class Scoring:
             self.grader = Grader(self.scorer.model, title, run / "grades", meter, concurrency)
 
     def awaits(self, episode: Episode) -> bool:
-        """Whether the game's own outcome is not yet the last word."""
+        """Whether the scorer still has to grade this game."""
         scored = episode.forfeit is None or self.task.keeps_points
         return scored and type(self.scorer) is not RefereeScorer
 
     async def score(self, store: Checkpoint, episode: Episode, account: Account) -> Episode:
         """`account` is the game's own."""
         play = store.play(episode)
-        if account.purpose in NOT_LEARNING:  # nor is it a part of what playing a game costs
+        if account.purpose in NOT_LEARNING:  # grading these is no part of what playing costs
             account = replace(account, id=secrets.token_hex(8), purpose="judge")
         try:
             with task_code():
                 play.outcome = await self.scorer.score(play, self._ask(account))
-                score, free = play.outcome.score, self.task.scale != "percent"
+                require_valid_score(self.task, play.outcome.score, "scorer")
         except NoVerdictError as error:
             raise _left_to_the_user(error) from None
         if self.grader and account.id in self.grader.by_user:
             play.outcome.details = play.outcome.details | {"graded_by_user": True}
             play.outcome.summary = play.outcome.summary.replace("model-graded", "user-graded", 1)
             log.warning("%s has your verdict, and not the judge's", store.folder(episode))
-        if not (math.isfinite(score) and (free or 0 <= score <= 100)):
-            raise StoppedError(f"the scorer gave a score of {score}; scores lie from 0 to 100")
         episode = episode.model_copy(update=play.outcome.model_dump())
         await asyncio.shield(asyncio.to_thread(store.save_score, episode, play))
         return episode

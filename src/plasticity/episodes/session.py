@@ -1,6 +1,5 @@
-"""The side of an episode that lives with the sandbox. Its calls block, and run in threads."""
+"""The part of a game that runs beside its sandbox. Its calls block, and run in threads."""
 
-import math
 import threading
 from contextlib import ExitStack
 from copy import deepcopy
@@ -9,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from plasticity.agents.contract import TIMED_OUT, Install, Observation, Use, crash_in
 from plasticity.episodes.referee import Referee
-from plasticity.episodes.task_errors import task_code
-from plasticity.errors import InterruptedEpisodeError, StoppedError
+from plasticity.episodes.task_errors import require_valid_score, task_code
+from plasticity.errors import InterruptedEpisodeError
 from plasticity.sandbox import Result, Sandbox, Spec, cores, open_sandbox
 from plasticity.store.records import Case, Files, Outcome, Play
 from plasticity.tasks.contract import Game, Task
@@ -129,7 +128,7 @@ class GameSession:
             outcome = self.game.outcome(scratch) if scored else Outcome(score=0, summary="forfeit")
             recordings = self.game.recordings()
             given = self.game.files()
-        self._check(outcome.score)
+        require_valid_score(self.task, outcome.score, "task")
         play = Play(
             case=self.case,
             prompt=self.prompt,
@@ -202,7 +201,3 @@ class GameSession:
         if running := self.process or self._sandbox:
             self.used.update(dict.fromkeys(p for p in running.used() if p not in self.broken))
         return len(self.used)
-
-    def _check(self, score: float) -> None:
-        if not math.isfinite(score) or (self.task.scale == "percent" and not 0 <= score <= 100):
-            raise StoppedError(f"the task gave a score of {score}; scores lie from 0 to 100")

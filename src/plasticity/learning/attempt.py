@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 
+from plasticity.episodes.dealer import deals
 from plasticity.episodes.player import Player
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import PlasticityError, StoppedError
@@ -17,8 +18,8 @@ from plasticity.learning.services import RoundServices
 from plasticity.learning.validation import as_files, find_problems
 from plasticity.models.contract import Model
 from plasticity.store.checkpoint import Checkpoint
+from plasticity.store.design import Design
 from plasticity.store.records import Attempt, LearnerCall, Transcript
-from plasticity.tasks.contract import Deal
 from plasticity.tasks.user_code import their_traceback
 
 NOTES_FILE = "notes.md"
@@ -27,14 +28,15 @@ NOTES_FILE = "notes.md"
 async def learner_attempt(
     learner: Learner,
     model: Model | None,
+    design: Design,
     player: Player,
     parents: list[Checkpoint],
-    training: list[Deal],
 ) -> Attempt:
     """`parents` has the checkpoint that each round so far learnt from, with this round's last."""
     t, checkpoint = len(parents) - 1, parents[-1]
+    training = deals(design, player.lineage, t, "train")
     services = await asyncio.to_thread(RoundServices, player, t, training, model)
-    round = await _round(player, parents, services.handle)
+    round = await _round(player, parents, design.first_own(player.agent.name), services.handle)
     async with services.serving():
         with learner_code():
             edited = as_files(await learner.model_copy(deep=True).learn(round))
@@ -69,11 +71,10 @@ def learner_code() -> Iterator[None]:
         raise StoppedError(f"the learner raised an exception:\n{their_traceback(error)}") from error
 
 
-async def _round(player: Player, parents: list[Checkpoint], handle: str) -> Round:
+async def _round(player: Player, parents: list[Checkpoint], first: int, handle: str) -> Round:
+    """The rounds before `first` were taken over from a `parent`, and were another learner's."""
     t, agent, install = len(parents) - 1, player.agent, player.harness.install
     games = await asyncio.to_thread(training_games, parents[-1], t)
-    # Rounds that it took over from a `parent` were another learner's.
-    first = len(player.manifest.inherited.get(agent.name, {}).get("id", []))
     earlier = [(n, attempt) for n in range(first, t) for attempt in parents[n].attempts()]
     kept = [n for n, attempt in earlier if attempt.accepted]
     with task_code():

@@ -57,7 +57,7 @@ class TrainingGame:
     id: str
     score: float
     forfeit: str | None = None
-    """Why the game was cut short, if it was."""
+    """Why the game was cut short, in words, if it was."""
     prompt: str = ""
     """What the player was told of this game, beside the task's instructions."""
     actions: list[str] = field(default_factory=list)
@@ -135,9 +135,11 @@ class Round:
 
     def with_notes(self, text: str) -> Files:
         """The parent, with `text` in place of all that was added to `notes_file` since `start`."""
-        parts = [self.start.get(self.notes_file, b""), text.encode()]
+        notes = self.start.get(self.notes_file, b"")
+        if notes and text and not notes.endswith((b"\n\n", b"\n\r\n")):  # one blank line between
+            notes += b"\n" if notes.endswith(b"\n") else b"\n\n"
+        notes += text.encode()
         others = {path: data for path, data in self.inventory.items() if path != self.notes_file}
-        notes = b"\n\n".join(filter(None, parts))
         return others | ({self.notes_file: notes} if notes else {})
 
     def _services(self) -> "Services":

@@ -11,19 +11,12 @@ FEWEST_CHARACTERS = 500
 QUOTED_WORDS = 8
 """So many words in a row make a copy. So does the whole of a shorter input, down to:"""
 FEWEST_QUOTED_WORDS = 3
-FORFEITS = {
-    "calls": "the player used up its replies",
-    "timeout": "the player's tool calls took too long",
-    "time": "the episode's time ran out",
-    "refusal": "the player declined to act",
-    "quit": "the player stopped before the end",
-}
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")  # Chinese and Japanese have no spaces
 
 
 def describe(game: TrainingGame, characters: int) -> str:
     """Long parts lose their middle, so that all of it takes about so many characters."""
-    forfeit = game.forfeit and f"forfeited, since {FORFEITS.get(game.forfeit, game.forfeit)}"
+    forfeit = game.forfeit and f"forfeited, since {game.forfeit}"
     result = "; ".join(filter(None, [f"{game.score:g}", game.summary, forfeit]))
     parts = {"Input": game.prompt}
     if len(game.messages) > 2:

@@ -13,7 +13,7 @@ from plasticity.tasks.contract import Task
 FORFEITS = {
     "calls": "the calls ran out",
     "timeout": "a second tool call timed out",
-    "time": "the episode's time ran out",
+    "time": "the time ran out",
     "refusal": "the player refused to play",
     "quit": "the player stopped before the end",
 }
@@ -32,7 +32,7 @@ class StoredGame:
 
     @property
     def forfeit(self) -> str | None:
-        return self.episode.forfeit and FORFEITS.get(self.episode.forfeit, self.episode.forfeit)
+        return self.episode.forfeit and FORFEITS[self.episode.forfeit]
 
 
 def training_games(checkpoint: Checkpoint, t: int) -> list[StoredGame]:

@@ -5,6 +5,7 @@ from plasticity.episodes.batch import Batch
 from plasticity.episodes.player import Player
 from plasticity.learning.deals import gate_deals
 from plasticity.store.checkpoint import Checkpoint
+from plasticity.wording import counted
 
 TRIAL_GAMES = 4
 
@@ -30,5 +31,6 @@ async def objections(player: Player, t: int, proposal: Checkpoint) -> list[str]:
     old = [episode.score for episode in await Batch(player, baseline, t, "gate").play(deals)]
     change = metrics.paired_difference(new, old)
     if change.sign < 0:
-        return [f"on {len(deals)} new games, it scored {-change.value:.0f} points lower"]
+        games, points = counted(len(deals), "new game"), counted(round(-change.value), "point")
+        return [f"on {games}, it scored {points} lower"]
     return []

@@ -6,7 +6,7 @@ from plasticity.store import files, tracking
 from plasticity.store.records import Files
 from plasticity.store.tracking import Artifact, FailureMode
 
-ANY_FAILURE = "Episodes that fell short of the best result"
+ANY_FAILURE = "Games that fell short of the best result"
 
 
 def without_indexes(inventory: Files) -> Files:

@@ -18,8 +18,8 @@ from plasticity.learning.deals import practice_deals
 from plasticity.learning.games import shown, stored_game
 from plasticity.learning.indexes import with_indexes
 from plasticity.learning.validation import as_files
-from plasticity.models.contract import Model
-from plasticity.models.whole import ContextFullError, WholePrompt
+from plasticity.models.contract import Model, WholePrompt
+from plasticity.models.errors import ContextFullError
 from plasticity.store import files
 from plasticity.store.design import game_id
 from plasticity.store.records import Account, Files, LearnerCall, Transcript, Turn
@@ -41,11 +41,11 @@ class RoundServices:
         self.parent = self.checkpoint.inventory()
         self.handle = secrets.token_hex(8)
         self.calls: list[LearnerCall] = []
-        """Those that the learner has had its reply to."""
+        """The calls whose replies the learner has been given."""
         self._stored = {call.key: call for call in self.checkpoint.learner_calls()}
         self._times_asked: Counter[str] = Counter()
         self._deals: dict[str, Deal] = {}
-        self._name(training)
+        self._register(training)
         self._playing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._jobs: list[asyncio.Task[Any]] = []
         self._fault: Exception | None = None
@@ -84,12 +84,12 @@ class RoundServices:
         if self.player.agent.feedback == "none":
             return []
         if isinstance(games, int):
-            games = self._name(practice_deals(self.player, self.t, games))
+            games = self._register(practice_deals(self.player, self.t, games))
         for name in set(games) - self._deals.keys():
             raise ValueError(f"{name!r} is not a game of this round")
         return await self._run(self._play, candidate, [self._deals[name] for name in games])
 
-    def _name(self, dealt: list[Deal]) -> list[str]:
+    def _register(self, dealt: list[Deal]) -> list[str]:
         named = {game_id(self.t, deal.index): deal for deal in dealt}
         self._deals |= named
         return list(named)
@@ -162,6 +162,6 @@ class RoundServices:
                     await asyncio.to_thread(trial.save_inventory, candidate)
                 played = await Batch(player, trial, self.t, "practice").play(new)
             found |= {episode.index: (trial, episode) for episode in played}
-        places = [found[deal.index] for deal in dealt]
-        games = await asyncio.to_thread(lambda: [stored_game(at, self.t, e) for at, e in places])
+        stored = [found[deal.index] for deal in dealt]
+        games = await asyncio.to_thread(lambda: [stored_game(at, self.t, e) for at, e in stored])
         return await player.executor.compute(shown, player.task, games, player.agent.feedback)

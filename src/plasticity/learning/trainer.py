@@ -7,7 +7,6 @@ from functools import partial
 
 from plasticity.agents.contract import Harness
 from plasticity.agents.registry import load_harness, load_model
-from plasticity.episodes.dealer import deals
 from plasticity.episodes.jobs import retried
 from plasticity.episodes.player import Player
 from plasticity.learning import gate
@@ -44,7 +43,7 @@ class Trainer:
             if attempt.accepted is None:
                 attempt.problems = await gate.objections(player, t, checkpoint.proposal(attempt))
                 attempt.accepted = not attempt.problems
-                checkpoint.save_verdict(attempt)
+                checkpoint.update_attempt(attempt)
             if attempt.accepted:
                 return checkpoint.proposal(attempt).inventory()
         return checkpoint.inventory()
@@ -55,8 +54,7 @@ class Trainer:
         player = _trainee(players, t)
         if self.learner:
             parents = [_trainee(players, n).lineage.checkpoint(n) for n in range(t + 1)]
-            training = deals(design, player.lineage, t, "train")
-            given = self.learner, self.model, player, parents, training
+            given = self.learner, self.model, design, player, parents
             return await retried(partial(learner_attempt, *given))
         async with player.slots.take(hurry=True):  # an error that leaves this stops the agent
             harness = self.harness or player.harness

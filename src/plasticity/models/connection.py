@@ -1,4 +1,4 @@
-"""The way to a provider's address: proxies, certificates, and whether a request ever left."""
+"""The HTTP connection to a provider: proxies, certificates, and whether a request ever left."""
 
 import re
 import socket
@@ -98,7 +98,7 @@ class Connection:
             limit=0,
             keepalive_timeout=IDLE_SECONDS,
             ssl=self._certificates,
-            socket_factory=_lasting_socket,
+            socket_factory=_keepalive_socket,
         )
         return aiohttp.ClientSession(
             connector=connector,
@@ -140,8 +140,8 @@ def _certificates() -> ssl.SSLContext:
         raise InputError(f"SSL_CERT_FILE must name a PEM file: {error.strerror}") from None
 
 
-def _lasting_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    """One that outlasts a long, silent reply: routers drop idle connections."""
+def _keepalive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """Routers drop idle connections, and a long reply is silent until it is ready."""
     opened = socket.socket(*address[:3])
     opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     if hasattr(socket, "TCP_KEEPIDLE"):

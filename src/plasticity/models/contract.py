@@ -17,6 +17,10 @@ class Tool:
     description: str
 
 
+class WholePrompt(Transcript):
+    """A prompt that would mislead if it were cut. It is sent whole, or raises ContextFullError."""
+
+
 class Chat(Protocol):
     """One fresh context."""
 

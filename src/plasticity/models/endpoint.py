@@ -1,4 +1,4 @@
-"""An agent's way to its provider, which the built-in clients and the gateway both take."""
+"""A model's address, key, price and rate limit: what our clients and the gateway share."""
 
 import os
 import re
@@ -7,11 +7,11 @@ from weakref import WeakValueDictionary
 
 from plasticity.errors import InputError
 from plasticity.models.connection import Connection
+from plasticity.models.empty_replies import EmptyReplies
 from plasticity.models.keys import key_name, provider_of, read_headers, read_key
 from plasticity.models.meter import Meter
 from plasticity.models.replies.reader import Body
 from plasticity.models.requests import drop_blank_blocks, merged
-from plasticity.models.silence import Silences
 from plasticity.models.throttle import RETRY_SECONDS, Throttle
 from plasticity.study import ModelSpec, Price
 
@@ -48,7 +48,7 @@ class Endpoint:
         self.prices = {agent.model: self.price}
         self.address = self._address()
         self.connection = Connection(self.address)
-        self.silences = Silences()
+        self.empty_replies = EmptyReplies()
         self.uncounted = False
         """Whether a reply has come without its token counts."""
         self.retry_seconds: float = RETRY_SECONDS
@@ -76,6 +76,13 @@ class Endpoint:
             setting: Body = {"temperature": self.agent.temperature}
             body = merged(body, {"generationConfig": setting} if self.name == "google" else setting)
         return merged(body, self.agent.extra_body)
+
+    def plain_headers(self) -> dict[str, str]:
+        """All that Anthropic's API or OpenAI's needs."""
+        headers = {"content-type": "application/json"}
+        if self.name == "anthropic":
+            return headers | {"anthropic-version": "2023-06-01", "x-api-key": self.key or ""}
+        return headers | {"authorization": f"Bearer {self.key or 'no-key'}"}
 
     def with_headers(self, headers: dict[str, str]) -> dict[str, str]:
         """Add the study's headers to a request's, whose names are in lower case."""

@@ -6,7 +6,6 @@ from typing import Literal
 
 from plasticity.errors import InputError, PlasticityError, StoppedError
 from plasticity.models.keys import key_name
-from plasticity.models.whole import ContextFullError
 from plasticity.study import ModelSpec
 
 Kind = Literal[
@@ -28,8 +27,12 @@ Kind = Literal[
     "tool",  # the model wrote a tool call that the server could not read
     "rejected",  # not understood
 ]
-PASSING: tuple[Kind, ...] = ("outage", "rate", "tier")
+TRANSIENT: tuple[Kind, ...] = ("outage", "rate", "tier")
 OF_THE_REQUEST: tuple[Kind, ...] = ("overflow", "refusal", "tool", "rejected")
+
+
+class ContextFullError(StoppedError):
+    """The model's context cannot hold a `WholePrompt`, or its server cut a prompt unasked."""
 
 
 class CallError(Exception):
@@ -63,7 +66,7 @@ def quote(text: str, *secrets: str | None) -> str:
 
 
 def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
-    """What to tell the user of an error that no retry will mend."""
+    """What to tell the user of an error that no retry will fix."""
     model, key = agent.title, key_name(agent)
     header = re.search(r"(?i)\b(anthropic|openai|x)(-[a-z]+)+\b(?<!api-key)", str(error))
     if header and error.kind in ("key", "rejected") and re.search("header|require", str(error)):

@@ -12,7 +12,7 @@ from plasticity import clock
 from plasticity.models import prices
 from plasticity.models.connection import Departure
 from plasticity.models.endpoint import Endpoint
-from plasticity.models.errors import OF_THE_REQUEST, PASSING, CallError, fatal, hide, quote
+from plasticity.models.errors import OF_THE_REQUEST, TRANSIENT, CallError, fatal, hide, quote
 from plasticity.models.meter import BYTES_A_TOKEN, MeteredCall
 from plasticity.models.replies import events
 from plasticity.models.replies.failures import failure
@@ -24,7 +24,7 @@ from plasticity.store.records import Account, Turn
 STREAM = "text/event-stream"
 STALLS_A_CALL = 3
 """Keep-alive bytes hide a stall, so a whole call is limited too."""
-PROMPT_ERROR_SECONDS = 60
+EARLY_ERROR_SECONDS = 60
 """A server error later than this may have come after the model ran."""
 
 _COUNTS = ("usage", "usageMetadata")
@@ -50,21 +50,17 @@ class Exchange:
 
     async def run(self, backoff: Backoff) -> Turn:
         """Raises a `CallError` that is about this request, or else what ends the run."""
-        endpoint, model = self.endpoint, self.request.model
+        endpoint, model, worst = self.endpoint, self.request.model, self.request.worst
+        caller, slot = endpoint.agent.name, endpoint.throttle(model).slot
         while True:
             try:
-                async with (
-                    endpoint.throttle(model).slot(),
-                    endpoint.meter.call(
-                        self._account, model, self.request.worst, endpoint.agent.name
-                    ) as call,
-                ):
+                async with endpoint.meter.call(self._account, model, worst, caller, slot) as call:
                     return await self._attempt(call, backoff)
             except CallError as error:
                 another_model = error.kind == "model" and model != endpoint.agent.model
                 if error.kind in OF_THE_REQUEST or another_model:
                     raise
-                if error.kind not in PASSING:
+                if error.kind not in TRANSIENT:
                     raise fatal(endpoint.agent, error) from None
                 await self.before_retry(error, backoff)
 
@@ -73,15 +69,16 @@ class Exchange:
         await backoff.wait(error)
 
     async def pass_on(self, data: bytes) -> None:
-        """Hear the events of a stream that are safe to act on before it is settled."""
+        """Receives those events of a stream that may be shown before the call is settled."""
 
     async def _attempt(self, call: MeteredCall, backoff: Backoff) -> Turn:
         self.reader, self.streamed, self.in_flight = self.request.reader(), False, True
         self._started = clock.now()
         self._unspent = False
         """Whether the call failed before the model wrote anything."""
+        departure = Departure()
         try:
-            turn = await self._ask()
+            turn = await self._ask(departure)
             self._require_an_answer(turn, backoff)
             await self._settle(call, turn)
             if turn.stop == "refusal" and not turn.text.strip():
@@ -90,18 +87,22 @@ class Exchange:
         except CallError:
             await self._settle_failure(call)
             raise
+        except asyncio.CancelledError:
+            if not departure.left:  # as on Ctrl-C while a firewall keeps the connection waiting
+                await call.refund()
+            raise
         finally:
             self.in_flight = False
 
     def _require_an_answer(self, turn: Turn, backoff: Backoff) -> None:
-        silences, account = self.endpoint.silences, self._account.id
+        empty, account = self.endpoint.empty_replies, self._account.id
         if self.reader.is_empty(turn):
-            silences.require_models_own(self.request, turn, account, backoff.empty, self.begun)
+            empty.require_genuine(self.request, turn, account, backoff.empty, self.begun)
         else:
-            silences.answered(account, self._started)
+            empty.answered(account, self._started)
 
-    async def _ask(self) -> Turn:
-        request, connection, departure = self.request, self.endpoint.connection, Departure()
+    async def _ask(self, departure: Departure) -> Turn:
+        request, connection = self.request, self.endpoint.connection
         try:
             async with (
                 asyncio.timeout(connection.stall_seconds * STALLS_A_CALL),
@@ -132,7 +133,7 @@ class Exchange:
         if 300 <= status < 400:
             raise CallError("network", f"the answer was a redirect (HTTP {status}); check base_url")
         if status == 200 and data.lstrip().startswith(b"<"):
-            self._unspent = self._is_prompt()
+            self._unspent = self._failed_early()
             raise CallError("outage", "the answer was a web page; check base_url, and any proxy")
         if status == 200:
             self.reader.whole, self.reader.finished = dict(parse_json(data)), True
@@ -176,11 +177,11 @@ class Exchange:
 
     def _failure(self, status: int, data: bytes, retry_after: str = "") -> CallError:
         error = failure(status, data, self.endpoint.secrets, retry_after)
-        self._unspent = (error.status < 500 or self._is_prompt()) and not self.reader.writing
+        self._unspent = (error.status < 500 or self._failed_early()) and not self.reader.writing
         return error
 
-    def _is_prompt(self) -> bool:
-        return clock.now() - self._started < PROMPT_ERROR_SECONDS
+    def _failed_early(self) -> bool:
+        return clock.now() - self._started < EARLY_ERROR_SECONDS
 
     async def _settle(self, call: MeteredCall, turn: Turn) -> None:
         request, usage, usd = self.request, turn.usage, self._reported_usd()

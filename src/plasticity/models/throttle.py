@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 
 from plasticity import clock
 from plasticity.errors import InputError, StoppedError
-from plasticity.models.errors import PASSING, CallError, fatal
-from plasticity.models.silence import EmptyTries
+from plasticity.models.empty_replies import EmptyTries
+from plasticity.models.errors import TRANSIENT, CallError, fatal
 from plasticity.study import ModelSpec
 
 RETRY_SECONDS = 30 * 60
@@ -19,8 +19,8 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
 TIER_SECONDS = 2 * 60
 """A request that stays too large for a limit on each minute will never fit it."""
-MOST_CUTS = 5
-"""Of one call. Each holds its worst case against the cap, which all agents share."""
+MOST_CUT_OFFS = 5
+"""How often one call may be cut off. Each try holds its worst case against the cap."""
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Throttle:
         self.limit: float = concurrency
         self._most = concurrency
         self._in_flight = 0
-        self._cuts = 0
+        self._halvings = 0
         self._paused_until = 0.0
         self._queue = asyncio.Lock()
         self._landed = asyncio.Event()
@@ -56,14 +56,14 @@ class Throttle:
     async def slot(self) -> AsyncIterator[None]:
         """Wait for a turn to send. A `CallError` raised inside slows all who share this."""
         await self._admit()
-        cuts = self._cuts
+        halvings = self._halvings
         try:
             yield
         except CallError as error:
-            if error.kind in PASSING and error.retry_after:
+            if error.kind in TRANSIENT and error.retry_after:
                 self._paused_until = max(self._paused_until, clock.now() + error.retry_after)
-            if error.kind in ("rate", "tier") and cuts == self._cuts:  # one burst is one cut
-                self._cuts += 1
+            if error.kind in ("rate", "tier") and halvings == self._halvings:  # once for each burst
+                self._halvings += 1
                 self.limit = max(1, min(self.limit, self._in_flight) / 2)
             raise
         else:
@@ -96,7 +96,7 @@ class Backoff:
         self._deadline = math.inf
         self._step = FIRST_WAIT_SECONDS
         self.empty = EmptyTries()
-        self._cuts = 0
+        self._cut_offs = 0
 
     async def wait(self, error: CallError) -> None:
         """Sleep until the next try, or raise StoppedError if there is to be none."""
@@ -109,9 +109,9 @@ class Backoff:
             if error.kind == "tier":
                 raise fatal(self._spec, error)
             raise StoppedError(f"{self._agent} is unavailable; try again later ({error})")
-        self._cuts += bool(error.held_usd)
-        if self._cuts == MOST_CUTS:
-            raise StoppedError(f"{self._agent}: a call was cut off {MOST_CUTS} times ({error})")
+        self._cut_offs += bool(error.held_usd)
+        if self._cut_offs == MOST_CUT_OFFS:
+            raise StoppedError(f"{self._agent}: a call was cut off {MOST_CUT_OFFS} times ({error})")
         seconds = error.retry_after or min(left, self._step * random.uniform(0.5, 1))
         self._step = min(2 * self._step, LONGEST_WAIT_SECONDS)
         held = f"; ${error.held_usd:,.2f} stays held against the cap" if error.held_usd else ""

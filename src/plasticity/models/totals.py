@@ -1,4 +1,4 @@
-"""What a ledger comes to. The sum is kept on disk, so that only new lines need reading."""
+"""The dollars in a ledger. The sum is cached on disk, so that only new lines need reading."""
 
 import zlib
 from contextlib import suppress
@@ -36,7 +36,7 @@ class Totals(msgspec.Struct):
         self.by_agent[agent] = self.by_agent.get(agent, 0.0) + usd
 
 
-class _Kept(msgspec.Struct):
+class _Cached(msgspec.Struct):
     """The totals of the calls settled before a bookmark."""
 
     totals: Totals = msgspec.field(default_factory=Totals)
@@ -47,21 +47,21 @@ class _Kept(msgspec.Struct):
 def add_up(ledger: Ledger) -> Totals:
     """Calls that are not settled count as lost."""
     path = ledger.path.with_name(".totals.json")
-    tariffs, kept = ledger.tariffs(), _Kept()
+    tariffs, cached = ledger.tariffs(), _Cached()
     with suppress(OSError, ValueError):
-        found = msgspec.json.decode(path.read_bytes(), type=_Kept)
+        found = msgspec.json.decode(path.read_bytes(), type=_Cached)
         if found.checksum == _checksum(ledger, found.mark, tariffs):
-            kept = found
-    start = kept.mark.offset
-    for charge in ledger.settled(kept.mark):
-        kept.totals.add(charge, ledger.tariff_of(charge))
-    if kept.mark.offset > start:
+            cached = found
+    start = cached.mark.offset
+    for charge in ledger.settled(cached.mark):
+        cached.totals.add(charge, ledger.tariff_of(charge))
+    if cached.mark.offset > start:
         with suppress(OSError):  # it only saves time
-            kept.checksum = _checksum(ledger, kept.mark, tariffs)
-            write_file(path, msgspec.json.encode(kept))
-    for charge in kept.mark.unsettled.values():
-        kept.totals.add(charge, ledger.tariff_of(charge))
-    return kept.totals
+            cached.checksum = _checksum(ledger, cached.mark, tariffs)
+            write_file(path, msgspec.json.encode(cached))
+    for charge in cached.mark.unsettled.values():
+        cached.totals.add(charge, ledger.tariff_of(charge))
+    return cached.totals
 
 
 def _checksum(ledger: Ledger, mark: Bookmark, tariffs: Tariffs) -> int:

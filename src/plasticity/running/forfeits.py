@@ -7,7 +7,7 @@ from typing import get_args
 
 from plasticity.errors import InputError
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.forfeits import Doubts, restore, withdraw
+from plasticity.store.forfeits import ForfeitState, restore, withdraw
 from plasticity.store.records import Episode, Forfeit
 from plasticity.store.run import Lineage, Run
 from plasticity.study import nearest
@@ -64,7 +64,7 @@ def replay_forfeits(
                 _forget_labels(run, checkpoint.folder(episode))
             withdraw(checkpoint, some.episodes)
             # A fault that is not mended after all stops the run again.
-            Doubts().save(some.lineage.path.parent)
+            ForfeitState().save(some.lineage.path.parent)
     return sum(len(some.episodes) for some in found)
 
 
@@ -73,15 +73,15 @@ def accept_forfeits(run: Run | str | Path) -> int:
     run = _opened(run)
     with run.locked():
         folders = {lineage.path.parent for lineage in run.lineages()}
-        stopped = {f: doubts for f in folders if (doubts := Doubts.read(f)).stopped_for}
+        stopped = {f: state for f in folders if (state := ForfeitState.read(f)).stopped_for}
         if not stopped:
             raise InputError(f"{run.path} has not stopped for forfeits, so there is none to accept")
         restored = 0
-        for folder, doubts in stopped.items():
+        for folder, state in stopped.items():
             restored += sum(
-                restore(Checkpoint(folder / g.checkpoint), g.episode) for g in doubts.held
+                restore(Checkpoint(folder / g.checkpoint), g.episode) for g in state.held
             )
-            Doubts(accepted=[*doubts.accepted, *doubts.stopped_for]).save(folder)
+            ForfeitState(accepted=[*state.accepted, *state.stopped_for]).save(folder)
     return restored
 
 

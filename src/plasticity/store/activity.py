@@ -54,7 +54,7 @@ def is_running(folder: Path) -> bool:
 
 
 def why_stopped(folder: Path) -> str:
-    """Of a run that is not running. Empty if it ended in order, or did not record a reason."""
+    """Why a run that is not running stopped. Empty if it ended normally, or left no reason."""
     try:
         return (folder / STOPPED).read_text(encoding="utf-8", errors="replace")
     except OSError:

@@ -60,10 +60,10 @@ class Checkpoint:
                 episode = Episode.model_validate_json(line)
             except ValueError:
                 raise InputError(f"{journal}: line {number} is damaged") from None
-            if (place := (SPLITS.index(episode.split), episode.index)) in found:
+            if (position := (SPLITS.index(episode.split), episode.index)) in found:
                 raise InputError(f"{journal}: line {number} repeats a game of an earlier line")
-            found[place] = episode
-        return [found[place] for place in sorted(found) if split in (None, found[place].split)]
+            found[position] = episode
+        return [found[key] for key in sorted(found) if split in (None, found[key].split)]
 
     def replace_episodes(self, episodes: list[Episode]) -> None:
         if episodes:
@@ -146,7 +146,7 @@ class Checkpoint:
         return Checkpoint(self.path / "reflection" / str(attempt.number))
 
     def baseline(self) -> "Checkpoint":
-        """The gate's games with this checkpoint's own inventory."""
+        """Where the gate's games with this checkpoint's own inventory are kept."""
         return Checkpoint(self.path / "reflection" / "parent")
 
     def gate_games(self) -> list[Episode]:
@@ -202,9 +202,9 @@ class Checkpoint:
         proposal = self.proposal(attempt)
         proposal.save_inventory(inventory)
         files.write_file(proposal.path / "transcript.json", files.dump(transcript, indent=1))
-        self.save_verdict(attempt)
+        self.update_attempt(attempt)
 
-    def save_verdict(self, attempt: Attempt) -> None:
+    def update_attempt(self, attempt: Attempt) -> None:
         files.write_file(self.proposal(attempt).path / "attempt.json", files.dump(attempt, 1))
 
 

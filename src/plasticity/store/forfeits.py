@@ -27,14 +27,14 @@ class Suspect(Record):
     """A forfeit that may not be the agent's doing."""
 
     checkpoint: str
-    """Its folder, from that of the agent and task."""
+    """Its checkpoint's folder, relative to that of the agent and task."""
     episode: Episode
     reason: Reason
     time: float
 
 
-class Doubts(Record):
-    """What is open about one agent's forfeits on one task."""
+class ForfeitState(Record):
+    """One agent's forfeits on one task that are in doubt, and what the user has said of them."""
 
     suspects: list[Suspect] = []
     """Those that no later game has cleared. They are still counted."""
@@ -43,11 +43,12 @@ class Doubts(Record):
     held: list[Suspect] = []
     """Those that stopped the run. They are withdrawn, unless the user accepts them."""
     stopped_for: list[Reason] = []
+    """What accepting them would add to `accepted`."""
     accepted: list[Reason] = []
     """What the user has said is real."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Doubts":
+    def read(cls, folder: Path) -> "ForfeitState":
         path = folder / "forfeits.json"
         return read_record(cls, path) if path.exists() else cls()
 

@@ -11,6 +11,7 @@ from plasticity.store.checkpoint import Checkpoint, read_record
 from plasticity.store.forfeits import FOLDER, withdrawn
 from plasticity.store.records import Transcript
 from plasticity.store.run import Lineage, Run
+from plasticity.wording import counted
 
 ADVICE = "Copy the whole run folder again"
 
@@ -20,7 +21,7 @@ class _Work(NamedTuple):
 
     parent: Path
     name: str
-    """Of its folder. Joining paths for every game would take longer than the check."""
+    """The name of its folder. Joining paths for every game would take longer than the check."""
     calls: int
 
 
@@ -53,7 +54,7 @@ def _missing(run: Run, lineage: Lineage, t: int, last: int) -> Iterator[str]:
 
 
 def require_training_games(run: Run, lineage: Lineage, t: int, indexes: set[int]) -> None:
-    """For a checkpoint that has a successor, whose learning cost would otherwise be too low."""
+    """Refuse a checkpoint that has a successor and lacks games: its cost would be too low."""
     if design.trains(run.study, lineage.task, t) and len(indexes) < _planned(run, lineage, t):
         raise InputError(
             f"{lineage.checkpoint(t).path / 'episodes.jsonl'} lacks training games that the next "
@@ -63,16 +64,16 @@ def require_training_games(run: Run, lineage: Lineage, t: int, indexes: set[int]
 
 def require_journals(checkpoint: Checkpoint, lacks_games: bool) -> None:
     """Refuse a journal that has lost the line of a game, which the game's review proves it had."""
-    for place in [checkpoint] * lacks_games + _trials(checkpoint):
-        if not (reviews := sorted(place.path.glob("*/[0-9]*/review.json"))):
+    for holder in [checkpoint] * lacks_games + _trials(checkpoint):
+        if not (reviews := sorted(holder.path.glob("*/[0-9]*/review.json"))):
             continue
-        episodes = [*place.episodes(), *(game.episode for game in withdrawn(place))]
-        known = set(map(place.folder, episodes))
+        episodes = [*holder.episodes(), *(game.episode for game in withdrawn(holder))]
+        known = set(map(holder.folder, episodes))
         for review in reviews:
             if review.parent not in known and review.parent.parent.name != FOLDER:
                 raise InputError(
-                    f"{place.path / 'episodes.jsonl'} lacks the line of {review.parent}, which "
-                    f"is finished. {ADVICE}" + ", or resume the run" * (place is checkpoint)
+                    f"{holder.path / 'episodes.jsonl'} lacks the line of {review.parent}, which "
+                    f"is finished. {ADVICE}" + ", or resume the run" * (holder is checkpoint)
                 )
 
 
@@ -110,10 +111,10 @@ def _work_of(lineage: Lineage, checkpoints: range) -> dict[bytes, _Work]:
 
 def _work(checkpoint: Checkpoint) -> Iterator[tuple[str, _Work]]:
     """All that is finished at a checkpoint, by account."""
-    for place in checkpoint, *_trials(checkpoint):
-        for episode in place.episodes():
+    for holder in checkpoint, *_trials(checkpoint):
+        for episode in holder.episodes():
             name = f"{episode.split}/{episode.index:03}"
-            yield episode.account, _Work(place.path, name, episode.calls)
+            yield episode.account, _Work(holder.path, name, episode.calls)
     for game in withdrawn(checkpoint):
         if game.read:  # it is still learning cost
             account = game.episode.account
@@ -138,12 +139,13 @@ def _require_calls(payers: list[Run], work: dict[bytes, _Work]) -> None:
             ledgers = " or ".join(str(run.ledger.path) for run in payers)
             raise InputError(
                 f"{ledgers} is missing or cut short: it lacks {calls - used[account]} of "
-                f"the {calls} model calls of {parent / name}, which is finished. {ADVICE}"
+                f"the {counted(calls, 'model call')} of {parent / name}, which is finished. "
+                + ADVICE
             )
 
 
 def _used_replies(run: Run, accounts: Collection[bytes]) -> Counter[bytes]:
-    """Of each of some accounts. Splitting lines is many times quicker than parsing."""
+    """Count the replies that reached each account. Splitting is much quicker than parsing."""
     counts: Counter[bytes] = Counter()
     reserved: dict[bytes, bytes] = {}
     for line in files.read_lines(run.ledger.path) if accounts else ():

@@ -16,7 +16,7 @@ Files = dict[str, bytes]
 
 Json = dict[str, JsonValue]
 Forfeit = Literal["calls", "timeout", "time", "refusal", "quit"]
-"""No calls left, a second tool timeout, the episode's clock, a refusal, or a program that left."""
+"""No calls left, a second tool timeout, the game's clock, a refusal, or a program that left."""
 Purpose = Literal["train", "id", "ood", "reflection", "gate", "practice", "judge", "experiment"]
 
 
@@ -152,9 +152,9 @@ class Grade(Record):
     failures: list[str] = []
     """The kinds of failure that it holds, from `TaskInfo.failures`."""
     lacked: list[Fact] = []
-    """What its failures went against, where the task knows."""
+    """The facts that its failures went against, where the task knows them."""
     expected: str | None = None
-    """The right answer, of a right decision too, where feedback gives it away."""
+    """The right answer, if feedback gives it away. It is set for right decisions too."""
     result: str = ""
     """What a wrong action gave, such as a query's rows, where the outcome does not hold that."""
 
@@ -196,7 +196,7 @@ class Episode(Record):
     details: Json = {}
     forfeit: Forfeit | None = None
     cause: str = ""
-    """Of a forfeit: the last words of the model, the provider or the program."""
+    """For a forfeit: the last words of the model, the provider or the program."""
     crashed: bool = False
     """Whether the agent's program failed before the game was over."""
     broken_tools: list[str] = []
@@ -240,7 +240,7 @@ class LearnerCall(Record):
 
 
 class Account(Struct, frozen=True, array_like=True, gc=False):
-    """What a call is charged to: one try at an episode, a reflection or a judgement."""
+    """What a call is charged to: one try at a game, a reflection or a judgement."""
 
     id: str
     agent: str
@@ -317,6 +317,7 @@ class TaskInfo(Record):
     cues: Cues | None = None
     """None in a run that did not record them."""
     known_truth: bool = False
+    """Whether its reviews name the facts that each game needs, lacks and reveals."""
 
 
 class Manifest(Record):

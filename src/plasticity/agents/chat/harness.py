@@ -17,7 +17,7 @@ MOST_WASTED = 10
 NO_ACTION = "That reply held no action. Reply with the action alone."
 
 
-class Chat(Builtin):
+class ChatHarness(Builtin):
     """It reflects as the built-in loop does, since editing files takes tools."""
 
     async def act(self, job: Job, workspace: Workspace) -> Ending:

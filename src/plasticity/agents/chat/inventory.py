@@ -30,7 +30,7 @@ def examples(inventory: Files) -> list[Exchange]:
     found: list[Exchange] = []
     for number, line in enumerate(inventory.get(EXAMPLES, b"").splitlines(), 1):
         try:
-            found += _exchanges(json.loads(line)["messages"]) if line.strip() else []
+            found += _turns(json.loads(line)["messages"]) if line.strip() else []
         except (ValueError, LookupError, TypeError, RecursionError):
             raise ValueError(
                 f'{EXAMPLES}, line {number}: write {{"messages": [...]}} on one line, with '
@@ -62,7 +62,7 @@ def _is_note(path: str, data: bytes) -> bool:
     return path.endswith((".md", ".txt")) or b"\0" not in data
 
 
-def _exchanges(messages: list[dict[str, str]]) -> list[Exchange]:
+def _turns(messages: list[dict[str, str]]) -> list[Exchange]:
     if not messages or [m["role"] for m in messages] != ["user", "assistant"] * (
         len(messages) // 2
     ):

@@ -11,10 +11,10 @@ from plasticity.agents.contract import TIMED_OUT, Ending, Job, Workspace, crash_
 from plasticity.agents.programs import process
 from plasticity.agents.programs.process import Asked, ConversationProgress, Ended, Launch
 from plasticity.errors import InputError, InterruptedEpisodeError
-from plasticity.models.errors import PASSING, CallError, fatal, quote
+from plasticity.models.errors import TRANSIENT, CallError, fatal, quote
 from plasticity.models.gateway.dialect import HANG_UP, NewMessages, ResponseChunk
+from plasticity.models.gateway.endpoint import Admitted, GatewayEndpoint
 from plasticity.models.gateway.policy import RefusedError
-from plasticity.models.gateway.provider import Admitted, Provider
 from plasticity.models.gateway.relay import Relay, refusal
 from plasticity.models.throttle import Backoff
 from plasticity.store.records import ToolCall, Transcript, Turn
@@ -38,9 +38,9 @@ class ProgramTraits(Protocol):
 
 class Conversation:
     def __init__(
-        self, provider: Provider, job: Job, workspace: Workspace, traits: ProgramTraits
+        self, gateway: GatewayEndpoint, job: Job, workspace: Workspace, traits: ProgramTraits
     ) -> None:
-        self.provider = provider
+        self.gateway = gateway
         self.job = job
         self.workspace = workspace
         self.traits = traits
@@ -48,13 +48,13 @@ class Conversation:
         self._unanswered: dict[str, ToolCall] = {}
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._outcome: asyncio.Future[Ended] = asyncio.Future()
-        self._backoff = Backoff(provider.agent)
+        self._backoff = Backoff(gateway.agent)
         self._pauses = clock.long_pauses()
         self._models: set[str] = set()
         self._calls_left = job.max_calls or math.inf
         self._embeddings_left = MOST_EMBEDDINGS
         self._model_seconds = self._last_reply = 0.0
-        self._trouble: CallError | RefusedError | None = None
+        self._last_error: CallError | RefusedError | None = None
         """Why the latest call brought no reply."""
 
     async def follow(self, launch: Launch) -> Ended:
@@ -86,12 +86,12 @@ class Conversation:
             raise InterruptedEpisodeError("a program failed after a pause, which its timers count")
         if reason in ("quit", "timeout") and not ended.over:  # its own retries may take that long
             self._raise_if_outage()
-        if not ended.over and isinstance(self._trouble, CallError):
-            self._raise_if_not_understood(self._trouble)
+        if not ended.over and isinstance(self._last_error, CallError):
+            self._raise_if_not_understood(self._last_error)
         if reason == "quit" and not ended.over:
             self._raise_if_broken(ended)
-            if isinstance(self._trouble, CallError) and self._trouble.kind == "refusal":
-                blocked = str(self._trouble)
+            if isinstance(self._last_error, CallError) and self._last_error.kind == "refusal":
+                blocked = str(self._last_error)
             if blocked or (turns and turns[-1].stop == "refusal"):
                 reason = "refusal"
         outputs = [call.result for turn in turns for call in turn.calls] + [ended.output]
@@ -100,7 +100,7 @@ class Conversation:
         return Ending(self.transcript, reason, tuple(faults), output, ended.failed, blocked)
 
     def _require_own_model(self) -> None:
-        agent = self.provider.agent
+        agent = self.gateway.agent
         if self.traits.needs_model and self._models and agent.model not in self._models:
             called = quote(", ".join(sorted(self._models)), None)
             raise InputError(
@@ -109,24 +109,24 @@ class Conversation:
             )
 
     def _raise_if_outage(self) -> None:
-        name, trouble = self.provider.agent.name, self._trouble
-        if isinstance(trouble, CallError) and trouble.kind in PASSING:
-            raise InterruptedEpisodeError(f"{name} gave up on its provider ({trouble})")
+        name, error = self.gateway.agent.name, self._last_error
+        if isinstance(error, CallError) and error.kind in TRANSIENT:
+            raise InterruptedEpisodeError(f"{name} gave up on its provider ({error})")
 
-    def _raise_if_not_understood(self, trouble: CallError) -> None:
+    def _raise_if_not_understood(self, error: CallError) -> None:
         """However politely the program left, nothing shows that this was its own doing."""
-        if trouble.kind in ("rejected", "model"):
-            raise fatal(self.provider.agent, trouble)
+        if error.kind in ("rejected", "model"):
+            raise fatal(self.gateway.agent, error)
 
     def _raise_if_broken(self, ended: Ended) -> None:
-        agent, trouble = self.provider.agent, self._trouble
-        if isinstance(trouble, RefusedError) and (ended.failed or not self.transcript.turns):
-            raise InputError(f"agent {agent.name}: the gateway refused its last call: {trouble}")
-        if isinstance(trouble, CallError):
-            if trouble.kind == "refusal":
+        agent, error = self.gateway.agent, self._last_error
+        if isinstance(error, RefusedError) and (ended.failed or not self.transcript.turns):
+            raise InputError(f"agent {agent.name}: the gateway refused its last call: {error}")
+        if isinstance(error, CallError):
+            if error.kind == "refusal":
                 return
-            if not self.transcript.turns or (ended.failed and trouble.kind != "overflow"):
-                raise fatal(self.provider.agent, trouble)
+            if not self.transcript.turns or (ended.failed and error.kind != "overflow"):
+                raise fatal(self.gateway.agent, error)
         needs_reply = self.traits.needs_model or (
             ended.failed and not ended.acted and not self.job.has_played
         )
@@ -151,9 +151,9 @@ class Conversation:
 
     async def _take(self, asked: Asked) -> Ended | None:
         try:
-            request = self.provider.admit(asked.request)
+            request = self.gateway.admit(asked.request)
         except RefusedError as error:
-            self._trouble = error
+            self._last_error = error
             await self._send(asked.number, refusal(str(error), error.status))
             return None
         if not request.is_turn and not asked.over and self._embeddings_left:
@@ -174,14 +174,14 @@ class Conversation:
         if request.is_turn:
             self._calls_left -= 1
             self._models.add(request.model)
-        relay = Relay(self.provider, request, self.job.account, partial(self._send, number))
+        relay = Relay(self.gateway, request, self.job.account, partial(self._send, number))
         task = asyncio.create_task(self._guard(partial(self._relay, number, relay)))
         self._relays[task] = relay
         task.add_done_callback(self._relays.pop)
 
     async def _relay(self, number: int, relay: Relay) -> None:
         relayed = await relay.relay(self._backoff)
-        self._trouble, last = relayed.error, relayed.last
+        self._last_error, last = relayed.error, relayed.last
         if relayed.turn:
             self._record(relayed.turn)
             if relayed.turn.stop == "length" and self.traits.quits_when_cut_off:
@@ -189,13 +189,13 @@ class Conversation:
         elif relay.is_turn:
             self._calls_left += 1
         heard = await self._send(number, last)
-        if not heard and not self._trouble and not relay.abandoned:
-            self._trouble = CallError("outage", "it stopped waiting for a reply")
+        if not heard and not self._last_error and not relay.abandoned:
+            self._last_error = CallError("outage", "it stopped waiting for a reply")
 
     def _record(self, turn: Turn) -> None:
         self.transcript.turns.append(turn)
         self._unanswered |= {call.id: call for call in turn.calls}
-        self._backoff = Backoff(self.provider.agent)
+        self._backoff = Backoff(self.gateway.agent)
         now = clock.now()  # calls that overlap use up the time once
         self._model_seconds += min(turn.seconds, now - self._last_reply)
         self._last_reply = now

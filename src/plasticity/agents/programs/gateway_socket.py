@@ -38,40 +38,40 @@ class GatewaySocket:
         self._program = program
         self._announce = announce
         self._numbers = itertools.count()
-        self._lines: dict[int, _OpenRequest] = {}
+        self._requests: dict[int, _OpenRequest] = {}
         self._closed = False
         listening = socket.create_server(str(path), family=socket.AF_UNIX)
         self._listener = Listener(listening, self._talk)
 
     def send(self, number: int, chunk: ResponseChunk) -> bool:
         """Whether the program is still listening. An empty chunk only asks that."""
-        if (line := self._lines.get(number)) is None:
+        if (waiting := self._requests.get(number)) is None:
             return False
         if chunk.data or chunk.last:
-            line.chunks.put(chunk)
+            waiting.chunks.put(chunk)
             return True
         poll = select.poll()
         with suppress(ValueError):  # closed this moment
-            poll.register(line.connection, select.POLLRDHUP)
+            poll.register(waiting.connection, select.POLLRDHUP)
             return not poll.poll(0)
         return False
 
     def close(self) -> None:
         self._closed = True
         self._listener.close()
-        for line in list(self._lines.values()):
-            line.chunks.put(HANG_UP)
+        for waiting in list(self._requests.values()):
+            waiting.chunks.put(HANG_UP)
 
     def answer(self, request: HttpRequest, handler: "_Handler") -> None:
         number = next(self._numbers)
-        line = self._lines[number] = _OpenRequest(handler.connection)
+        waiting = self._requests[number] = _OpenRequest(handler.connection)
         self._program.pause()
         try:
             self._announce(number, request)
-            while not (chunk := HANG_UP if self._closed else line.chunks.get()).last:
+            while not (chunk := HANG_UP if self._closed else waiting.chunks.get()).last:
                 handler.write(chunk)
         finally:
-            del self._lines[number]
+            del self._requests[number]
             self._program.resume()
         handler.write(chunk)
 

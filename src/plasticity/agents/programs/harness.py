@@ -9,7 +9,7 @@ from plasticity.agents.contract import Ending, Harness, Install, Job, Workspace
 from plasticity.agents.programs import binaries
 from plasticity.agents.programs.conversation import Conversation
 from plasticity.agents.programs.process import Launch
-from plasticity.models.gateway.provider import Provider
+from plasticity.models.gateway.endpoint import GatewayEndpoint
 from plasticity.models.meter import Meter
 from plasticity.store.records import ToolCall
 from plasticity.study import AgentSpec, Effort
@@ -33,7 +33,7 @@ class Program(Harness):
         self.agent = agent
         self.install = _install(agent)
         self.model = agent.model.partition("/")[2]
-        self.provider = Provider(agent, meter, concurrency)
+        self.gateway = GatewayEndpoint(agent, meter, concurrency)
 
     @abstractmethod
     def launch(self, job: Job, role: Role) -> Launch: ...
@@ -50,10 +50,10 @@ class Program(Harness):
         return await self._run(job, workspace, Role("reflect", effort))
 
     async def close(self) -> None:
-        await self.provider.close()
+        await self.gateway.close()
 
     async def _run(self, job: Job, workspace: Workspace, role: Role) -> Ending:
-        conversation = Conversation(self.provider, job, workspace, self)
+        conversation = Conversation(self.gateway, job, workspace, self)
         ended = await conversation.follow(self.launch(job, role))
         return conversation.ending(ended)
 

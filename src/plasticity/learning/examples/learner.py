@@ -1,4 +1,4 @@
-"""Keeps training inputs with their right answers, or else past episodes that scored."""
+"""Keeps training inputs with their right answers, or else past games that scored."""
 
 import json
 from collections import Counter

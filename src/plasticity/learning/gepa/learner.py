@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from plasticity.learning.contract import Inventory, Learner, Round
 from plasticity.study import Positive
+from plasticity.wording import counted
 
 
 class Gepa(Learner):
@@ -37,8 +38,8 @@ class Gepa(Learner):
         before, best = result.scores[0], max(result.scores)
         round.state["notes"] = result.notes
         round.explanation = (
-            f"GEPA wrote {result.proposals} proposals, of which {len(result.scores) - 1} beat "
-            f"their parent on a minibatch. On the validation games, the notes that it kept score "
-            f"{best:.0f}, and those that it began with {before:.0f}."
+            f"GEPA wrote {counted(result.proposals, 'proposal')}, of which "
+            f"{len(result.scores) - 1} did better on a minibatch. On the validation games, the "
+            f"notes that it kept score {best:.0f}, and those that it began with {before:.0f}."
         )
         return round.with_notes(result.notes)

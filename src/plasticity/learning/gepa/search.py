@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from plasticity.learning.gepa.learner import Gepa
 
 NOTES = "notes"
-EPISODE_CHARACTERS = 8_000
+GAME_CHARACTERS = 8_000
 TOO_LONG = -1e9
 """The score of notes past the size limit, which are not played."""
 SYSTEM = """\
@@ -86,7 +86,7 @@ class Search:
         self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         games = self.shown = eval_batch.trajectories or []
-        return {NOTES: [{"Episode": describe(game, EPISODE_CHARACTERS)} for game in games]}
+        return {NOTES: [{"Episode": describe(game, GAME_CHARACTERS)} for game in games]}
 
     def log(self, message: str) -> None:
         log.debug("%s", message)
@@ -98,7 +98,7 @@ class Search:
         quotations = Quotations(round.games, f"{told}\n{notes}")
 
         def propose(prompt: str | list[dict[str, Any]]) -> str:
-            shorter = [self._shrunk(str(prompt), size) for size in halvings(EPISODE_CHARACTERS)[1:]]
+            shorter = [self._shrunk(str(prompt), size) for size in halvings(GAME_CHARACTERS)[1:]]
             reply = self._wait(round.ask, str(prompt), system, shorter)
             self.proposals += 1
             return "\n".join(line for line in reply.split("\n") if not quotations.in_text(line))
@@ -120,9 +120,9 @@ class Search:
         return Found(best, result.val_aggregate_scores, self.proposals)
 
     def _shrunk(self, prompt: str, characters: int) -> str:
-        """GEPA's own prompt, with less of each episode."""
+        """GEPA's own prompt, with less of each game."""
         for game in self.shown:
-            prompt = prompt.replace(describe(game, EPISODE_CHARACTERS), describe(game, characters))
+            prompt = prompt.replace(describe(game, GAME_CHARACTERS), describe(game, characters))
         return prompt
 
     def _wait(self, work: Callable[..., Coroutine[Any, Any, T]], *args: Any) -> T:

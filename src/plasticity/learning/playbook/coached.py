@@ -1,13 +1,10 @@
 """A playbook whose editor's own instructions are rewritten, from where its lessons fell short."""
 
-from pathlib import Path
 from statistics import fmean
-
-import jinja2
 
 from plasticity.learning.contract import Inventory, Round
 from plasticity.learning.evidence import describe, halvings, shortened
-from plasticity.learning.playbook.learner import Playbook
+from plasticity.learning.playbook.learner import Playbook, template
 from plasticity.study import Positive
 
 FAILURES_SHOWN = 8
@@ -35,13 +32,5 @@ class CoachedPlaybook(Playbook):
     def _diagnosis(self, round: Round, characters: int) -> str:
         failed = [game for game in round.games if game.score != round.full_marks]
         shown = sorted(failed, key=lambda game: game.score)[:FAILURES_SHOWN]
-        source = Path(__file__).with_name("coach.md").read_text(encoding="utf-8")
-        return (
-            jinja2.Environment(trim_blocks=True)
-            .from_string(source)
-            .render(
-                round=round,
-                options=self,
-                episodes=[describe(game, characters // len(shown)) for game in shown],
-            )
-        )
+        episodes = [describe(game, characters // len(shown)) for game in shown]
+        return template("coach.md").render(round=round, options=self, episodes=episodes)

@@ -1,5 +1,6 @@
 """One model call a round makes small edits to an itemised list of lessons."""
 
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -9,11 +10,17 @@ from plasticity.learning.evidence import Quotations, describe, given_notes, halv
 from plasticity.learning.playbook.lesson_edits import apply_edits, read_edits, size
 from plasticity.study import Positive
 
-HEADING = "# Lessons from earlier episodes"
+HEADING = "## Lessons learnt"
 REMEMBERED_EDITS = 20
 LINE_CHARACTERS = 400
-EPISODE_CHARACTERS = 600
-"""The least that an episode is worth showing in."""
+GAME_CHARACTERS = 600
+"""A game is shown in at least so many characters, or not at all."""
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    source = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return jinja2.Environment(trim_blocks=True).from_string(source)
 
 
 class Playbook(Learner):
@@ -22,7 +29,7 @@ class Playbook(Learner):
     max_edits: Positive = 8
     """A round."""
     evidence_characters: Positive = 40_000
-    """Of the episodes that the model is shown."""
+    """Of the games that the model is shown."""
 
     async def learn(self, round: Round) -> Inventory:
         lessons: list[str] = round.state.get("lessons", [])
@@ -41,7 +48,7 @@ class Playbook(Learner):
         return round.with_notes(listed and f"{HEADING}\n\n{listed}")
 
     def _prompt(self, round: Round, lessons: list[str], characters: int) -> str:
-        most = max(1, characters // EPISODE_CHARACTERS)
+        most = max(1, characters // GAME_CHARACTERS)
         games = sorted(round.games, key=lambda game: game.score)[:most]
         gated = [
             f"{edit[:LINE_CHARACTERS]} (with the rest of its round: {rejection.problems[0][:200]})"
@@ -50,9 +57,7 @@ class Playbook(Learner):
             if edit.startswith(("Add ", "Replace ", "Delete "))
         ]
         refused = [shortened(line, LINE_CHARACTERS) for line in round.state.get("refused", [])]
-        source = Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
-        template = jinja2.Environment(trim_blocks=True).from_string(source)
-        return template.render(
+        return template("prompt.md").render(
             round=round,
             options=self,
             given=given_notes(round),

@@ -12,7 +12,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from plasticity.models.whole import WholePrompt
+from plasticity.models.contract import WholePrompt
 from plasticity.store.records import Transcript, Turn
 
 FRAMING_TOKENS = 1_000

@@ -17,11 +17,10 @@ from plasticity.models.clients import turns
 from plasticity.models.clients.context import ContextWindow
 from plasticity.models.clients.providers import connect
 from plasticity.models.clients.transport import PendingCall, pending
-from plasticity.models.contract import Tool
+from plasticity.models.contract import Tool, WholePrompt
 from plasticity.models.endpoint import Endpoint
-from plasticity.models.errors import CallError, fatal, quote
+from plasticity.models.errors import CallError, ContextFullError, fatal, quote
 from plasticity.models.meter import Meter
-from plasticity.models.whole import ContextFullError, WholePrompt
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import Effort, ModelSpec
 
@@ -117,7 +116,7 @@ class HostedChat:
         return self._keep(call.turn, response)
 
     def _keep(self, turn: Turn, response: ModelResponse) -> Turn:
-        turns.take_words(turn, response)
+        turns.copy_content(turn, response)
         counted = 0 if self._model.uncounted else turn.usage.input + turn.usage.output
         self._history.add(response, counted)
         turn.left_out = self._history.left_out

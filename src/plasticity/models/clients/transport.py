@@ -61,7 +61,7 @@ class _Transport(httpx2.AsyncBaseTransport):
         except PlasticityError as error:
             call.error = error
             raise
-        return httpx2.Response(200, headers=_JSON, content=to_json(exchange.reader.regular()))
+        return httpx2.Response(200, headers=_JSON, content=to_json(exchange.reader.normalised()))
 
     async def _outgoing(self, request: httpx2.Request, call: PendingCall) -> Outgoing:
         endpoint = self._endpoint
@@ -69,6 +69,9 @@ class _Transport(httpx2.AsyncBaseTransport):
         if call.stream:
             body["stream"] = True
         headers = {k: v for k, v in request.headers.items() if k not in _OF_THE_CONNECTION}
+        if endpoint.name in ("openai-chat", "openrouter"):
+            # OpenAI's SDK adds account ids and OPENAI_CUSTOM_HEADERS, which are for OpenAI alone.
+            headers = endpoint.plain_headers() | {"user-agent": headers["user-agent"]}
         return Outgoing(
             endpoint.agent.model,
             str(request.url),

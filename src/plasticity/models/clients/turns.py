@@ -12,8 +12,8 @@ from plasticity.models.replies.reader import tool_call
 from plasticity.store.records import ToolCall, Turn
 
 
-def take_words(turn: Turn, response: ModelResponse) -> None:
-    """The library gives each call an id, and parts reasoning from text where a server does not."""
+def copy_content(turn: Turn, response: ModelResponse) -> None:
+    """Prefer the library's reading: it gives each call an id, and splits reasoning from text."""
     turn.text = response.text or (turn.text if turn.stop == "refusal" else "")
     turn.reasoning = response.thinking or turn.reasoning
     turn.calls = [tool_call(c.tool_call_id, c.tool_name, c.args) for c in response.tool_calls]

@@ -1,1 +1,1 @@
-"""The way from a program in a sandbox to its provider: checked, metered, and given the key."""
+"""Passes a program's model calls to its provider: checked, metered, and given the key."""

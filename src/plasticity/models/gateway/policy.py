@@ -62,8 +62,8 @@ def limit_output(dialect: Dialect, body: Body, most: int | None, name: str) -> i
     return limit
 
 
-class Survey:
-    """A walk through a request, since tools and attachments may lie at any depth."""
+class RequestScan:
+    """Checks and counts a request's tools and attachments, which may lie at any depth."""
 
     def __init__(self, dialect: Dialect, body: Body) -> None:
         self._tool_types = re.compile(dialect.tool_types)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
-from plasticity.models.errors import PASSING, CallError
+from plasticity.models.errors import TRANSIENT, CallError
 from plasticity.models.exchange import STREAM, Exchange
 from plasticity.models.gateway.dialect import HANG_UP, ResponseChunk
-from plasticity.models.gateway.provider import Admitted, Provider
+from plasticity.models.gateway.endpoint import Admitted, GatewayEndpoint
 from plasticity.models.throttle import Backoff
 from plasticity.store.records import Account, Turn
 
@@ -33,13 +33,13 @@ class Relay(Exchange):
 
     def __init__(
         self,
-        provider: Provider,
+        gateway: GatewayEndpoint,
         request: Admitted,
         account: Account,
         send: Callable[[ResponseChunk], Awaitable[bool]],
     ) -> None:
         super().__init__(request.endpoint, request, account)
-        self._provider = provider
+        self._gateway = gateway
         self.is_turn = request.is_turn
         self._send = send
         self.abandoned = False
@@ -51,8 +51,8 @@ class Relay(Exchange):
         except CallError as error:
             return self._failed(error)
         finally:
-            self._provider.orphans.update(self.reader.orphans())
-        self._provider.note_effort(self.request.model, turn.effort)
+            self._gateway.orphans.update(self.reader.orphans())
+        self._gateway.note_effort(self.request.model, turn.effort)
         return Relayed(self._last(self.rest), turn if self.is_turn else None)
 
     async def before_retry(self, error: CallError, backoff: Backoff) -> None:
@@ -67,7 +67,7 @@ class Relay(Exchange):
         await self._send(ResponseChunk(data, content_type=STREAM))
 
     def _failed(self, error: CallError) -> Relayed:
-        if error.kind in PASSING:
+        if error.kind in TRANSIENT:
             return Relayed(HANG_UP, error=error)
         last = self._last(self.rest) if self.streamed else self._last(error.body, error.status)
         if error.kind == "tool":  # the model's own mistake, which uses up a call

@@ -31,14 +31,14 @@ class MessageReader(Reader):
                 self.whole |= event["delta"] | {"usage": (self.whole.get("usage") or {}) | counts}
                 self.finished = self.finished or bool(self.whole.get("stop_reason"))
 
-    def regular(self) -> Body:
+    def normalised(self) -> Body:
         for index, text in self._arguments.items():
             self.whole["content"][index]["input"] = tool_call("", "", text).arguments
         return self.whole
 
     def turn(self) -> Turn:
         check_stop(self.whole.get("stop_reason"))
-        blocks = self.regular().get("content") or []
+        blocks = self.normalised().get("content") or []
         turn = Turn(
             text=text_of(blocks),
             reasoning="\n".join(block["thinking"] for block in blocks if block.get("thinking")),

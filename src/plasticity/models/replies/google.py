@@ -50,16 +50,16 @@ class GeminiReader(Reader):
 
     def usage(self) -> Usage:
         counts = self.whole.get("usageMetadata") or {}
-        input = count(counts, "promptTokenCount") + count(counts, "toolUsePromptTokenCount")
+        read = count(counts, "promptTokenCount") + count(counts, "toolUsePromptTokenCount")
         thoughts = count(counts, "thoughtsTokenCount")
         output = count(counts, "candidatesTokenCount") + thoughts
         return Usage(
-            input=input,
-            output=max(output, count(counts, "totalTokenCount") - input),
+            input=read,
+            output=max(output, count(counts, "totalTokenCount") - read),
             cache_read=count(counts, "cachedContentTokenCount"),
             reasoning=thoughts,
         )
 
-    def regular(self) -> Body:
+    def normalised(self) -> Body:
         self._candidate.pop("continuationToken", None)  # or the SDK would ask for more by itself
         return self.whole

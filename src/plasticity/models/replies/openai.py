@@ -122,7 +122,7 @@ class CompletionReader(Reader):
     def why_refused(self) -> str:
         return f"finish_reason: {self.whole['choices'][0].get('finish_reason')}"
 
-    def regular(self) -> Body:
+    def normalised(self) -> Body:
         """Only the message is kept: servers differ most in the rest, which has been read."""
         message = self.whole["choices"][0]["message"] | {"role": "assistant"}
         for call in message.get("tool_calls") or []:

@@ -53,7 +53,7 @@ class Reader(ABC):
         """The provider's own word for a refusal that came with no text."""
         return ""
 
-    def regular(self) -> Body:
+    def normalised(self) -> Body:
         """The whole reply, in the form that a strict client library expects."""
         return self.whole
 

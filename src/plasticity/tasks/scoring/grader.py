@@ -6,9 +6,10 @@ from pathlib import Path
 
 from plasticity.errors import InputError
 from plasticity.models.clients.hosted import HostedModel
+from plasticity.models.contract import WholePrompt
+from plasticity.models.errors import ContextFullError
 from plasticity.models.judges import as_judge, consult, verdict_in
 from plasticity.models.meter import Meter
-from plasticity.models.whole import ContextFullError, WholePrompt
 from plasticity.store import files
 from plasticity.store.records import Account, Record
 from plasticity.study import ModelSpec

@@ -10,8 +10,8 @@ from plasticity.errors import InputError
 from plasticity.models import prices
 from plasticity.models.endpoint import SERVICE_TIER, Endpoint, routing, takes_newer_limit
 from plasticity.models.gateway import policy
+from plasticity.models.gateway.anthropic import MESSAGES
 from plasticity.models.gateway.dialect import Dialect, HttpRequest, NewMessages
-from plasticity.models.gateway.messages import MESSAGES
 from plasticity.models.gateway.openai import CHAT, EMBEDDINGS, RESPONSES
 from plasticity.models.gateway.policy import RefusedError
 from plasticity.models.meter import Meter
@@ -37,22 +37,24 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Admitted(Outgoing):
+    """A program's request that has passed the checks."""
+
     endpoint: Endpoint
     new_messages: NewMessages
     is_turn: bool
     """False for embeddings, which are paid for and are no part of the conversation."""
 
 
-class Provider(Endpoint):
+class GatewayEndpoint(Endpoint):
     def __init__(self, agent: ModelSpec, meter: Meter, concurrency: int) -> None:
         super().__init__(agent, meter, concurrency)
         self.orphans: set[str] = set()
         """Items of broken replies, which a program keeps in its history."""
         self._efforts = {"", agent.effort, getattr(agent, "reflection_effort", None)}
-        self._embedder: Provider | None = None
+        self._embedder: GatewayEndpoint | None = None
         if spec := agent.embedding_model:
             spec = spec.model_copy(update={"name": f"{agent.name} embeddings"})
-            self._embedder = Provider(spec, meter, concurrency)
+            self._embedder = GatewayEndpoint(spec, meter, concurrency)
 
     async def close(self) -> None:
         await super().close()
@@ -63,29 +65,30 @@ class Provider(Endpoint):
         """Say once if the program chose an effort that the study did not."""
         if model == self.agent.model and effort not in self._efforts:
             self._efforts.add(effort)
-            log.warning("%s: its program asks for the effort '%s'", self.agent.title, effort)
+            given = self.agent.effort
+            why = f"in place of {given!r}" if given else "its default, since `effort` is not set"
+            said = "%s: its program thinks with the effort '%s', %s. The run records this"
+            log.warning(said, self.agent.title, effort, why)
 
     def admit(self, request: HttpRequest) -> Admitted:
         """Raises `RefusedError` for all but a plain model call with a known price."""
         path = request.path.partition("?")[0].removeprefix("/v1")
-        provider = self._embedder if path == EMBEDDINGS.path and self._embedder else self
-        for dialect in DIALECTS.get(provider.name, ()):
+        target = self._embedder if path == EMBEDDINGS.path and self._embedder else self
+        for dialect in DIALECTS.get(target.name, ()):
             if request.method == "POST" and path == dialect.path.removeprefix("/v1"):
                 try:
                     body = from_json(request.body, allow_inf_nan=False, cache_strings="keys")
                     policy.check(dialect, body)
-                    if provider is not self:  # the study's choice, whatever a library's default
-                        body["model"] = provider.agent.model.partition("/")[2]
-                    return provider._admit(dialect, body, request)
+                    if target is not self:  # the study's choice, whatever a library's default
+                        body["model"] = target.agent.model.partition("/")[2]
+                    return target._admit(dialect, body, request)
                 except (ValueError, LookupError, TypeError, AttributeError) as error:
                     raise RefusedError(f"the request is malformed: {error!r:.200}") from None
         hint = "; give the agent an embedding_model" if path == EMBEDDINGS.path else ""
-        raise RefusedError(
-            f"{request.path!r:.60} is not a model call of {provider.name}{hint}", 404
-        )
+        raise RefusedError(f"{request.path!r:.60} is not a model call of {target.name}{hint}", 404)
 
     def _admit(self, dialect: Dialect, body: Body, request: HttpRequest) -> Admitted:
-        survey = policy.Survey(dialect, body)
+        scan = policy.RequestScan(dialect, body)
         model = self.name + "/" + body["model"]
         is_turn = dialect is not EMBEDDINGS
         price = self._price(model, is_turn)
@@ -97,7 +100,7 @@ class Provider(Endpoint):
         if model == self.agent.model:
             body = self.customise(body)
         data = to_json(body)
-        worst = max(survey.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
+        worst = max(scan.usages(len(data), output), key=lambda u: prices.billed_usd(u, price))
         url, headers = self.address + dialect.path, self._headers_for(request)
         return Admitted(
             model, url, headers, body, data, worst, dialect.reader, self, new_messages, is_turn
@@ -136,9 +139,4 @@ class Provider(Endpoint):
             for name, value in request.headers.items()
             if _PASSED_HEADERS.fullmatch(name) and value.isascii() and value.isprintable()
         }
-        headers["content-type"] = "application/json"
-        if self.name == "anthropic":
-            headers = {"anthropic-version": "2023-06-01"} | headers | {"x-api-key": self.key or ""}
-        else:
-            headers["authorization"] = f"Bearer {self.key or 'no-key'}"
-        return self.with_headers(headers)
+        return self.with_headers(self.plain_headers() | headers)

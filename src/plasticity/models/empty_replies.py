@@ -12,8 +12,8 @@ from plasticity.store.records import Turn
 
 MOST_TRIES = 6
 TRIES_AFTER_A_TOOL = 3
-TRIES_OF_A_HABIT = 2
-"""After a tool result, once the model is known to end its turns so."""
+TRIES_ONCE_KNOWN = 2
+"""After a tool result, once the model is known to end its turns with an empty reply."""
 ACCEPT = "PLASTICITY_ACCEPT_EMPTY"
 
 log = logging.getLogger(__name__)
@@ -21,26 +21,26 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class EmptyTries:
-    """Those of one call."""
+    """The empty replies that one call has had so far."""
 
     count: int = 0
     since: float = math.inf
 
 
-class Silences:
+class EmptyReplies:
     """What is known of one endpoint's empty replies."""
 
     def __init__(self) -> None:
         self._last_answered = -math.inf
         """When the latest request to get a real reply was sent."""
         self._silent_accounts: set[str] = set()
-        self._is_habit = False
+        self._ends_turns_empty = False
 
     def answered(self, account: str, sent: float) -> None:
         self._last_answered = max(self._last_answered, sent)
         self._silent_accounts.discard(account)
 
-    def require_models_own(
+    def require_genuine(
         self, request: Outgoing, turn: Turn, account: str, tries: EmptyTries, passed_on: bool
     ) -> None:
         """Raise, unless this empty reply stands as the model's turn.
@@ -55,12 +55,12 @@ class Silences:
             raise CallError("outage", "the reply was empty")
         tries.count, tries.since = tries.count + 1, min(tries.since, clock.now())
         after_a_tool = (
-            1 if passed_on else TRIES_OF_A_HABIT if self._is_habit else TRIES_AFTER_A_TOOL
+            1 if passed_on else TRIES_ONCE_KNOWN if self._ends_turns_empty else TRIES_AFTER_A_TOOL
         )
         if tries.count < (after_a_tool if natural else MOST_TRIES):
             raise CallError("outage", "the reply was empty")
         if natural:
-            self._is_habit = True
+            self._ends_turns_empty = True
         elif self._last_answered > tries.since or os.environ.get(ACCEPT) == "1":
             said = "%s: one request got %d empty replies, and the last counts as the model's turn"
             log.warning(said, request.model, tries.count)
