@@ -5,7 +5,8 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from plasticity.analysis.pricing import AccountCost, Spend
+from plasticity.analysis.pricing import AccountCost
+from plasticity.models.spend import Spend
 from plasticity.store.records import Episode, Purpose
 from plasticity.study import Split
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from plasticity.analysis.checkpoint_summary import CheckpointSummary, Sample
-from plasticity.analysis.pricing import AccountCost, Prices, Spend, read_account_costs
+from plasticity.analysis.pricing import AccountCost, Prices, read_account_costs
 from plasticity.analysis.sources import Source, agent_spec
 from plasticity.analysis.troubles import Troubles
+from plasticity.models.spend import Spend
 from plasticity.store import design, files
 from plasticity.store.forfeits import withdrawn
 from plasticity.store.integrity import require_journals, require_training_games, require_whole
 from plasticity.store.records import Purpose, TaskInfo
 from plasticity.store.run import Lineage, Run
+from plasticity.store.trained import as_good_as_held_out
 from plasticity.study import SPLITS
 
 LEARNING: tuple[Purpose, ...] = ("train", "reflection", "gate", "practice")
@@ -192,10 +194,7 @@ def _add_checkpoint(
     for purpose, account_cost in summary.account_costs.items():
         stored.update(dict.fromkeys(accounts[purpose], account_cost))
     if summary.complete("train") and run.counts_training(lineage.agent, lineage.task):
-        first = {e.key: e for e in reversed(games["train"]) if e.key not in seen}
-        summary.evidence = Sample(
-            [e for e in games["train"] if first.get(e.key) is e and e.like_id]
-        )
+        summary.evidence = Sample(as_good_as_held_out(games["train"], seen))
     history.summaries.append(summary)
     return summary.played["train"].keys + [episode.key for episode in checkpoint.trial_games()]
 

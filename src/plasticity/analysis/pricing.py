@@ -5,20 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import get_args
 
 from plasticity.errors import InputError
-from plasticity.models.prices import bill, billed_usd, list_usd
+from plasticity.models.prices import bill
+from plasticity.models.spend import By, Spend
 from plasticity.store.records import Charge, Purpose, Tariff
 from plasticity.store.run import Run
 from plasticity.study import Price, nearest, parse
 from plasticity.tables import Numbers, read_table
-
-By = Literal["list", "billed", "tokens"]
-"""List prices with no cache discount, as the paper; the bill; or millions of tokens."""
-
-Basis = By | Literal["recorded"]
-"""Also the list prices that the run recorded, whatever a price table says."""
 
 Prices = Mapping[str, Price]
 """By an agent's name, or a model's with or without its provider."""
@@ -63,32 +58,6 @@ def price_for(prices: Prices, agent: str, model: str) -> Price | None:
 
 
 @dataclass(slots=True)
-class Spend:
-    """Some calls, priced in every way that results may ask for."""
-
-    recorded_usd: float = 0
-    list_usd: float = 0
-    billed_usd: float = 0
-    """With cache discounts. For a reference agent, what the bill would have been."""
-    tokens: int = 0
-
-    def __iadd__(self, other: "Spend") -> Self:
-        self.recorded_usd += other.recorded_usd
-        self.list_usd += other.list_usd
-        self.billed_usd += other.billed_usd
-        self.tokens += other.tokens
-        return self
-
-    def usd(self, basis: Basis) -> float:
-        if basis == "recorded":
-            return self.recorded_usd
-        return self.billed_usd if basis == "billed" else self.list_usd
-
-    def cost(self, basis: Basis) -> float:
-        return self.tokens / 1e6 if basis == "tokens" else self.usd(basis)
-
-
-@dataclass(slots=True)
 class AccountCost:
     """All the calls of one account, or of several with one purpose."""
 
@@ -107,19 +76,12 @@ class AccountCost:
 
     def add(self, charge: Charge, tariff: Tariff, other: Price | None) -> Spend:
         """Count a call, and return what it added to `used`."""
-        if (usage := charge.usage) is None:
+        if charge.usage is None:
             self.unsettled_usd += charge.reserved_usd
-            return Spend()
         billed = bill(charge, tariff)
         self.billed_usd += billed
-        if not charge.used:
-            self.unused_usd += billed
-            return Spend()
-        own = list_usd(usage, tariff.price)
-        if other or tariff.nominal:
-            billed = billed_usd(usage, other or tariff.price)
-        listed = list_usd(usage, other) if other else own
-        self.used += (spend := Spend(own, listed, billed, usage.input + usage.output))
+        self.unused_usd += 0 if charge.used else billed
+        self.used += (spend := Spend.of(charge, tariff, other))
         return spend
 
 

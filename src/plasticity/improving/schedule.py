@@ -148,7 +148,7 @@ class RaceSchedule(Schedule):
                     rounds=len(scores) - 1,
                     best_checkpoint=winner[1] if won else best,
                     score=scores[winner[1] if won else best],
-                    spent_usd=self.evidence.measure(agent.name, self.task).spent.usd,
+                    spent_usd=self.evidence.measure(agent.name, self.task).spent.billed_usd,
                     fate="won" if won else "dropped" if dropped else "beaten",
                 )
             )
@@ -158,7 +158,7 @@ class RaceSchedule(Schedule):
         held_out = sum(sum(self._games(agent)["id"]) for agent in self.agents)
         left = self.left() if spent(self.meter) else math.inf
         measured = (self.evidence.measure(agent.name, self.task) for agent in self.agents)
-        step = race.next_step(left + sum(one.spent.usd for one in measured), left)
+        step = race.next_step(left + sum(one.spent.billed_usd for one in measured), left)
         return step if step and (step.learn or held_out < MOST_GAMES) else None
 
     def _decisions(self, step: RaceStep) -> list[Decision]:
@@ -208,7 +208,9 @@ class RaceSchedule(Schedule):
         round_cost = (self.train + BATCH) * candidates[-1].game_cost + measured.reflection_usd
         can_learn = has_money and len(candidates) <= self.design.most_rounds(agent.name)
         held_out = sum(n * c.game_cost for n, c in zip(games["id"], candidates, strict=True))
-        return Entrant(player, candidates, round_cost, measured.spent.usd - held_out, can_learn)
+        return Entrant(
+            player, candidates, round_cost, measured.spent.billed_usd - held_out, can_learn
+        )
 
     def _player(self, agent: AgentSpec) -> object:
         """Equal for agents that differ only in how they learn."""

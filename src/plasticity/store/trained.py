@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from plasticity.errors import InputError
 from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.forfeits import withdrawn
-from plasticity.store.records import Case, Files
+from plasticity.store.records import Case, Episode, Files
 from plasticity.store.run import Lineage, Run
 
 FILE = "trained.json"
@@ -33,6 +34,12 @@ class Trained:
             return case.key in self.keys
         asked = words(str(case.setup.get("input") or case.setup.get("text") or case.key))
         return len(asked.strip()) >= SHORTEST_QUOTE and asked in self.text
+
+
+def as_good_as_held_out(training: list[Episode], seen: Container[str]) -> list[Episode]:
+    """The training games that were drawn like ID games, and that no learner had seen before."""
+    first = {episode.key: episode for episode in reversed(training)}
+    return [e for e in training if first[e.key] is e and e.like_id and e.key not in seen]
 
 
 def words(text: str) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from plasticity.analysis.planning.rates import Range, Rate
-from plasticity.analysis.pricing import Spend, read_account_costs
+from plasticity.analysis.pricing import read_account_costs
 from plasticity.analysis.sources import agent_spec
+from plasticity.models.spend import Spend
 from plasticity.store.run import Run
 from plasticity.study import AgentSpec, Price
 
@@ -37,9 +38,8 @@ def read_pilots(runs: list[Run], agent: AgentSpec, price: Price) -> dict[str, Pi
         # The ledger is read last, so that in a live run all this work has its charges.
         account_costs = read_account_costs(run, {agent.model: price}) if work else {}
         for spends, accounts in work:
-            spends.append(Spend())
-            for account in account_costs.keys() & accounts:
-                spends[-1] += account_costs[account].used
+            paid = account_costs.keys() & accounts
+            spends.append(Spend.total(account_costs[account].used for account in paid))
     return dict(others) | {task: pilot for task, pilot in namesakes.items() if pilot.games}
 
 

@@ -8,13 +8,14 @@ from typing import Literal
 
 from plasticity import metrics
 from plasticity.analysis.history import read_histories
-from plasticity.analysis.pricing import By, check_by
+from plasticity.analysis.pricing import check_by
 from plasticity.analysis.published import UNKNOWN_SETUP, open_given
 from plasticity.analysis.results.curves import caveats
 from plasticity.analysis.results.flags import Flag
 from plasticity.analysis.results.series import Series, by_agent, series_of
 from plasticity.analysis.sources import Runs, keep_apart
 from plasticity.errors import InputError
+from plasticity.models.spend import By
 from plasticity.store.records import Record
 from plasticity.study import nearest
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from plasticity import metrics
-from plasticity.analysis.pricing import Basis
 from plasticity.analysis.results.deployment import Deployment, deployment
 from plasticity.analysis.results.fits import (
     FitOptions,
@@ -17,6 +16,7 @@ from plasticity.analysis.results.flags import Flag
 from plasticity.analysis.results.ideal import Ideal, ideal_curve
 from plasticity.analysis.results.series import Series
 from plasticity.metrics.gains import end_weights
+from plasticity.models.spend import Basis
 from plasticity.store.records import Record
 from plasticity.store.run import plays_itself
 

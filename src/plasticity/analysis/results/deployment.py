@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 
 from plasticity.analysis.checkpoint_summary import CheckpointSummary
 from plasticity.analysis.history import LineageHistory
-from plasticity.analysis.pricing import Basis
 from plasticity.analysis.results.series import Series
 from plasticity.metrics.curve import Floats
+from plasticity.models.spend import Basis
 from plasticity.store.records import Record
 
 FALSE_SAVINGS = 0.01

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from plasticity.analysis.history import LineageHistory, read_histories
-from plasticity.analysis.pricing import AccountCost, Spend, read_account_costs
+from plasticity.analysis.pricing import AccountCost, read_account_costs
 from plasticity.analysis.sources import Runs, open_sources
+from plasticity.models.spend import Spend
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ from statistics import fmean, median
 
 from plasticity.analysis.checkpoint_summary import CheckpointSummary
 from plasticity.analysis.history import LineageHistory
-from plasticity.analysis.pricing import Basis
+from plasticity.models.spend import Basis
 from plasticity.store.records import Record
 from plasticity.study import Split
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from plasticity.analysis.efforts import efforts_sent
 from plasticity.analysis.history import LineageHistory, read_histories
-from plasticity.analysis.pricing import Basis, By, Prices, check_by, price_for, read_prices
+from plasticity.analysis.pricing import Prices, check_by, price_for, read_prices
 from plasticity.analysis.published import UNKNOWN_SETUP, open_given
 from plasticity.analysis.results.costs import Costs, Restarts, costs
 from plasticity.analysis.results.curve_file import FileCurve, fit_curves
@@ -18,6 +18,7 @@ from plasticity.analysis.results.series import by_agent, series_of
 from plasticity.analysis.sources import Runs
 from plasticity.analysis.troubles import Replays, replays
 from plasticity.errors import InputError
+from plasticity.models.spend import Basis, By
 from plasticity.store.records import Record
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from plasticity import metrics
 from plasticity.analysis.checkpoint_summary import CheckpointSummary, Sample
 from plasticity.analysis.history import LineageHistory
-from plasticity.analysis.pricing import Basis
 from plasticity.metrics.curve import Floats
+from plasticity.models.spend import Basis
 from plasticity.store.records import TaskInfo
 from plasticity.study import Split
 

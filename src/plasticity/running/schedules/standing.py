@@ -62,11 +62,11 @@ def standing(design: Design, stock: Stock, played: Decision, measured: Measured)
     study, task = design.manifest.study, played.task
     info = design.manifest.tasks[task]
     train, rounds = info.limits.games["train"], len(played.games["id"]) - 1
-    paid = study.cap_usd is not None and measured.spent.usd > 0
+    paid = study.cap_usd is not None and measured.spent.billed_usd > 0
     if paid:
         # A free player with a paid learner still has a price, or games would never end.
-        game = np.maximum(measured.game_usd, measured.spent.usd / 10_000)
-        reflection, spent = measured.reflection_usd, measured.spent.usd
+        game = np.maximum(measured.game_usd, measured.spent.billed_usd / 10_000)
+        reflection, spent = measured.reflection_usd, measured.spent.billed_usd
     else:
         game, reflection, spent = np.ones(rounds + 1), 0.0, float(measured.games)
     most, spare, first = stock.most_rounds(played.agent, task), np.zeros(rounds + 1), 0
