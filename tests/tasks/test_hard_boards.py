@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from plasticity.analysis.results.flags import harder_task
-from plasticity.store.records import Move, Play
+from plasticity.store.records import Move, Outcome, Play
 from plasticity.tasks.contract import Deal
 from plasticity.tasks.go import GoHard
 from plasticity.tasks.go.shapes import urgent_shapes
@@ -36,6 +36,25 @@ def test_no_opening_hands_over_the_game_and_the_same_moves_get_the_same_replies(
     assert [play.outcome.score for play in plays] == [0, 0]
     assert len({play.outcome.details["you"] for play in plays}) == 2
     assert played(task, 0, last_listed) == plays[0]
+
+
+@pytest.mark.parametrize("task", QUICK, ids=lambda task: task.family)
+def test_a_lost_game_names_the_move_that_cost_most_but_not_in_feedback(task):
+    play = played(task, 0, lambda game: game.legal_actions()[0])
+    review = task.review(play, {})
+    (worst,) = [grade.move for grade in review.grades if "threw_win" in grade.failures]
+    assert play.outcome.score == 0 and worst < 3  # along the edge, a game is soon lost
+    assert b"threw_win" not in task.feedback(play, review, {})["moves.txt"]
+
+
+@pytest.mark.parametrize("task", QUICK, ids=lambda task: task.family)
+def test_a_game_that_was_forfeited_is_not_put_down_to_a_move(task):
+    case = task.deal(Deal(0, 0, 0, "id", 0, 0))
+    game = task.start(case)
+    action = game.legal_actions()[0]
+    moves = [Move(action=action, reply=game.submit(action))]
+    play = Play(case=case, outcome=Outcome(score=0, summary="forfeit"), moves=moves)
+    assert "threw_win" not in task.review(play, {}).grades[0].failures
 
 
 @pytest.mark.parametrize("task", QUICK, ids=lambda task: task.family)

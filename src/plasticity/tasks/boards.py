@@ -5,11 +5,12 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from plasticity.store.records import Case
+from plasticity.store.records import Case, Play, Review
 from plasticity.tasks.contract import Deal, Game, IllegalActionError, Task
 
 T = TypeVar("T")
@@ -18,6 +19,9 @@ SELF_PLAY = "self-play"
 """The opponent's name in a case's label."""
 WALKOVER = "walkover"
 """A key of an outcome's details: the other side of a game of self-play forfeited."""
+
+WORST_MOVE = "the move threw a clear win away or, by a search's estimate, cost most in a lost game"
+"""What `threw_win` means in the hard tasks."""
 
 
 def _listed(value: Any) -> Any:
@@ -114,3 +118,19 @@ def drawn_like_id(strength: int, train: Sequence[int], held_out: Sequence[int]) 
     have, want = Counter(train), Counter(held_out)
     shares = {have[each] / count for each, count in want.items()}
     return have[strength] > 0 and strength in want and len(shares) == 1
+
+
+def mark_worst_move(play: Play, review: Review) -> Review:
+    """In a lost game with no `threw_win`, give that to the move where the evaluation fell most.
+
+    From a nearly level opening, a game is mostly lost before any position is clearly won or lost.
+    """
+    details = play.outcome.details
+    lost = details.get("winner") not in (None, details.get("you"))
+    falls = {
+        after.move: (before.evaluation or 0) - (after.evaluation or 0)
+        for before, after in pairwise(review.frames)
+    }
+    if lost and review.grades and not any("threw_win" in g.failures for g in review.grades):
+        max(review.grades, key=lambda grade: falls[grade.move]).failures.append("threw_win")
+    return review

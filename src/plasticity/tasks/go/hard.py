@@ -1,7 +1,10 @@
 """Go on a larger board, from nearly level openings, against a Monte Carlo search."""
 
-from plasticity.store.records import Case
-from plasticity.tasks.boards import Playouts, seat_for
+from collections.abc import Mapping
+from typing import ClassVar
+
+from plasticity.store.records import Case, Files, Play, Review
+from plasticity.tasks.boards import WORST_MOVE, Playouts, mark_worst_move, seat_for
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.go.task import GoTask
 from plasticity.tasks.opening_pool import WinRates
@@ -17,6 +20,7 @@ class GoHard(GoTask):
     """Go that a plain search loses. The agent starts a little ahead, except in OOD games."""
 
     limits = GoTask.limits.model_copy(update={"max_calls": 96})
+    failures: ClassVar[Mapping[str, str]] = {**GoTask.failures, "threw_win": WORST_MOVE}
 
     train_playouts: Playouts = (30_000,)
     id_playouts: Playouts = (30_000,)
@@ -34,3 +38,8 @@ class GoHard(GoTask):
         from plasticity.tasks.go.game import SearchGame
 
         return SearchGame(case.setup)
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.go.review import by_skilled_search, review
+
+        return mark_worst_move(play, review(play, by_skilled_search))

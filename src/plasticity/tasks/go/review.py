@@ -1,18 +1,29 @@
 """Grades and replay frames of a stored game."""
 
+from collections.abc import Callable
+
 from plasticity.store.records import Frame, Grade, Play, Review
 from plasticity.tasks.go.game import your_margin
-from plasticity.tasks.go.player import choose
+from plasticity.tasks.go.player import choose, choose_skilled
 from plasticity.tasks.go.rules import PASS, Board
 
-PLAYOUTS = 600
+PLAYOUTS, SKILLED_PLAYOUTS = 600, 3_000
 ESTIMATE_LIMIT = 0.95
 """An evaluation before the end stays short of 1 and -1."""
 CLEAR = 0.3
 """An evaluation this far from 0 counts as winning or losing."""
 
 
-def review(play: Play) -> Review:
+def by_quick_search(board: Board) -> float:
+    return choose(board, PLAYOUTS).win_rate
+
+
+def by_skilled_search(board: Board) -> float:
+    return choose_skilled(board, SKILLED_PLAYOUTS).win_rate
+
+
+def review(play: Play, estimate: Callable[[Board], float]) -> Review:
+    """`estimate` gives the chances of the side to move."""
     setup = play.case.setup
     plies: list[tuple[str, int | None]] = [(a, None) for a in Board(setup).state()["moves"]]
     for number, move in enumerate(play.moves):
@@ -22,7 +33,7 @@ def review(play: Play) -> Review:
     for action, owner in [("", None), *plies]:
         if action:
             board.apply(action)
-        state, after = board.state(), _evaluation(board)
+        state, after = board.state(), _evaluation(board, estimate)
         frame = Frame(
             picture="/".join(state["board"]),
             action=state["last_move"] or "",
@@ -39,11 +50,11 @@ def review(play: Play) -> Review:
     return Review(grades=grades, frames=frames)
 
 
-def _evaluation(board: Board) -> float:
+def _evaluation(board: Board, estimate: Callable[[Board], float]) -> float:
     state = board.state()
     if state["done"]:
         return 0 if not state["winner"] else 1 if state["winner"] == state["you"] else -1
-    lead = ESTIMATE_LIMIT * (2 * choose(board, PLAYOUTS).win_rate - 1)
+    lead = ESTIMATE_LIMIT * (2 * estimate(board) - 1)
     return round(lead if state["to_move"] == state["you"] else -lead, 3)
 
 

@@ -59,11 +59,6 @@ class GoTask(BoardTask):
     def board_source(self) -> str:
         return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
 
-    def review(self, play: Play, recordings: Files) -> Review:
-        from plasticity.tasks.go.review import review
-
-        return review(play)
-
     def _case(
         self, deal: Deal, seat: Seat, pool: OpeningPool, komi: float, unit: str, opponent: str
     ) -> Case:
@@ -127,6 +122,11 @@ class Go(GoTask, EngineTask):
         from plasticity.tasks.go.game import GnuGoGame
 
         return GnuGoGame(self.program("gnugo", *gnugo.ARGUMENTS), case.setup)
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.go.review import by_quick_search, review
+
+        return review(play, by_quick_search)
 
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size

@@ -1,9 +1,10 @@
 """Hex on a larger board, from nearly level openings, against a Monte Carlo search."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-from plasticity.store.records import Case
-from plasticity.tasks.boards import Playouts, seat_for
+from plasticity.store.records import Case, Files, Play, Review
+from plasticity.tasks.boards import WORST_MOVE, Playouts, mark_worst_move, seat_for
 from plasticity.tasks.contract import Deal, Game
 from plasticity.tasks.hex.task import HexTask
 from plasticity.tasks.opening_pool import WinRates
@@ -16,6 +17,8 @@ AHEAD, LEVEL = WinRates(0.55, 0.66), WinRates(0.44, 0.52)
 
 class HexHard(HexTask):
     """Hex that a plain search loses. The agent starts a little ahead, except in OOD games."""
+
+    failures: ClassVar[Mapping[str, str]] = {**HexTask.failures, "threw_win": WORST_MOVE}
 
     train_playouts: Playouts = (100_000,)
     id_playouts: Playouts = (100_000,)
@@ -35,3 +38,8 @@ class HexHard(HexTask):
 
         setup: dict[str, Any] = case.setup
         return HexGame(setup["opening"], lambda state: choose(state, setup["playouts"]).action)
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.hex.review import by_playouts, review
+
+        return mark_worst_move(play, review(play, by_playouts))

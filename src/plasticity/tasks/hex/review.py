@@ -1,23 +1,26 @@
 """Grades and replay frames of a stored game."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from plasticity.store.records import Frame, Grade, Play, Review
 from plasticity.tasks.hex.bits import CUT_OFF, distance, position_of, winning_cells
+from plasticity.tasks.hex.monte_carlo import choose
 from plasticity.tasks.hex.openings import start_state
 from plasticity.tasks.hex.rules import Board, cell_name
 from plasticity.tasks.hex.solver import Solver
 
 SOLVER_NODES = 100_000
+ESTIMATE_PLAYOUTS = 6_000
 ESTIMATE_LIMIT = 0.9
 """An evaluation that is not proved stays short of 1 and -1."""
 
 State = Mapping[str, Any]
 
 
-def review(play: Play) -> Review:
+def review(play: Play, estimate: Callable[[State], float]) -> Review:
+    """`estimate` rates, from -1 to 1, the positions that the solver cannot settle."""
     board = Board(start_state(str(play.case.setup["opening"])))
     states, owners = [board.state()], list[int | None]([None])
     for number, move in enumerate(play.moves):
@@ -33,7 +36,7 @@ def review(play: Play) -> Review:
             picture="/".join(state["board"]),
             action=state["last_move"] or "",
             move=owner,
-            evaluation=_evaluation(state, won[step]),
+            evaluation=_evaluation(state, won[step], estimate),
         )
         if owner is not None:
             grade = _grade(owner, states[step - 1], state)
@@ -62,12 +65,21 @@ def _distances(state: State) -> tuple[int, int]:
     return distance(own, other, side, shape), distance(other, own, 1 - side, shape)
 
 
-def _evaluation(state: State, won: bool | None) -> float:
+def _evaluation(state: State, won: bool | None, estimate: Callable[[State], float]) -> float:
     if won is not None:
         return 1 if won else -1
+    return round(ESTIMATE_LIMIT * estimate(state), 3)
+
+
+def by_distance(state: State) -> float:
     yours, theirs = _distances(state)
     tempo = 0.5 if state["to_move"] == state["you"] else -0.5
-    return round(ESTIMATE_LIMIT * math.tanh((theirs - yours + tempo) / 3), 3)
+    return math.tanh((theirs - yours + tempo) / 3)
+
+
+def by_playouts(state: State) -> float:
+    lead = 2 * choose(state, ESTIMATE_PLAYOUTS).win_rate - 1
+    return lead if state["to_move"] == state["you"] else -lead
 
 
 def _names(cells: int, size: int) -> list[str]:

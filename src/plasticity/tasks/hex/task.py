@@ -54,11 +54,6 @@ class HexTask(BoardTask):
     def board_source(self) -> str:
         return resources.files(__package__).joinpath("rules.py").read_text(encoding="utf-8")
 
-    def review(self, play: Play, recordings: Files) -> Review:
-        from plasticity.tasks.hex.review import review
-
-        return review(play)
-
     def _case(self, deal: Deal, seat: Seat, pool: OpeningPool, unit: str) -> Case:
         """`unit` is what the opponent's strength is counted in."""
         opening = pool.draw(deal)
@@ -130,6 +125,11 @@ class Hex(HexTask):
 
         setup: dict[str, Any] = case.setup
         return HexGame(setup["opening"], lambda state: best_move(state, setup["nodes"]))
+
+    def review(self, play: Play, recordings: Files) -> Review:
+        from plasticity.tasks.hex.review import by_distance, review
+
+        return review(play, by_distance)
 
     def _size(self, split: Split) -> int:
         return self.ood_size if split == "ood" and self.ood_size else self.size
