@@ -31,6 +31,7 @@ def own_cache(tmp_path_factory):
         patch.setenv("PLASTICITY_CACHE", str(folder))
         patch.setenv("XDG_STATE_HOME", str(folder / "state"))
         patch.setenv("PLASTICITY_ENGINE", "buildah")
+        patch.setenv("BUILDAH_ISOLATION", "chroot")
         patch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
         yield
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from plasticity import InputError
+from plasticity.sandbox import images
 from tests.agents.test_clis import CLIS, only_game, run, shell, skill
 from tests.support import doubling
 from tests.support.cases import REWARD, add_image, cases, judged, play, write
@@ -80,10 +81,35 @@ def test_a_named_image_gets_the_cases_files_its_user_and_its_own_workspace(tmp_p
     task = cases(tmp_path, "test -e /workspace/out", files)
     output, finished = play(task, "cat /srv/job/a; id -u; echo ~; touch /workspace/out")
     assert (output, finished.play.outcome.score) == ("given7\n/home/ann\n", 100)
+    (dockerfile.parent / "system/new").write_text("rebuilt")
+    subprocess.run([*build, dockerfile.parent], check=True)
+    assert play(cases(tmp_path, "test -e /workspace/out"), "cat /new")[0] == "rebuilt"
+    subprocess.run(["buildah", "rmi", "localhost/named"], check=True)
+    assert play(cases(tmp_path, "test -e /workspace/out"), "cat /new")[0] == "rebuilt"
     (tmp_path / "cases/one/task.toml").unlink()
     assert (
         play(cases(tmp_path, image=str(dockerfile)), "cat /app/a /srv/job/m*")[0] == "givenbuilt\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "reads_notes"),
+    [
+        ("RUN make notes", False),
+        ("COPY src/a.py b* .", False),
+        ("copy --chown=1 src \\\n# why\n ./notes/a /app/", True),
+        ("ADD no* /app/", True),
+        ('COPY ["notes","/app"]', True),
+        ("COPY . /app", True),
+        ("COPY $FOLDER /app", True),
+        ("RUN --mount=type=bind,target=/src make", True),
+    ],
+)
+def test_an_images_digest_follows_the_files_that_its_build_can_read(tmp_path, line, reads_notes):
+    write(tmp_path, {"Dockerfile": f"FROM scratch\n{line}\n", "src/a.py": "", "notes/a": "1"})
+    before = images.digest(tmp_path / "Dockerfile")
+    write(tmp_path, {"notes/a": "2"})
+    assert (images.digest(tmp_path / "Dockerfile") != before) == reads_notes
 
 
 def test_a_build_that_fails_or_has_no_engine_says_so(tmp_path, monkeypatch):

@@ -4,13 +4,14 @@ A container's file system is a stack of them. A layer holds files at their paths
 marks a deleted file as overlayfs does, with a character device.
 """
 
+import fnmatch
 import hashlib
 import json
 import os
 import stat
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,11 @@ def make(layer: str, fill: Callable[[Path], object]) -> str:
     return layer
 
 
+def one_file(name: str, content: bytes) -> str:
+    """A layer that holds one file."""
+    return make(name_for("file", name, content), lambda root: (root / name).write_bytes(content))
+
+
 @contextmanager
 def draft(name: str) -> Iterator[Path]:
     """An empty folder on the cache's disk. It replaces what a killed run left under this name."""
@@ -117,12 +123,20 @@ def lock(name: str) -> Iterator[None]:
         yield
 
 
-def digest_of(root: Path, with_git: bool = False) -> str:
-    """Of a user's folder, less its litter: names, modes, links' targets and contents."""
+def digest_of(root: Path, with_git: bool = False, only: Sequence[str] = ("*",)) -> str:
+    """Of a user's folder, less its litter: names, modes, links' targets and contents.
+
+    `only` has patterns for the entries at its top that count.
+    """
     entries, skipped = [], set(LITTER) - ({".git"} if with_git else set())
     for parent, folders, files in os.walk(root, onerror=_raise):
-        folders[:] = sorted(set(folders).difference(skipped))
-        for name in sorted({*folders, *files}.difference(skipped)):
+        names = {*folders, *files}.difference(skipped)
+        if parent == str(root):
+            chosen = {name for pattern in only for name in fnmatch.filter(names, pattern)}
+            if not any((root / name).is_symlink() for name in chosen):  # It may lead to any.
+                names = chosen
+        folders[:] = sorted(names.intersection(folders))
+        for name in sorted(names):
             entry = os.path.join(parent, name)
             mode, content = os.lstat(entry).st_mode, ""
             if stat.S_ISLNK(mode):
