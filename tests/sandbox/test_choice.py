@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -64,3 +65,8 @@ def test_an_unknown_name_is_refused(monkeypatch):
     monkeypatch.setenv("PLASTICITY_SANDBOX", "none")
     with pytest.raises(InputError, match="bubblewrap or landlock"):
         require()
+
+
+def test_the_manuals_example_runs():
+    page = Path(__file__).parents[2] / "docs/reference/sandbox.md"
+    exec(page.read_text(encoding="utf-8").partition("```python")[2].partition("```")[0])

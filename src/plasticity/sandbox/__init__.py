@@ -1,10 +1,14 @@
 """Where agent code runs: no network, no host files, and bounded time, memory, disk and output."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from plasticity.errors import InputError
 from plasticity.sandbox import cores
 from plasticity.sandbox.contract import Collected, Container, Result, Sandbox, Service, Spec
+
+if TYPE_CHECKING:
+    from plasticity.sandbox.linux.sandbox import LinuxSandbox
 
 __all__ = [
     "Collected",
@@ -32,8 +36,13 @@ def require() -> str:
     return working_back_end()
 
 
-def open_sandbox(spec: Spec, service: Service | None = None) -> Sandbox:
-    back_end = require()
+def implementation() -> "type[LinuxSandbox]":
+    require()
     from plasticity.sandbox.linux.sandbox import LinuxSandbox
 
-    return LinuxSandbox(spec, service, back_end)
+    return LinuxSandbox
+
+
+def open_sandbox(spec: Spec, service: Service | None = None) -> Sandbox:
+    """`Sandbox(spec, service)`, in a form that type checkers accept for an abstract class."""
+    return implementation()(spec, service)

@@ -89,6 +89,12 @@ class Sandbox(ABC):
     workspace: str
     """The working folder's path, as agent code sees it."""
 
+    def __new__(cls, *_: object, **__: object) -> "Sandbox":
+        """`Sandbox(spec, service)` gives the kind that works on this machine, as `Path` does."""
+        from plasticity import sandbox
+
+        return super().__new__(sandbox.implementation() if cls is Sandbox else cls)
+
     def __enter__(self) -> Self:
         return self
 

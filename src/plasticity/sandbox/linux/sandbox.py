@@ -33,9 +33,9 @@ _choosing = threading.Lock()
 
 
 class LinuxSandbox(Sandbox):
-    def __init__(self, spec: Spec, service: Service | None, back_end: str) -> None:
+    def __init__(self, spec: Spec, service: Service | None = None, back_end: str = "") -> None:
         folders.check_names([*spec.files, *spec.read_only])
-        self._back_end = back_end
+        self._back_end = back_end or working_back_end()
         self._spec = spec
         self._service = service or (lambda _: {"error": "there is no game here"})
         self._usage = OpenedFiles()
