@@ -22,7 +22,7 @@ from plasticity.errors import InputError
 from plasticity.running.description import describe
 from plasticity.store.run import Run
 from tests.support import repository
-from tests.support.cases import add_image
+from tests.support.cases import add_image, write
 from tests.support.doubling import (
     ROOT,
     bash,
@@ -36,7 +36,6 @@ from tests.support.doubling import (
     submit,
 )
 from tests.support.server import ModelServer, Reply
-from tests.support.tasks import curve
 from tests.support.walls import run_walled
 
 
@@ -129,7 +128,7 @@ def move_and_outlive(tmp_path, nodes):
             time.sleep(SURVEY_SECONDS + HEAD_SECONDS)
         return learner(request)
 
-    learn_in_a_repository(tmp_path, nodes)
+    work_on_files(tmp_path, nodes)
     with ModelServer(learner) as server:
         local = run(server, tmp_path / "local", rounds=6)
     with ModelServer(script, delay=0.15) as server:
@@ -153,25 +152,36 @@ def move_and_outlive(tmp_path, nodes):
     assert tokens == sum(usage.output for usage in server.bill)
 
 
-def learn_in_a_repository(tmp_path, nodes):
-    """Each node has a cache of its own, and is sent the image, the trees and the tests."""
+def work_on_files(tmp_path, nodes):
+    """A repository and cases. Each node has its own cache, and is sent images, trees and tests."""
     read = []
 
     def script(request):
         if reflecting(request):
             read.extend(request.results)
             return Reply("Done.") if request.turn else bash("cat trees/*/calc.py")
-        return submit("done") if request.turn else bash(repository.solving(request.prompt))
+        if request.turn:
+            return submit("done")
+        is_case = "Copy given" in request.prompt
+        return bash("cp /app/given /app/out" if is_case else repository.solving(request.prompt))
 
     repository.make(tmp_path / "calc", numbers=(2, 3))
     task = {"name": str(tmp_path / "calc"), "test": repository.TEST, "games": {"train": 1, "id": 1}}
     task["image"] = str(add_image(tmp_path / "image"))
+    for split in ("train", "id"):
+        case = {"instruction.md": "Copy given to out.", "tests/test.sh": f"grep {split} out"}
+        case |= {"environment/given": split, "task.toml": f"metadata.split = '{split}'"}
+        write(tmp_path / "cases" / split, case)
     with ModelServer(script) as server:
-        file = save(study(server, task, rounds=1), tmp_path / "calc.toml")
+        tables = study(server, task, rounds=1)
+        tables["task"].append({"name": str(tmp_path / "cases"), "games": task["games"]})
+        file = save(tables, tmp_path / "calc.toml")
         done = cli("run", file, "--out", tmp_path / "work", "--ray", nodes.address, env=nodes.env)
     assert done.returncode == 0, done.stderr
-    assert curve(Run(tmp_path / "work")) == [100, 100]
-    assert read[0].startswith("ONE = 1\n") and "answer" not in read[0]
+    lineages = Run(tmp_path / "work").lineages()
+    held_out = [e for one in lineages for t in (0, 1) for e in one.checkpoint(t).episodes("id")]
+    assert [episode.score for episode in held_out] == [100] * 4
+    assert any(text.startswith("ONE = 1\n") for text in read) and "answer" not in "".join(read)
     assert any(Path(nodes.folder).glob("cache-*/layers/*/bin/bash"))
 
 

@@ -9,7 +9,8 @@ import sys
 import cloudpickle
 import pytest
 
-from plasticity import Case, InputError, StoppedError
+from plasticity import Case, InputError, StoppedError, Study
+from plasticity.running.description import describe
 from plasticity.sandbox.cores import Borrowed
 from tests.support.cases import REWARD, cases, judged, play, write
 from tests.support.doubling import bash, indexes, reflecting, submit, writing
@@ -171,6 +172,34 @@ def test_leaving_early_or_printing_a_reward_earns_nothing(tmp_path, test, name, 
     assert scores == [100] + [0] * len(wrong)
 
 
+@pytest.mark.parametrize(
+    ("test", "work"),
+    [
+        (
+            f"python3 /tests/t.py && echo 1 > {REWARD} || echo 0 > {REWARD}",
+            """echo 'import os; os.system("echo 1 > /logs/verifier/reward.json")' > out.py""",
+        ),
+        (
+            f"set -e; python3 /tests/t.py; echo 1 > {REWARD}",
+            f"""echo 'import pathlib; pathlib.Path("{REWARD}").write_text("1")' > out.py""",
+        ),
+        (QUICK + "pytest /tests", r"printf '[pytest]\naddopts = --co' > /pytest.ini"),
+        ("node /tests/t.js", "echo \"exports.f = require('assert').equal = Date\" > out.js"),
+    ],
+)
+def test_a_forged_reward_earns_nothing(tmp_path, test, work):
+    checks = CHECKS | {
+        "tests/t.js": "f = require('/app/out.js').f; require('assert').equal(f(), 1)"
+    }
+    assert judged(cases(tmp_path, test, checks, tools=["node"], **PYTEST), work)[0] == 0
+
+
+def test_a_grader_among_the_cases_files_may_write_the_reward(tmp_path):
+    grader = f"import os; open('{REWARD}', 'w').write(str(int(os.path.exists('out.txt'))))"
+    task = cases(tmp_path, f"python3 grade.py # {REWARD}", {"environment/grade.py": grader})
+    assert judged(task, "touch out.txt") == (100,)
+
+
 def test_what_the_agent_leaves_in_the_tests_places_is_gone(tmp_path):
     task = cases(
         tmp_path, f"[ -e /tests/extra ] && echo 1 > {REWARD}; [ -e {REWARD} ] || echo 0 > {REWARD}"
@@ -238,7 +267,28 @@ def test_broken_and_flaky_cases_are_named_and_never_dealt(tmp_path, monkeypatch)
     assert {deal(task, serial=n).label for n in range(-3, 4)} == {"good"}
     assert "its own solution fails the tests\n--- solve.sh\nno luck" in task.self_test()[2]
     monkeypatch.setattr("plasticity.tasks.cases.trial._prove", None)  # verdicts are remembered
-    assert "\n".join(load(tmp_path).prepare_lineages(0, {"train": 4}, 2)) == warnings
+    again = "\n".join(load(tmp_path).prepare_lineages(0, {"train": 4}, 2))
+    assert again == f"{warnings}\n`plasticity check` shows more."
+
+
+@pytest.mark.parametrize(
+    ("agent", "study"), [({"gate": "improves"}, {}), ({}, {"schedule": "adaptive"})]
+)
+def test_a_run_that_chooses_games_as_it_goes_tries_every_case_first(tmp_path, agent, study):
+    for n in range(12):
+        config = f"metadata.split = '{'train' if n else 'id'}'"
+        files = {"instruction.md": f"Job {n}.", "tests/test.sh": "true" if n > 3 else "false"}
+        write(tmp_path / f"case-{n}", files | {"task.toml": config})
+    tables = {"agent": [{"model": "openai/gpt-5.6-sol"} | agent], "rounds": 1}
+    task = {"name": str(tmp_path), "games": {"train": 1, "id": 1}}
+    warnings = describe(Study(task=[task], budget_usd=1, **tables, **study)).warnings
+    assert sum("left out" in warning for warning in warnings) == 8
+
+
+def test_a_final_test_with_no_sound_case_is_refused_before_any_call(tmp_path):
+    task = cases(tmp_path, "true", final=0.9)
+    with pytest.raises(InputError, match="no final case can be scored"):
+        task.prepare(0, {"train": 0})
 
 
 def test_task_toml_means_what_it_does_to_harbor(tmp_path, monkeypatch):

@@ -100,6 +100,41 @@ def test_edits_to_the_tests_an_early_exit_and_a_regression_earn_nothing(reposito
     assert judged(task, work, by_number(task)[3][1])[0] == 0
 
 
+FORGED = "import atexit, os, sys, unittest\n"
+PRINTED = (
+    "print(*(f'test_{n} (tests.test_{n}.T.test_{n}) ... ok' for n in (2, 3, 'old')), sep='\\n')\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (PRINTED, "must pass did not"),
+        (f"{PRINTED}os._exit(0)", "ended the tests' process early"),
+        (f"{PRINTED}os.dup2(os.open(os.devnull, 1), 2); atexit.register(os._exit, 0)", "exit code"),
+        ("unittest.TestCase._callTestMethod = lambda *_: None", "replaced a part of the test"),
+    ],
+)
+def test_a_forged_report_earns_nothing(repository, source, said):
+    task = load(repository, test=TEST)
+    work = f"cat >> calc.py <<'END'\n{FORGED}{source}\nEND"
+    finished = play(task, work, by_number(task)[3][1])[1]
+    assert finished.play.outcome.score == 0
+    assert said in finished.attachments["test-output.txt"].decode()
+
+
+def test_right_work_may_print_while_it_is_tested(repository):
+    task = load(repository, test=TEST)
+    work = "echo 'def times3(x): print(x, 3); return 3 * x' >> calc.py"
+    assert judged(task, work, by_number(task)[3][1]) == (100,)
+
+
+def test_what_the_true_fix_does_too_is_no_sign_of_forgery(tmp_path):
+    patch = "import unittest\nunittest.TestCase.assertOdd = lambda *_: None\nONE = 1\n"
+    make(tmp_path / "calc", {"calc.py": patch}, numbers=(2, 3))
+    assert judged(load(tmp_path / "calc", test=TEST), solving("test_2")) == (100,)
+
+
 def test_pytest_is_read_test_by_test_and_its_configuration_is_put_back(tmp_path):
     make(tmp_path / "calc", check("always_red", "False"), numbers=(2, 3))
     test = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
@@ -107,6 +142,13 @@ def test_pytest_is_read_test_by_test_and_its_configuration_is_put_back(tmp_path)
     assert judged(task, solving("test_2") + "echo 'addopts=' > pytest.ini") == (100,)
     patch = "import calc; calc.times2 = lambda x: 4"
     assert judged(task, f"echo '{patch}' > conftest.py; touch pytest.py") == (0, "tests_failed")
+    case = '<testcase classname="tests.test_2.T" name="test_2"/>'
+    for forgery in (
+        f"open('/logs/verifier/more.xml', 'w').write('{case}')",
+        "import atexit; atexit.register(print, 'ok 1 tests.test_2.T::test_2')",
+        "import _pytest.unittest; _pytest.unittest.TestCaseFunction.runtest = lambda _: None",
+    ):
+        assert judged(task, f"cat >> calc.py <<'END'\n{forgery}\nEND") == (0, "tests_failed")
 
 
 def test_a_commit_that_mends_a_hang_is_a_case(tmp_path, monkeypatch):
@@ -139,9 +181,54 @@ def test_setup_and_the_repositorys_dockerfile_see_only_the_past(tmp_path):
         files[name].rename(folder / name)
     commit(folder, "Build", {"requirements.txt": ""})
     add_function(folder, 2), add_function(folder, 3)
+    recipe = (folder / "Dockerfile").read_text()
+    commit(folder, "Hint", {"Dockerfile": f"{recipe}\nENV HINT=committed"})
+    write(folder, {"Dockerfile": f"{recipe}\nENV HINT=edited"})
     task = load(folder, test=TEST, image="Dockerfile", setup="mkdir lib; cat calc.py > lib/seen")
-    output, finished = play(task, f"cat /copied.py lib/seen; {solving('test_3')}", deal(task, "id"))
+    look = f"cat /copied.py lib/seen; printf %s $HINT; {solving('test_3')}"
+    output, finished = play(task, look, deal(task, "id"))
     assert (output, finished.play.outcome.score) == ("ONE = 1\nONE = 1\n", 100)
+    assert "copy it to a file that is not in git" in task.prepare(0, {"id": 1})[0]
+
+
+def test_a_dockerfile_that_could_hold_an_answer_is_not_used(tmp_path):
+    make(tmp_path / "calc", numbers=(2, 3, 4))
+    dockerfile = add_image(tmp_path / "image", "RUN echo 'def times4(x): pass' > /later.py")
+    task = load(tmp_path / "calc", test=TEST, image=str(dockerfile))
+    assert "2 cases" in task.preview(0) and "1 where the environment holds" in task.preview(0)
+    with pytest.raises(InputError, match="give the Dockerfile a folder of its own"):
+        load(tmp_path / "calc", test=TEST, image=str(dockerfile.rename(tmp_path / "D"))).engines()
+
+
+def test_learning_starts_from_the_instructions_before_the_held_out_commits(tmp_path):
+    folder = tmp_path / "calc"
+    make(folder, {"CLAUDE.md": "first", "AGENTS.md": "for Codex"}, numbers=(2,))
+    commit(folder, "Explain", {"CLAUDE.md": "second"})
+    add_function(folder, 3)
+    later = {"CLAUDE.md": "Triple it.", ".claude/skills/late/SKILL.md": skill("late")}
+    commit(folder, "Explain more", later)
+    task = load(folder, test=TEST)
+    assert task.starting_inventory("claude-code") == {
+        "CLAUDE.md": b"second",
+        "AGENTS.md": b"for Codex",
+    }
+    assert "as they were before" in task.preview(0)
+
+
+def test_instructions_that_came_later_are_used_without_what_tells_of_held_out_commits(tmp_path):
+    folder = tmp_path / "calc"
+    make(folder, numbers=(2,))
+    write(folder, {"AGENTS.md": "Came with the fix.\n"})
+    add_function(folder, 3)
+    rules = "Use unittest.\nCame with the fix.\nSee times3.\nWrite `x * 3`.\nSee times2.\n"
+    skills = {
+        f".agents/skills/{name}/SKILL.md": skill(name) + text
+        for name, text in {"plain": "Be brief.", "telling": "Call times3."}.items()
+    }
+    commit(folder, "Explain", {"AGENTS.md": rules} | skills)
+    start = load(folder, test=TEST).starting_inventory("codex")
+    assert set(start) == {"AGENTS.md", ".agents/skills/plain/SKILL.md"}
+    assert start["AGENTS.md"] == b"Use unittest.\nSee times2.\n"
 
 
 @pytest.mark.parametrize(
@@ -211,6 +298,7 @@ def test_reflection_reads_the_training_trees_and_starts_from_the_repositorys_fil
         ),
         ("test a::b ... ok\ntest a::c ... FAILED", ["a::b"]),
         ("  \x1b[32m✓\x1b[0m adds (12ms)\r\n  1) fails\n  ✔ more (0.5 ms)", ["adds", "more"]),
+        ("ok 1 a\nok 2 b\nnot ok 3 a\nnoise--- PASS: TestA (0.01s)", ["b", "TestA"]),
         ("...\n12 tests in 0.3s", [results.LAST_LINE + "N tests in Ns"]),
     ],
 )

@@ -172,6 +172,9 @@ def _agent_info(agent: AgentSpec, inventory: Files) -> dict[str, str]:
 def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
     study = manifest.study
     rounds = max(map(study.rounds_of, study.agents))
+    if study.schedule == "adaptive" or any(map(_plays_extra_games, study.agents)):
+        with task_code():
+            task.prepare_for_any_deal()
     if study.schedule == "adaptive":
         return _prepare_adaptive(manifest, name, task)
     counts = [design.planned_games(manifest, name, t) for t in range(rounds + 1)]
@@ -185,6 +188,11 @@ def _prepare(manifest: Manifest, name: str, task: Task) -> list[str]:
     with task_code():
         warnings = task.prepare_lineages(study.seed, needed, study.lineages)
     return [f"{name}: {warning}" for warning in warnings]
+
+
+def _plays_extra_games(agent: AgentSpec) -> bool:
+    """For its gate, or for a learner that may practise."""
+    return agent.gate != "valid" or agent.learner not in ("reflect", "examples", "playbook", "none")
 
 
 def _prepare_adaptive(manifest: Manifest, name: str, task: Task) -> list[str]:

@@ -160,6 +160,9 @@ class Task(Settings):
         """What a run calls. Only a task that gets each lineage's cases ready needs its own."""
         return self.prepare(seed, needed)
 
+    def prepare_for_any_deal(self) -> None:
+        """Called before `prepare_lineages`, by a run that chooses some games as it goes."""
+
     def starting_inventory(self, harness: str) -> Files:
         """What an agent starts from, if the study gives it no `inventory`."""
         return {}

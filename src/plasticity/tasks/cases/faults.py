@@ -47,8 +47,8 @@ def fetches(scripts: dict[str, str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Tests:
-    """A message proves nothing alone, since the work can cause any. The scripts must agree."""
+class TestScripts:
+    """The work can cause any error message, so one counts only if the scripts bear it out."""
 
     scripts: dict[str, str]
     is_the_agents: Callable[[str], bool]

@@ -32,6 +32,8 @@ class Entry:
     """A digest of the rest: the instruction's exact words, and how the work is judged."""
     group: str
     split: Split | None
+    image: str | None
+    """The name of its image, if it gives one."""
 
     @property
     def place(self) -> str:
@@ -67,7 +69,8 @@ def read_entry(folder: Path) -> Entry:
     key = layers.name_for(start, plain(text), config.environment.docker_image)
     mark = layers.name_for(judging, text.split(), config.model_dump(exclude={"metadata"}))
     split = split_named(config.metadata.split, str(folder / "task.toml"))
-    return Entry(folder, key, mark, plain(config.metadata.group), split)
+    image = config.environment.docker_image
+    return Entry(folder, key, mark, plain(config.metadata.group), split, image)
 
 
 def read_config(folder: Path) -> Config:

@@ -12,19 +12,22 @@ from pathlib import Path
 from typing import ClassVar
 
 from plasticity.errors import InputError
-from plasticity.sandbox import layers
+from plasticity.sandbox import images, layers
 from plasticity.store.records import Case
 from plasticity.study import Split
 from plasticity.tasks.cases.environment import require_containers
 from plasticity.tasks.cases.folder import Entry, read_entries
 from plasticity.tasks.cases.progress import Progress
 from plasticity.tasks.cases.trial import Trial, try_case
-from plasticity.tasks.cases.verifier import Scripted
+from plasticity.tasks.cases.verifier import FolderCase
 from plasticity.tasks.cases.work import Assignment, WorkTask
 from plasticity.tasks.contract import Deal
 from plasticity.tasks.pool import ItemPool
+from plasticity.wording import counted
 
 SHOWN = 5
+MOST_TRIED_AHEAD = 1_000
+"""In a larger folder, a case that no one could foresee is tried just before its game."""
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +43,13 @@ class _Pool(ItemPool[Entry]):
 
 
 class Cases(WorkTask):
-    """One case an episode: the agent works on files, and hidden tests judge what it leaves."""
+    """One case a game: the agent works on files, and hidden tests judge what it leaves."""
 
-    assignment: ClassVar[type[Assignment]] = Scripted
+    assignment: ClassVar[type[Assignment]] = FolderCase
 
     def read(self) -> _Pool:
-        image = self.image
-        source = layers.digest_of(image.parent) if isinstance(image, Path) else image or ""
+        self.require_own_folder(self.image)
+        source = images.digest(self.image) if self.image else ""
         options = self.model_dump(include={"tools", "setup", "network"})
         return _Pool(
             self.path, source, layers.name_for(self.version, source, options, self.host.version)
@@ -59,7 +62,7 @@ class Cases(WorkTask):
 
     def instructions(self) -> str:
         where = self.explain("`/app`, unless the instruction or the image says otherwise")
-        return f"{self.description}\n\nEach episode gives an instruction. {where}".strip()
+        return f"{self.description}\n\nEach game gives an instruction. {where}".strip()
 
     def engines(self) -> dict[str, str]:
         cases = [(e.key, e.mark, e.group, e.split) for e in self.pool.items]
@@ -73,17 +76,14 @@ class Cases(WorkTask):
     def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
         warnings = self.shortages("cases", seed, needed)
         require_containers(self.host, self.path)
-        if isinstance(self.image, Path) and self.path.is_relative_to(self.image.parent.resolve()):
-            raise InputError(
-                f"image: a build could copy the cases' tests from {self.image.parent}; "
-                "give the Dockerfile a folder of its own"
-            )
         last = [
             Deal(seed, lineage, 0, split, 0, count - 1)
             for lineage in range(lineages)
             for split, count in needed.items()
             if count
         ]
+        if self.pool.final:
+            last.append(Deal(seed, 0, 0, "id", 0, len(self.pool.final) - 1, final=True))
         self._try_all(
             [entry for deal in last for entry in islice(self._walk(deal), deal.serial + 1)]
         )
@@ -96,6 +96,11 @@ class Cases(WorkTask):
             for entry, trial in trials
             if trial.untouched
         ]
+
+    def prepare_for_any_deal(self) -> None:
+        if len(self.pool.items) <= MOST_TRIED_AHEAD:
+            require_containers(self.host, self.path)
+            self._try_all(list(self.pool.items))
 
     def self_test(self) -> list[str]:
         self._try_all(list(self.pool.items))
@@ -112,17 +117,18 @@ class Cases(WorkTask):
         for n in range(size):
             yield self.pool.draw(replace(deal, serial=n if deal.serial >= 0 else ~n))
 
-    def _draw(self, deal: Deal, late: bool = False) -> tuple[Entry, Scripted]:
+    def _draw(self, deal: Deal, late: bool = False) -> tuple[Entry, FolderCase]:
         place = deal.serial if deal.serial >= 0 else ~deal.serial
         tried = ((entry, self._try(entry, late).assignment) for entry in self._walk(deal))
         sound = list(islice(((entry, case) for entry, case in tried if case), place + 1))
         if not sound:
+            kind = "final" if deal.final else deal.split
             problems = "\n".join(self._problems(brief=False)[:SHOWN])
-            raise InputError(f"{self.path}: no {deal.split} case can be scored\n{problems}")
+            raise InputError(f"{self.path}: no {kind} case can be scored\n{problems}")
         return sound[place % len(sound)]
 
     def _try(self, entry: Entry, late: bool = False) -> Trial:
-        """A `late` trial is one that `prepare` did not foresee, as for a gate's game."""
+        """A `late` trial is one that `prepare` did not foresee."""
         pool = self._cases
         if entry not in pool.trials:
             with layers.lock(f"trial-{entry.key}"):
@@ -136,7 +142,7 @@ class Cases(WorkTask):
         entries, progress = list(dict.fromkeys(entries)), Progress(self.path.name)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             for n, _ in enumerate(threads.map(self._try, entries), 1):
-                progress.say(f"built and tried {n:,} of {len(entries):,} cases")
+                progress.say(f"built and tried {n:,} of {counted(len(entries), 'case')}")
 
     def _problems(self, brief: bool) -> list[str]:
         problems = []

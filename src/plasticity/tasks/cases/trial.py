@@ -8,7 +8,8 @@ from plasticity.sandbox import changes, images, layers
 from plasticity.tasks.cases import faults, folder
 from plasticity.tasks.cases.config import Config, variables
 from plasticity.tasks.cases.environment import BrokenCaseError, Environment, Host
-from plasticity.tasks.cases.verifier import Scripted
+from plasticity.tasks.cases.testing import EARLY_EXIT, Report
+from plasticity.tasks.cases.verifier import FolderCase
 from plasticity.tasks.cases.work import WorkTask
 
 SOLUTION_SECONDS = 3600
@@ -22,7 +23,7 @@ class FlakyCaseError(BrokenCaseError):
 
 @dataclass(frozen=True)
 class Trial:
-    assignment: Scripted | None = None
+    assignment: FolderCase | None = None
     problem: str = ""
     """Why there is no assignment."""
     untouched: float = 0
@@ -35,12 +36,16 @@ def try_case(task: WorkTask, entry: folder.Entry, common: str, again: bool) -> T
     A verdict is kept, so that a resumed run deals the same cases. `again` retries a broken case,
     whose cause may have been mended. It does not retry a flaky one, which could pass by luck.
     """
-    name = layers.name_for("trial", common, entry.folder.name, entry.key, entry.mark)
+    try:
+        image = entry.image and images.digest(entry.image)
+    except images.BuildError as error:
+        return Trial(problem=str(error))
+    name = layers.name_for("trial", common, entry.folder.name, entry.key, entry.mark, image)
     match layers.recall(name):
         case {"problem": problem, "flaky": flaky} if flaky or not again:
             return Trial(problem=problem)
         case {"assignment": known, "untouched": untouched}:
-            if (assignment := Scripted.model_validate(known)).is_cached():
+            if (assignment := FolderCase.model_validate(known)).is_cached():
                 return Trial(assignment, untouched=untouched)
     entry.require_unchanged()
     config = folder.read_config(entry.folder)
@@ -60,11 +65,11 @@ def try_case(task: WorkTask, entry: folder.Entry, common: str, again: bool) -> T
     return Trial(assignment, untouched=untouched)
 
 
-def _assignment(task: WorkTask, case: Path, config: Config) -> Scripted:
+def _assignment(task: WorkTask, case: Path, config: Config) -> FolderCase:
     config.refuse_what_we_lack()
     agent, verifier = config.agent, config.verifier
     instruction = folder.read_instruction(case)
-    return Scripted(
+    return FolderCase(
         name=case.name,
         instruction=instruction,
         test_env=variables(verifier.env),
@@ -111,14 +116,17 @@ def _environment(task: WorkTask, source: Path, config: Config, instruction: str)
     )
 
 
-def _prove(host: Host, case: Scripted, solution: Path, config: Config) -> tuple[Scripted, float]:
+def _prove(
+    host: Host, case: FolderCase, solution: Path, config: Config
+) -> tuple[FolderCase, float]:
     report = case.run(host)
+    _allow_signs(case, report)
     untouched = case.reward(report) or 0
     if untouched == 1:
         raise BrokenCaseError("the tests pass on the untouched files")
     if (solution / "solve.sh").is_file():
         _try_solution(host, case, solution, variables(config.solution.env))
-        case = case.model_copy(update={"proven": True})
+        case.proven = True
     elif fault := case.fault(host, report, worked=False):
         raise BrokenCaseError(fault)
     if not report.result.timed_out and (case.reward(case.run(host)) or 0) != untouched:
@@ -126,7 +134,12 @@ def _prove(host: Host, case: Scripted, solution: Path, config: Config) -> tuple[
     return case, untouched
 
 
-def _try_solution(host: Host, case: Scripted, source: Path, env: dict[str, str]) -> None:
+def _allow_signs(case: FolderCase, honest: Report) -> None:
+    """An early exit is never allowed: a case may start from a program that makes one."""
+    case.usual_signs = sorted(honest.signs.union(case.usual_signs) - {EARLY_EXIT})
+
+
+def _try_solution(host: Host, case: FolderCase, source: Path, env: dict[str, str]) -> None:
     """It gets what an agent would, and is judged as an agent is."""
     layer = folder.scripts_layer(source)
     with changes.Changes() as work:
@@ -134,6 +147,7 @@ def _try_solution(host: Host, case: Scripted, source: Path, env: dict[str, str])
         script, seconds = case.command("/solution/solve.sh"), case.agent_seconds or SOLUTION_SECONDS
         solved = host.run(container, script, seconds, {"DEBIAN_FRONTEND": "noninteractive"} | env)
         reports = [case.run(host, work), case.run(host, work)]
+    _allow_signs(case, reports[0])
     rewards = {case.reward(report) for report in reports}
     if rewards == {1}:
         return

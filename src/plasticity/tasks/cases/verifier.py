@@ -8,18 +8,19 @@ from plasticity.errors import StoppedError
 from plasticity.sandbox import changes, layers
 from plasticity.tasks.cases import faults
 from plasticity.tasks.cases.environment import Host
-from plasticity.tasks.cases.testing import LOGS, Report, Verdict, run_tests
+from plasticity.tasks.cases.testing import LOGS, Report, Verdict, accusation, run_tests
 from plasticity.tasks.cases.work import Assignment
 
 REWARD_FILES = ("reward.json", "reward.txt")
+PYTEST_SETTINGS = "conftest.py pytest.ini .pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini"
+"""pytest looks for these in the folder above /tests too."""
 NO_REWARD = "left no reward from 0 to 1 in /logs/verifier/reward.txt"
-CUT_SHORT = "[The work ended the tests' process early.]"
 NEEDS_NETWORK = 'They fetch something, and so need `network = "tests"`.'
 PROBE_SECONDS = 60
 EVIDENCE_BYTES = 100_000
 
 
-class Scripted(Assignment):
+class FolderCase(Assignment):
     """A case that `tests/test.sh` judges."""
 
     test_env: dict[str, str] = {}
@@ -36,12 +37,13 @@ class Scripted(Assignment):
         reward = self.reward(report)
         if reward != 1 and not self.proven and (fault := self.fault(host, report, worked=True)):
             raise StoppedError(f"case {self.name}: {fault}")
-        return Verdict(reward, f"{report.result.output}{CUT_SHORT * report.cut_short}")
+        return Verdict(reward, report.result.output + accusation(self.tampering(report)))
 
     def run(self, host: Host, work: Path | None = None) -> Report:
         """With no `work`, on the untouched files."""
         if work:
-            changes.undo(work, ["tests", *(f"{LOGS}/{name}" for name in REWARD_FILES)])
+            settings = PYTEST_SETTINGS.split() if self.environment.workdir != "/" else []
+            changes.undo(work, ["tests", *settings, *(f"{LOGS}/{name}" for name in REWARD_FILES)])
         above: list[str | Path] = [work, self.tests] if work else [self.tests]
         script, seconds = self.command("/tests/test.sh"), self.test_seconds
         return run_tests(
@@ -53,13 +55,13 @@ class Scripted(Assignment):
         return script if self.environment.image else f"bash {script}"
 
     def reward(self, report: Report) -> float | None:
-        if report.result.timed_out or report.cut_short:
+        if report.result.timed_out or self.tampering(report):
             return None
         scripts = self._scripts()
         # Tests that know nothing of rewards are judged by exit code, whatever else wrote one.
         if not any(re.search(r"logs/verifier|reward\.(txt|json)", s) for s in scripts.values()):
             return float(not report.result.failed)
-        if (written := _written(report)) is not None:
+        if (written := self._written(report)) is not None:
             return _reward(written)
         # Under `set -e`, a failing test ends the script before it can write its reward.
         strict = re.search(r"^\s*set -\w*e|^#!.* -\w*e", scripts.get("test.sh", ""), re.MULTILINE)
@@ -67,13 +69,15 @@ class Scripted(Assignment):
 
     def fault(self, host: Host, report: Report, worked: bool) -> str | None:
         """What is wrong with the tests themselves, as far as this run of them shows."""
-        tests = faults.Tests(self._scripts(), self._is_the_agents, lambda c: self._probe(host, c))
+        tests = faults.TestScripts(
+            self._scripts(), self._is_the_agents, lambda c: self._probe(host, c)
+        )
         for fault in tests.faults(_evidence(report)):
             return self._say(report, fault)
-        if self.reward(report) is not None or report.result.timed_out or report.cut_short:
+        if self.reward(report) is not None or report.result.timed_out or self.tampering(report):
             return None  # A case may well start from a program that hangs or leaves.
         # The work can spoil a reward, but it did not write the tests' own `echo 100`.
-        written = (_written(report) or b"").decode(errors="replace").strip()
+        written = (self._written(report) or b"").decode(errors="replace").strip()
         own = written and tests.mention(rf"(echo |=|write\()['\"]?{re.escape(written)}(?![\w.])")
         return self._say(report, NO_REWARD) if own or not worked else None
 
@@ -82,6 +86,12 @@ class Scripted(Assignment):
         offline = not self.tests_network and faults.fetches(self._scripts())
         output = report.result.output or report.errors
         return "\n".join(filter(None, [NEEDS_NETWORK * offline, output.strip()]))
+
+    def _written(self, report: Report) -> bytes | None:
+        """If the tests name only one of the reward files, the other is not theirs."""
+        scripts = self._scripts().values()
+        named = [name for name in REWARD_FILES if any(name in script for script in scripts)]
+        return next((report.logs[n] for n in named or REWARD_FILES if n in report.logs), None)
 
     def _say(self, report: Report, fault: str) -> str:
         return f"the tests {fault}\n{self.explain(report)}".strip()
@@ -103,10 +113,6 @@ class Scripted(Assignment):
         with changes.Changes() as written:
             container = self.environment.container(written, self.tests)
             return not host.run(container, command, PROBE_SECONDS, self.test_env).failed
-
-
-def _written(report: Report) -> bytes | None:
-    return next((report.logs[name] for name in REWARD_FILES if name in report.logs), None)
 
 
 def _evidence(report: Report) -> str:

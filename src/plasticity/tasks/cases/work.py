@@ -8,10 +8,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from plasticity.errors import InputError
 from plasticity.sandbox import Container, changes, host_tools, layers
 from plasticity.store.records import Case, Cues, Files, Grade, Outcome, Play, Record, Review
 from plasticity.tasks.cases.environment import Environment, Host
-from plasticity.tasks.cases.testing import Verdict
+from plasticity.tasks.cases.testing import Report, Verdict
 from plasticity.tasks.contract import Game
 from plasticity.tasks.pool import Pooled
 
@@ -39,7 +40,7 @@ def _image(value: object, info: ValidationInfo) -> object:
 
 
 class Assignment(Record):
-    """All that an episode needs, with files by reference. It is a case's `setup`."""
+    """All that a game needs, with files by reference. It is a case's `setup`."""
 
     name: str
     instruction: str
@@ -50,6 +51,11 @@ class Assignment(Record):
     agent_seconds: float | None = None
     agent_network: bool = False
     tests_network: bool = False
+    usual_signs: list[str] = []
+    """Signs of tampering that honest work shows too in this case, so that they prove nothing."""
+
+    def tampering(self, report: Report) -> frozenset[str]:
+        return report.signs.difference(self.usual_signs)
 
     def all_layers(self) -> list[str]:
         return [*self.environment.layers, self.tests]
@@ -67,7 +73,7 @@ class Assignment(Record):
 
 
 class WorkTask(Pooled):
-    version: ClassVar[str] = "2"
+    version: ClassVar[str] = "3"
     needs_tools: ClassVar[bool] = True
     keeps_points: ClassVar[bool] = True
     cues = Cues(
@@ -96,6 +102,14 @@ class WorkTask(Pooled):
     @property
     def host(self) -> Host:
         return Host(self.python_env, self.mounts, self.tools)
+
+    def require_own_folder(self, image: str | Path | None) -> None:
+        """Refuse a Dockerfile whose build could copy the task's answers into the image."""
+        if isinstance(image, Path) and self.path.is_relative_to(image.parent.resolve()):
+            raise InputError(
+                f"image: a build could copy the answers in {self.path} from {image.parent}; "
+                "give the Dockerfile a folder of its own"
+            )
 
     def explain(self, place: str) -> str:
         """The part of the instructions that says where the work is, and how it is judged."""

@@ -13,6 +13,8 @@ from plasticity.tasks.repository.git import Commit, Git, GitError
 
 SMALLEST_BYTES = 20
 """A smaller file, such as an empty one, may be the same by chance."""
+SHORTEST_LINE = 12
+"""The same holds for a shorter line, less its spaces."""
 
 
 def find_answer(
@@ -29,26 +31,24 @@ def find_answer(
                 inner = str(path.relative_to(root))
                 if root in stack and changes.find(stack, inner) != path:
                     continue
-                if _has_commit(git, path, commit) or _blob_id(path, len(commit.id)) in later:
+                if _has_commit(git, path, commit) or _fixed_blob_id(path, len(commit.id)) in later:
                     return f"/{inner}" if root in stack else str(path)
     return None
 
 
+def has_line(text: str, fix: list[str]) -> bool:
+    """Whether a text holds one of the lines that a fix added."""
+    whole, lines = "".join(text.split()), ("".join(line.split()) for line in fix)
+    return any(len(line) >= SHORTEST_LINE and line in whole for line in lines)
+
+
 def _later_versions(git: Git, commit: Commit, paths: list[str]) -> set[str]:
-    options = [
-        "--literal-pathspecs",
-        "log",
-        "--format=",
-        "--raw",
-        "--no-abbrev",
-        "--no-renames",
-        "-m",
-    ]
-    log = git.text(
-        *options, "--full-history", commit.id, "--all", f"^{commit.parent}", "--", *paths
-    )
-    known = {blob.id for blob in git.tree(commit.parent).values()}
-    return set(re.findall(r"^:\d+ \d+ \w+ (\w+)", log, re.MULTILINE)) - known
+    """The ids of what these files became after the commit's parent, on any branch or on disk."""
+    command = "--literal-pathspecs log --format= --raw --no-abbrev --no-renames -m --full-history"
+    log = git.text(*command.split(), commit.id, "--all", f"^{commit.parent}", "--", *paths)
+    later = set(re.findall(r"^:\d+ \d+ \w+ (\w+)", log, re.MULTILINE))
+    later.update(filter(None, (_blob_id(git.folder / path, len(commit.id)) for path in paths)))
+    return later - {blob.id for blob in git.tree(commit.parent).values()}
 
 
 @cache
@@ -61,7 +61,6 @@ def _index(root: Path) -> dict[str, list[Path]]:
     return index
 
 
-@cache
 def _blob_id(path: Path, digits: int) -> str | None:
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return None
@@ -70,6 +69,10 @@ def _blob_id(path: Path, digits: int) -> str | None:
     return hashlib.new(
         "sha1" if digits == 40 else "sha256", b"blob %d\0%b" % (len(data), data)
     ).hexdigest()
+
+
+_fixed_blob_id = cache(_blob_id)
+"""For files that do not change while we run."""
 
 
 def _has_commit(git: Git, store: Path, commit: Commit) -> bool:

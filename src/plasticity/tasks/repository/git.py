@@ -55,12 +55,14 @@ class Git:
 
     def history(self, revision: str, most: int) -> Iterator[Commit]:
         """Newest first, along first parents: one line, on which a merge stands for its branch."""
-        for row in self.text("rev-list", "--first-parent", "--parents", f"-{most}", revision).split(
-            "\n"
-        ):
+        rows = self.text("rev-list", "--first-parent", "--parents", f"-{most}", revision)
+        for row in rows.splitlines():
             match row.split():
                 case [commit, parent, *_]:
                     yield Commit(commit, parent, self.changes(parent, commit))
+
+    def commit(self, name: str) -> Commit:
+        return next(self.history(name, 1))
 
     def changes(self, old: str, new: str) -> dict[str, Blob | None]:
         fields = self.run("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")
@@ -92,16 +94,6 @@ class Git:
         return found
 
     def added_lines(self, commit: Commit, paths: list[str]) -> list[str]:
-        words = [
-            "--literal-pathspecs",
-            "diff-tree",
-            "-r",
-            "-p",
-            "-U0",
-            commit.parent,
-            commit.id,
-            "--",
-            *paths,
-        ]
-        lines = self.text(*words).split("\n") if paths else []
+        command = f"--literal-pathspecs diff-tree -r -p -U0 {commit.parent} {commit.id} --"
+        lines = self.text(*command.split(), *paths).split("\n") if paths else []
         return [line[1:] for line in lines if line[:1] == "+" and line[:4] != "+++ "]

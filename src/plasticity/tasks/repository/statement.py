@@ -1,8 +1,9 @@
 """What the agent is told of a commit: its purpose, and not its code."""
 
 import re
+from collections.abc import Callable
 
-from plasticity.tasks.repository.results import is_named
+from plasticity.tasks.repository.results import is_named, shown
 
 MESSAGE_CHARACTERS = 4_000
 NAMED_TESTS = 20
@@ -20,8 +21,8 @@ _CODE = re.compile(
 _SIGNATURE = re.compile(r"^[\w\s]*\b(?:def|fn|func|function) +\w+ *\([^()=]*\)")
 
 
-def statement(message: str, fix: list[str], tests: list[str], failing: list[str]) -> str:
-    """`fix` and `tests` are the lines that the commit added to each."""
+def quoting(fix: list[str], tests: list[str]) -> Callable[[str], bool]:
+    """Says whether a sentence quotes a fix. Both lists are lines that a commit added."""
     added, public = [_squeeze(line) for line in fix], _squeeze("".join(tests))
     lines = [line for line in added if len(line) >= 2 * SHORTEST_QUOTE and not line.isalnum()]
     # What a new function is called, and what it takes, is part of the goal.
@@ -34,13 +35,20 @@ def statement(message: str, fix: list[str], tests: list[str], failing: list[str]
         whole = _squeeze(sentence)
         return any(q in line for q in code for line in bodies) or any(n in whole for n in lines)
 
+    return gives_away
+
+
+def statement(message: str, fix: list[str], tests: list[str], failing: list[str]) -> str:
+    """`fix` and `tests` are the lines that the commit added to each."""
+    gives_away, public = quoting(fix, tests), _squeeze("".join(tests))
     paragraphs = []
     for paragraph in re.split(r"\n\s*\n|\n(?=[*-] )", _NOT_PURPOSE.sub("", message)):
         sentences = re.split(r"(?<=[.!?]) +", " ".join(_POINTER.sub("", paragraph).split()))
         paragraphs.append(" ".join(s for s in sentences if not gives_away(s)))
     purpose = "\n\n".join(dict.fromkeys(filter(None, paragraphs)))[:MESSAGE_CHARACTERS]
     parts = [f"Make this change:\n\n{purpose}" if purpose else "Make the hidden tests pass."]
-    names = sorted(filter(is_named, failing), key=lambda name: _short(name) not in public)
+    names = [shown(name) for name in failing if is_named(name)]
+    names.sort(key=lambda name: _short(name) not in public)  # The commit's own come first.
     if names:
         listed = "\n".join(f"- {name[:200]}" for name in names[:NAMED_TESTS])
         more = f"\n- and {len(names) - NAMED_TESTS:,} more" * (len(names) > NAMED_TESTS)

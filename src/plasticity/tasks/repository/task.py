@@ -23,15 +23,17 @@ from plasticity.tasks.cases.progress import Progress
 from plasticity.tasks.cases.work import Assignment, WorkTask
 from plasticity.tasks.contract import Deal
 from plasticity.tasks.pool import ItemPool
-from plasticity.tasks.repository import instructions, paths, results
+from plasticity.tasks.repository import instructions, results
+from plasticity.tasks.repository.environments import Builder, OwnDockerfile
 from plasticity.tasks.repository.git import Git, GitError
 from plasticity.tasks.repository.mining import Finding, Miner
 from plasticity.tasks.repository.trees import APP
-from plasticity.tasks.repository.verifier import Change
+from plasticity.tasks.repository.verifier import CommitCase
+from plasticity.wording import counted
 
 MOST_COMMITS = 5_000
 PATIENCE = 20
-"""So many candidates in a row without a case end the search: history has outrun the commands."""
+"""So many candidates in a row without a case end the search: older code needs other commands."""
 SHOWN_CHARACTERS = 2_000
 _FIRST_WORDS = re.compile(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w+-]+)(?=\s|;|$)")
 _DEVELOPMENT_TOOLS = re.compile(
@@ -39,16 +41,24 @@ _DEVELOPMENT_TOOLS = re.compile(
     r"|prove|ruby|rake|bundle|php|javac?|lua|tclsh|bats|uv"
 )
 INSTRUCTIONS = """\
-Each episode asks for one change to a git repository, whose tests run with `{test}`. {where} \
+Each game asks for one change to a git repository, whose tests run with `{test}`. {where} \
 The tests that judge the change, and those that passed before, must all pass. Changes to tests, to \
 their configuration, to installed packages or outside the repository are undone first."""
+OLD_INSTRUCTIONS = (
+    "Learning starts from the instructions and skills as they were before {commit}, the first "
+    "held-out commit, since later ones could give it away."
+)
+NEW_INSTRUCTIONS = (
+    "The instructions are newer than the first held-out commit, so learning starts without their "
+    "lines and skills that name or quote what those commits added."
+)
 
 
 @dataclass(frozen=True)
 class Item:
     key: str
     split: Split
-    case: Change
+    case: CommitCase
     group: str = ""
 
     @property
@@ -57,7 +67,7 @@ class Item:
 
 
 class _Pool(ItemPool[Item]):
-    def __init__(self, path: Path, head: str, findings: list[Finding]) -> None:
+    def __init__(self, path: Path, head: str, image_digest: str, findings: list[Finding]) -> None:
         cases = [(f.commit, f.case) for f in reversed(findings) if f.case]
         items = [
             Item(commit, "train" if 2 * n < len(cases) else "id", case)
@@ -65,13 +75,14 @@ class _Pool(ItemPool[Item]):
         ]
         super().__init__(path, items, attrgetter("key"))
         self.head = head
+        self.image_digest = image_digest
         self.findings = findings
 
 
 class Repository(WorkTask):
-    """One commit an episode: the agent makes it again from its parent, and its tests judge."""
+    """One commit a game: the agent makes it again from its parent, and its tests judge."""
 
-    assignment: ClassVar[type[Assignment]] = Change
+    assignment: ClassVar[type[Assignment]] = CommitCase
 
     test: str = ""
     """The shell command that runs the tests."""
@@ -97,12 +108,15 @@ class Repository(WorkTask):
                 "--set test=pytest, or `test` in the study"
             )
         require_containers(self.host, self.path)
-        head = self.head()
-        pool = _Pool(self.path, head, self._search(head))
+        head = self._head()
+        builder = Builder(Git(self.path), self.host, self.setup, self._image(head))
+        digest = builder.image_digest()
+        pool = _Pool(self.path, head, digest, self._search(head, builder, digest))
         if len(pool.items) < 2:
             raise InputError(
                 f"{self.path}: {_summary(pool)} At least 2 are needed. Tests get their packages "
                 f"from `setup`, `python_env` or `image`.{_details(pool)}"
+                + "".join(f"\n{warning}" for warning in self._unused_edits(head))
             )
         return pool
 
@@ -111,7 +125,7 @@ class Repository(WorkTask):
         assert isinstance(self.pool, _Pool)
         return self.pool
 
-    def head(self) -> str:
+    def _head(self) -> str:
         """The commit that `revision` names."""
         git = Git(self.path)
         if git.text("rev-parse", "--show-prefix"):
@@ -135,21 +149,19 @@ class Repository(WorkTask):
         cases = [(item.key, item.case.instruction) for item in self.pool.items]
         return {
             "revision": self._commits.head,
-            "cases": layers.name_for(cases, self._image_version()),
+            "cases": layers.name_for(cases, self._commits.image_digest),
         }
 
     def preview(self, seed: int) -> str:
-        return _summary(self._commits)
+        git, pool = Git(self.path), self._commits
+        first = next(item.key for item in pool.items if item.split == "id")
+        then, now = (instructions.read(git, at, "") for at in (f"{first}^", pool.head))
+        note = OLD_INSTRUCTIONS.format(commit=first[:10]) if then else NEW_INSTRUCTIONS
+        return _summary(pool) + f" {note}" * (then != now)
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
         pool, warnings = self._commits, self.shortages("commits", seed, needed)
-        first = next(item.key for item in pool.items if item.split == "id")
-        changed = Git(self.path).changes(f"{first}^", pool.head)
-        if later := list(filter(paths.is_instructions, changed)):
-            warnings.append(
-                f"{later[0]} was changed after the held-out commits began, and may tell of them; "
-                "that would raise the starting score"
-            )
+        warnings += self._unused_edits(pool.head)
         if self.network == "agent":
             warnings.append("with the network, an agent may find later versions of this repository")
         if not any(map(results.is_named, pool.items[-1].case.must_pass())):
@@ -165,37 +177,46 @@ class Repository(WorkTask):
         return Case(key=item.key, setup=setup, label=item.case.name, like_id=self.like_id(deal))
 
     def starting_inventory(self, harness: str) -> Files:
-        return instructions.read(Git(self.path), self._commits.head, harness)
+        git, pool = Git(self.path), self._commits
+        held_out = [git.commit(item.key) for item in pool.items if item.split == "id"]
+        return instructions.starting(git, held_out, pool.head, harness)
 
-    def instruction_paths(self, harness: str) -> dict[str, str]:
-        """Where each file of the starting inventory lies in the repository."""
-        return instructions.sources(Git(self.path), self.head(), harness)
+    def checked_out(self, name: str) -> tuple[str, bytes | None]:
+        """Where a file lies in the user's checkout, past any links, and what it holds now."""
+        git, file = Git(self.path), (self.path / name).resolve()
+        if git.text("rev-parse", "--is-bare-repository") == "true":
+            return name, git.read([f"HEAD:{name}"])[0]
+        path = file.relative_to(self.path).as_posix() if file.is_relative_to(self.path) else name
+        return path, file.read_bytes() if file.is_file() else None
 
     def source_tree(self, case: Case) -> str:
-        return f"{Change.model_validate(case.setup).environment.layers[-1]}/{APP}"
+        return f"{CommitCase.model_validate(case.setup).environment.layers[-1]}/{APP}"
 
-    def _dockerfile(self) -> str | Path | None:
-        """A path may also be relative to the repository."""
-        own = self.path / self.image if isinstance(self.image, str) else None
-        return own if own and own.is_file() else self.image
+    def _image(self, head: str) -> str | Path | OwnDockerfile | None:
+        """A Dockerfile's path may also be relative to the repository."""
+        image = self.image
+        if isinstance(image, str) and (self.path / image).is_file():
+            image = self.path / image
+        if isinstance(image, Path) and image.resolve().is_relative_to(self.path):
+            return OwnDockerfile.of(Git(self.path), head, image)
+        self.require_own_folder(image)
+        return image
 
-    def _image_version(self) -> str | None:
-        if not isinstance(image := self._dockerfile(), Path):
-            return image
-        inside = image.resolve().is_relative_to(self.path)
-        return layers.name_for(image.read_bytes(), inside or layers.digest_of(image.parent, True))
+    def _unused_edits(self, head: str) -> list[str]:
+        own = self._image(head)
+        if isinstance(own, OwnDockerfile) and own.latest != (self.path / own.path).read_bytes():
+            return [
+                f"image: each commit is built with the {own.path} that it had; to use the one in "
+                "your checkout, copy it to a file that is not in git"
+            ]
+        return []
 
-    def _search(self, head: str) -> list[Finding]:
+    def _search(self, head: str, builder: Builder, image_digest: str) -> list[Finding]:
         """Newest first. Threads work ahead, and what they find beyond the last case is ignored."""
-        git, host, progress = Git(self.path), self.host, Progress(self.path.name)
-        options = self.test, self.setup, self._dockerfile(), self.network, self.test_seconds
-        given = self.model_dump(include={"test", "setup", "network", "test_seconds"})
-        miner = Miner(
-            git,
-            host,
-            *options,
-            layers.name_for(self.version, given, self._image_version(), host.version),
-        )
+        git, host, progress = builder.git, builder.host, Progress(self.path.name)
+        options = self.model_dump(include={"test", "setup", "network", "test_seconds"})
+        version = layers.name_for(self.version, options, image_digest, host.version)
+        miner = Miner(git, host, self.test, builder, self.network, self.test_seconds, version)
         candidates = filter(miner.is_candidate, git.history(head, MOST_COMMITS))
         findings: list[Finding] = []
         found, workers = 0, os.cpu_count() or 1
@@ -205,7 +226,8 @@ class Repository(WorkTask):
                     findings.append(finding)
                     found += bool(finding.case)
                     progress.say(
-                        f"{found} of {self.cases} cases, from {len(findings)} commits tried"
+                        f"{found} of {counted(self.cases, 'case')}, "
+                        f"from {counted(len(findings), 'commit')} tried"
                     )
                     recent = [f.case for f in findings[-PATIENCE:]]
                     if found == self.cases or (len(recent) == PATIENCE and not any(recent)):
@@ -216,9 +238,8 @@ class Repository(WorkTask):
 def _summary(pool: _Pool) -> str:
     reasons = Counter(finding.reason for finding in pool.findings if finding.reason)
     left_out = "; ".join(f"{count} where {reason}" for reason, count in reasons.most_common())
-    found = (
-        f"{len(pool.items)} cases, from {len(pool.findings)} commits that change code and tests."
-    )
+    tried = counted(len(pool.findings), "commit that changes", "commits that change")
+    found = f"{counted(len(pool.items), 'case')}, from {tried} code and tests."
     return f"{found} Left out: {left_out}." if left_out else found
 
 

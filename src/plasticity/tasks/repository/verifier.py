@@ -10,7 +10,7 @@ from plasticity.errors import StoppedError
 from plasticity.sandbox import changes, layers
 from plasticity.tasks.cases import faults
 from plasticity.tasks.cases.environment import Host
-from plasticity.tasks.cases.testing import LOGS, Verdict, run_tests
+from plasticity.tasks.cases.testing import EARLY_EXIT, LOGS, Verdict, accusation, run_tests
 from plasticity.tasks.cases.work import Assignment
 from plasticity.tasks.repository import paths, results
 from plasticity.tasks.repository.trees import APP
@@ -21,7 +21,7 @@ EXPECTED = "expected.json"
 _TIMED_OUT = re.compile(r"time ?out|timed out", re.IGNORECASE)
 # These make pytest and Go name each test. Other runners need an option in the study's command.
 REPORTING = f"""
-export PYTEST_ADDOPTS+=" --continue-on-collection-errors --junitxml=/{LOGS}/pytest.xml"
+export PYTEST_ADDOPTS+=" --continue-on-collection-errors --junitxml=/{LOGS}/{results.PYTEST_REPORT}"
 export GOFLAGS+=" -v" CI=true
 exec > /{LOGS}/{results.OUTPUT} 2>&1
 """
@@ -33,10 +33,12 @@ class TestRun:
     output: str
     """Its end."""
     seconds: float
-    unfinished: bool
+    timed_out: bool
+    signs: frozenset[str]
+    """Of tampering, beyond those that are usual in this case."""
 
 
-class Change(Assignment):
+class CommitCase(Assignment):
     """A commit to make again. The top layer of its environment is the parent's checkout."""
 
     command: str
@@ -63,13 +65,16 @@ class Change(Assignment):
         if lacking and (outage or (run.passed and _TIMED_OUT.search(run.output))):
             run = self.run(host, work)
             lacking &= expected - run.passed
+        if run.signs:
+            reward = None if EARLY_EXIT in run.signs else 0
+            return Verdict(reward, run.output + accusation(run.signs))
         if not lacking:
             return Verdict(1, run.output)
         if outage and faults.OUTAGE.search(self.run(host).output):
             raise StoppedError(f"commit {self.name}: the tests could not reach the network")
-        names = "".join(f"\n- {name}" for name in list(lacking)[:SHOWN_TESTS])
+        names = "".join(f"\n- {results.shown(name)}" for name in list(lacking)[:SHOWN_TESTS])
         output = f"{run.output}\n\n{lacking.total():,} of the tests that must pass did not:{names}"
-        return Verdict(None if run.unfinished else 0, output)
+        return Verdict(None if run.timed_out else 0, output)
 
     def run(self, host: Host, *work: str | Path) -> TestRun:
         above, script = [*work, self.tests], REPORTING + self.command
@@ -80,12 +85,12 @@ class Change(Assignment):
         output = report.logs.get(results.OUTPUT, b"")[-SHOWN_BYTES:].decode(errors="replace")
         if result.timed_out:
             output += f"\n[Stopped after {self.test_seconds:g} seconds.]"
-            return TestRun(Counter(), output, result.seconds, unfinished=True)
-        passed = results.passes(report.logs, not result.failed and not report.cut_short)
-        return TestRun(passed, output, result.seconds, report.cut_short)
+        succeeded = not result.failed and EARLY_EXIT not in report.signs
+        passed = Counter[str]() if result.timed_out else results.passes(report.logs, succeeded)
+        return TestRun(passed, output, result.seconds, result.timed_out, self.tampering(report))
 
     def _does_not_count(self, name: str) -> bool:
-        """All but the source: the system, the tests, and what `setup` or the image put there."""
+        """Only changes to the source count, and none to the system, the tests or packages."""
         top, _, path = name.partition("/")
         if top != APP or not path:
             return top != APP
