@@ -135,6 +135,6 @@ def test_the_command_prints_counts_and_ends_with_verdicts(run, found):
         "missed": found["forgetful"].moves,
     }
     assert list(agents[1]["failures"]) == ["no_artifact", "not_used", "used"]
-    text = " ".join(cli("diagnose", run.path).stdout.split())
+    text = " ".join(cli("diagnose", run.path, "--details").stdout.split())
     assert "Reuse against gain" in text
-    assert text.endswith(found["rescued"].verdict.sentence)
+    assert all(f"checkpoint 0 {agent.verdict.sentence}" in text for agent in found.values())

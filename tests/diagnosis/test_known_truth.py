@@ -7,7 +7,7 @@ import pytest
 
 import plasticity
 from plasticity.diagnosis import diagnose
-from plasticity.diagnosis.holding import holding
+from plasticity.diagnosis.facts import states
 from plasticity.tasks.sql.conventions import Conventions
 from tests.support.doubling import cli
 from tests.support.generated import NAMES, act
@@ -109,7 +109,7 @@ def test_a_note_on_sql_must_hold_the_very_code(name, note, held):
     known = Conventions.of(0)
     codes = {"open": known.codes("open"), "done": known.codes("completed")}
     text = note.format(known=known, north=known.zone("North"), south=known.zone("South"), **codes)
-    assert (holding(text, known.fact(name, "open", "North")) == "yes") == held
+    assert (states(text, known.fact(name, "open", "North")) == "yes") == held
 
 
 def queue_of(item):
@@ -185,5 +185,24 @@ def test_each_remark_holds_its_own_rule_and_no_other(name):
     for seed in range(5):
         book = task.book(seed)
         for rule in task.rules:
-            holders = [r for r in task.rules if holding(r.remark(book), rule.fact(book)) == "yes"]
+            holders = [r for r in task.rules if states(r.remark(book), rule.fact(book)) == "yes"]
             assert holders == [rule]
+
+
+def test_wrong_answers_in_an_exam_are_not_put_down_to_too_little_experience(tmp_path):
+    """Its answers repeat, as labels do, but no word of a question stands for one."""
+    rng = random.Random(0)
+    rows = [
+        {"input": " ".join(f"w{rng.randrange(400)}" for _ in range(12)), "target": rng.randrange(4)}
+        for _ in range(120)
+    ]
+    (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    spec = {"name": str(path), "games": {"train": 20, "id": 20}}
+    run, task = empty_run(tmp_path / "run", spec, 1)
+    for t in (0, 1):
+        checkpoint = run.lineages()[0].checkpoint(t)
+        checkpoint.save_inventory({"notes.md": b"Work step by step."} if t else {})
+        for deal in deals(run, t):
+            store(checkpoint, deal, *act(task, task.deal(deal), "9"), ["notes.md"] * t)
+    (found,) = diagnose(run).agents
+    assert (found.not_shown, found.verdict.bottleneck) == (0, "cannot_tell")

@@ -6,7 +6,7 @@ import plasticity
 from plasticity.analysis.history import read_unpriced
 from plasticity.analysis.sources import open_sources
 from plasticity.diagnosis.artifact_timeline import checkpoint_views
-from plasticity.diagnosis.decisions import by_rules, graded_games, place_failures
+from plasticity.diagnosis.decisions import by_rules, classify, graded_games
 from plasticity.running.description import describe
 from plasticity.store.records import Episode, Transcript
 from tests.support.generated import beliefs, play_knowing
@@ -90,6 +90,6 @@ def diagnosed(run):
         (view.t, game.episode.index, one.failure.kind, "not_shown" if one.not_shown else one.cause)
         for view in checkpoint_views(history)
         for game in graded_games(view)
-        for one in place_failures(game, by_rules(game))
+        for one in classify(game, by_rules(game))
         if view.t
     }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plasticity import TaskSpec
+from plasticity import InputError, TaskSpec, load_study
 from plasticity.tasks import check
 from plasticity.tasks.registry import BUILT_IN
 from tests.support.doubling import cli
@@ -53,3 +53,19 @@ def test_the_command_says_so_in_its_exit_code(tmp_path):
     (tmp_path / "task.py").write_text(SOURCE.replace("deal.rng()", "random"))
     ended = cli("check", "task.py", cwd=tmp_path)
     assert ended.returncode == 2 and "failed  the same seed" in ended.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("name = \u201chex\u201d", "curly quotes"),
+        ("name =\u00a0'hex'", "no-break space"),
+        ('name = "C:\\Users\\me\\rows.csv"', "forward slashes"),
+        ("name = hex", "text goes in quotes"),
+        ("```toml", "backticks"),
+    ],
+)
+def test_a_slip_in_a_study_file_is_named(tmp_path, line, hint):
+    (path := tmp_path / "study.toml").write_text(f"[[task]]\n{line}\n", encoding="utf-8")
+    with pytest.raises(InputError, match=f"line 2.*{hint}"):
+        load_study(path)

@@ -58,6 +58,11 @@ def test_formats(tmp_path, name, content):
     assert pairs(load(write(tmp_path / name, content))) == CLEAN
 
 
+def test_a_json_array_that_is_named_as_lines(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text(json.dumps(ROWS, indent=1))
+    assert pairs(load(path)) == CLEAN
+
+
 def test_a_spreadsheet_with_a_title_and_a_sheet_of_notes(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me", "first"])

@@ -14,7 +14,7 @@ from plasticity.sandbox import Spec
 from plasticity.tasks.sql import query
 from plasticity.tasks.sql.company import database
 from plasticity.tasks.sql.conventions import Conventions
-from plasticity.tasks.sql.questions import Ask
+from plasticity.tasks.sql.questions import SqlQuestion
 from tests.support.doubling import ROOT, bash, indexes, python, reflecting, writing
 from tests.support.server import ModelServer, Reply
 from tests.support.tasks import answer, curve, deal, load, run_example
@@ -121,7 +121,7 @@ def test_the_example_races_prompts_on_the_same_questions(tmp_path):
 
 def test_ood_joins_tables_that_training_never_touches():
     def tables(split):
-        asks = (Ask(**deal(TASK, split, n).setup["ask"]) for n in range(30))
+        asks = (SqlQuestion(**deal(TASK, split, n).setup["ask"]) for n in range(30))
         return [set(re.findall(r"(?:FROM|JOIN) (\w+)", a.query(Conventions()))) for a in asks]
 
     assert not set().union(*tables("train")) & set().union(*tables("ood"))
@@ -131,9 +131,9 @@ def test_ood_joins_tables_that_training_never_touches():
 def test_a_review_names_the_convention_that_was_missed():
     cases = (deal(TASK, "id", n) for n in range(200))
     case = next(
-        c for c in cases if len(Ask(**c.setup["ask"]).needs()) == 5 and c.setup["ask"]["by"]
+        c for c in cases if len(SqlQuestion(**c.setup["ask"]).needs()) == 5 and c.setup["ask"]["by"]
     )
-    ask = Ask(**case.setup["ask"])
+    ask = SqlQuestion(**case.setup["ask"])
     for name in ask.needs():
         sql = ask.query(replace(Conventions.of(0), **{name: getattr(Conventions(), name)}))
         play, grade = answer(TASK, case, sql)
@@ -148,7 +148,7 @@ def test_wrong_status_codes_are_named_whatever_else_gives_the_same_count():
     counts = [c for c in cases if "number of" in c.key and c.setup["ask"]["state"]][:8]
     for n, case in enumerate(counts, 1):
         codes = known.status_codes[n % 5 + 1 :] + known.status_codes[: n % 5 + 1]
-        sql = Ask(**case.setup["ask"]).query(replace(known, status_codes=codes))
+        sql = SqlQuestion(**case.setup["ask"]).query(replace(known, status_codes=codes))
         play, grade = answer(TASK, case, sql)
         assert grade.failures == (["status_codes"] if play.outcome.score == 0 else [])
     in_words = re.sub(r"t.status IN \(.*?\)", "t.status = 'open'", sql)

@@ -12,11 +12,11 @@ from plasticity.cli.short_form import TaskOptions
 if TYPE_CHECKING:
     from plasticity.tasks.check import Check
 
-HELP = "A task, a learner as FILE.py:CLASS, or a study file for its tasks and your own learners."
+HELP = "A task, a learner as FILE.py:CLASS, or a study file, whose tasks and learners are checked."
 
 
 def check(task: Annotated[str, typer.Argument(help=HELP)], options: TaskOptions = None) -> None:
-    """Test a task or a learner against its contract. No model is called, but for a judge."""
+    """Test a task or a learner before paying for a run. The only model called is a judge."""
     from plasticity.cli.output import console, plain
     from plasticity.errors import InputError
 
@@ -31,7 +31,7 @@ def check(task: Annotated[str, typer.Argument(help=HELP)], options: TaskOptions 
                 console.print(plain(result.problem), soft_wrap=True)
                 failed.append(title)
     if failed:
-        raise InputError(f"the contract is not kept by {', '.join(failed)}")
+        raise InputError(f"{', '.join(failed)} failed the check")
 
 
 def _checks(name: str, options: list[str]) -> Iterator[tuple[str, Callable[[], list["Check"]]]]:

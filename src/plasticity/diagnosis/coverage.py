@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pkgutil import resolve_name
 
-from plasticity.diagnosis import wording
+from plasticity.diagnosis import phrases
 from plasticity.store import tracking
 from plasticity.store.records import Cues, Files, TaskInfo
 from plasticity.store.tracking import Artifact, FailureMode
@@ -69,7 +69,7 @@ def _covered_by_tool(
         own = tool.description if modes else _own_words(tool, inventory)
         aims = [m.description for m, stated in zip(modes, declared, strict=True) if not stated]
         found |= {kind for text in (own, *aims) for kind in _named(text, kinds, cues)}
-        in_general = _says(wording.PLAYER, own) or any(_says(wording.WEAK_PLAY, a) for a in aims)
+        in_general = _says(phrases.PLAYER, own) or any(_says(phrases.WEAK_PLAY, a) for a in aims)
         if plays and in_general:
             found |= kinds.keys()
     return found
@@ -107,5 +107,5 @@ def _says(cue: str, text: str) -> bool:
 
 @lru_cache(4096)
 def _stems(text: str) -> frozenset[str]:
-    words = set(re.findall(r"[^\W_]{3,}", text.lower())) - wording.COMMON_WORDS
+    words = set(re.findall(r"[^\W_]{3,}", text.lower())) - phrases.COMMON_WORDS
     return frozenset(re.sub(r"(?<=...)(ing|ed|es|e|(?<!s)s)$", "", word)[:6] for word in words)

@@ -1,4 +1,4 @@
-"""A stored game's decisions, set against its inventory and the record of what ran."""
+"""For each decision of a stored game: which artifacts applied, and had they been used?"""
 
 from bisect import bisect_right
 from collections import Counter
@@ -11,7 +11,7 @@ from plasticity.analysis.checkpoint_summary import CheckpointSummary
 from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis import coverage
 from plasticity.diagnosis.experience import Experience, Need
-from plasticity.diagnosis.holding import Holding, holding
+from plasticity.diagnosis.facts import Stated, states
 from plasticity.diagnosis.records import Cause
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import Episode, Fact, Files, Grade, Play
@@ -27,7 +27,7 @@ class CheckpointView:
     inventory: Files
     artifacts: list[Artifact]
     experience: Experience
-    _holdings: dict[tuple[str, str], Holding] = field(default_factory=dict)
+    _stated: dict[tuple[str, str], Stated] = field(default_factory=dict)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -50,15 +50,15 @@ class CheckpointView:
             + [
                 fact.kind
                 for fact in self.experience.rules
-                if any(self.holds(path, fact) == "yes" for path in artifact.paths)
+                if any(self.states(path, fact) == "yes" for path in artifact.paths)
             ]
             for artifact in self.artifacts
         }
 
-    def holds(self, path: str, fact: Fact) -> Holding:
-        if (key := (path, fact.id)) not in self._holdings:
-            self._holdings[key] = holding(coverage.text_of(self.inventory, path), fact)
-        return self._holdings[key]
+    def states(self, path: str, fact: Fact) -> Stated:
+        if (key := (path, fact.id)) not in self._stated:
+            self._stated[key] = states(coverage.text_of(self.inventory, path), fact)
+        return self._stated[key]
 
 
 @dataclass(frozen=True)
@@ -105,14 +105,14 @@ class Failure:
 
 @dataclass(frozen=True)
 class Labels:
-    """The calls that the rules or a judge make on one game. Use is never one of them."""
+    """What the rules or a judge decide about one game. What was used is on record instead."""
 
     relevant: dict[str, set[int]]
     """For each artifact, the decisions to which it could apply."""
     covering: list[list[str]]
     """For each failure, the artifacts that cover it."""
-    holders: dict[int, list[str]] = field(default_factory=dict)
-    """By a failure's index, the very files that hold what it needed."""
+    stated_in: dict[int, list[str]] = field(default_factory=dict)
+    """By a failure's index, the files that state what it needed."""
     unsure: set[int] = field(default_factory=set)
     """The indexes of failures whose coverage is only presumed."""
 
@@ -131,8 +131,8 @@ def by_rules(game: GradedGame) -> Labels:
     labels = Labels({}, [])
     for n, failure in enumerate(game.failures):
         if need := failure.need:
-            held = {path: view.holds(path, need.fact) for a in view.artifacts for path in a.paths}
-            paths = labels.holders[n] = [path for path in held if held[path] == "yes"]
+            held = {path: view.states(path, need.fact) for a in view.artifacts for path in a.paths}
+            paths = labels.stated_in[n] = [path for path in held if held[path] == "yes"]
             covering = [a.id for a in view.artifacts if not set(a.paths).isdisjoint(paths)]
             unsure = not paths and need.shown and "doubtful" in held.values()
         elif failure.kind in outcomes:  # it names no cause that an artifact could be about
@@ -150,8 +150,8 @@ def by_rules(game: GradedGame) -> Labels:
 
 
 @dataclass(frozen=True)
-class Placed:
-    """Where the loop broke, for one failure."""
+class Classified:
+    """A failure with its cause: no artifact covered it, or one did, and was used or not."""
 
     failure: Failure
     cause: Cause
@@ -165,19 +165,19 @@ class Placed:
         return self.cause == "no_artifact" and need is not None and not need.shown
 
 
-def place_failures(game: GradedGame, labels: Labels) -> Iterator[Placed]:
+def classify(game: GradedGame, labels: Labels) -> Iterator[Classified]:
     for n, (failure, covering) in enumerate(zip(game.failures, labels.covering, strict=True)):
-        if n in labels.holders:
-            used = failure.move in game.after_opening(labels.holders[n])
+        if n in labels.stated_in:
+            used = failure.move in game.after_opening(labels.stated_in[n])
         else:
             used = any(failure.move in game.after_use[artifact] for artifact in covering)
         cause: Cause = "used" if used else "not_used" if covering else "no_artifact"
         # That nothing was opened is sure, whatever the artifacts hold.
-        yield Placed(failure, cause, covering, n in labels.unsure and cause != "not_used")
+        yield Classified(failure, cause, covering, n in labels.unsure and cause != "not_used")
 
 
 def count(game: GradedGame, labels: Labels) -> Counter[str]:
-    """By the names of the counts in a `Tally`, which is much slower to add up."""
+    """One game's counts, under the names that `Tally.fill` reads. Counters add up faster."""
     relevant: set[int] = set()
     reused: set[int] = set()
     for artifact, decisions in labels.relevant.items():
@@ -195,8 +195,8 @@ def count(game: GradedGame, labels: Labels) -> Counter[str]:
     )
     if game.episode.forfeit:
         counts[game.episode.forfeit] = 1
-    for placed in place_failures(game, labels):
-        counts[placed.cause] += 1
-        counts[f"unsure {placed.cause}"] += placed.unsure
-        counts["not_shown"] += placed.not_shown
+    for classified in classify(game, labels):
+        counts[classified.cause] += 1
+        counts[f"unsure {classified.cause}"] += classified.unsure
+        counts["not_shown"] += classified.not_shown
     return counts

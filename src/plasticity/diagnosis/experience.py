@@ -18,7 +18,7 @@ class Need:
 
 @dataclass(frozen=True)
 class Experience:
-    """Of one lineage."""
+    """What one lineage's training has shown it."""
 
     history: LineageHistory
 
@@ -55,9 +55,10 @@ class Experience:
         answers = Answers()
         for t in range(len(self.history.summaries)):
             checkpoint, read = self.history.lineage.checkpoint(t), feedback_read(self.history, t)
-            for episode in checkpoint.episodes():
-                known_from = t + 1 if read and episode.split == "train" else None
-                for grade in checkpoint.review(episode).grades:
-                    if grade.expected:
-                        answers.add(checkpoint.play(episode).prompt, grade.expected, known_from)
+            for store in checkpoint, *checkpoint.practised():
+                for episode in store.episodes():
+                    known_from = t + 1 if read and episode.split == "train" else None
+                    for grade in store.review(episode).grades:
+                        if grade.expected:
+                            answers.add(store.play(episode).prompt, grade.expected, known_from)
         return answers

@@ -14,13 +14,13 @@ from plasticity.diagnosis import labels as stored
 from plasticity.diagnosis.artifact_timeline import ArtifactTimelines, checkpoint_views
 from plasticity.diagnosis.decisions import (
     CheckpointView,
+    Classified,
     GradedGame,
     Labels,
-    Placed,
     by_rules,
+    classify,
     count,
     graded_games,
-    place_failures,
 )
 from plasticity.diagnosis.drops import Drops
 from plasticity.diagnosis.records import (
@@ -135,20 +135,20 @@ class _Reader:
 
     def _failures(self, game: GradedGame, labels: Labels) -> None:
         shown = set()
-        for placed in place_failures(game, labels):
-            kind = placed.failure.kind
-            self.by_kind[kind].update({placed.cause: 1, "not_shown": int(placed.not_shown)})
-            if (key := (placed.cause, kind)) not in shown:
+        for classified in classify(game, labels):
+            kind = classified.failure.kind
+            self.by_kind[kind].update({classified.cause: 1, "not_shown": int(classified.not_shown)})
+            if (key := (classified.cause, kind)) not in shown:
                 shown.add(key)
                 # The latest ones, each from a game of its own, show what is still wrong.
-                kept = [_example(game, placed), *self.examples[key]]
+                kept = [_example(game, classified), *self.examples[key]]
                 self.examples[key] = sorted(kept, key=lambda e: -e.checkpoint)[:EXAMPLES]
 
 
-def _example(game: GradedGame, placed: Placed) -> Example:
-    history, failure = game.view.history, placed.failure
+def _example(game: GradedGame, classified: Classified) -> Example:
+    history, failure = game.view.history, classified.failure
     return Example(
-        cause=placed.cause,
+        cause=classified.cause,
         kind=failure.kind,
         move=failure.move,
         note=failure.note,
@@ -157,7 +157,7 @@ def _example(game: GradedGame, placed: Placed) -> Example:
         checkpoint=game.view.t,
         game=game.episode.index,
         action=game.play.moves[failure.move].action,
-        artifacts=placed.covering,
+        artifacts=classified.covering,
     )
 
 

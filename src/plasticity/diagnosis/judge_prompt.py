@@ -25,7 +25,7 @@ def judge_prompt(game: GradedGame) -> Transcript:
         room=INVENTORY_CHARACTERS // max(1, sum(len(version.files) for version in ours)),
     )
     sections = [
-        f"# The episode\n\n{_clip(game.play.prompt, 4000)}",
+        f"# The game\n\n{_clip(game.play.prompt, 4000)}",
         f"Result: {game.episode.summary or game.episode.score}",
         f"# Decisions 1 to {len(game.play.moves)}\n\n{_decisions(game)}",
         f"# Failures\n\n{_failures(game) or 'None.'}",

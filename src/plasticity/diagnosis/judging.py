@@ -54,7 +54,7 @@ def label(
 
 
 def _shuffled(sources: list[Source]) -> list[GradedGame]:
-    """Agents and tasks take turns, in a fixed random order: every start of it is a fair sample."""
+    """Agents and tasks take turns, in a fixed random order, so the first N are a fair sample."""
 
     def place(game: GradedGame) -> float:
         view = game.view

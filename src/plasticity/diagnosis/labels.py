@@ -1,4 +1,4 @@
-"""A judge's replies on disk, and what of them stands against the record."""
+"""Storing a judge's replies, and checking their claims against the game's record."""
 
 from dataclasses import dataclass
 from pathlib import Path

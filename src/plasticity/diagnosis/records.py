@@ -112,7 +112,7 @@ class Example(Record):
     lineage: int
     checkpoint: int
     game: int
-    """The episode's index in the scored split."""
+    """The game's index in the scored split."""
     move: int
     """An index into `Play.moves`."""
     action: str

@@ -4,6 +4,7 @@ from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, KindTally, Verdict
 from plasticity.store.records import Forfeit
 from plasticity.study import AgentSpec
+from plasticity.wording import counted
 
 MANY_FORFEITS = 0.25
 FEW_FAILURES = 0.1  # a game
@@ -79,17 +80,18 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
     if bottleneck == "forfeits":
         commonest = max(found.forfeits_by_kind, key=found.forfeits_by_kind.__getitem__)
         return (
-            f"The likeliest bottleneck is finishing: {found.forfeits:,} of {found.games:,} games "
-            f"were forfeited, most often by {FORFEIT_ADVICE[commonest]}."
+            f"The likeliest bottleneck is finishing: {found.forfeits:,} of "
+            f"{counted(found.games, 'game was', 'games were')} forfeited, most often by "
+            f"{FORFEIT_ADVICE[commonest]}."
         )
     total = found.failures.total
     if bottleneck == "cannot_tell":
         return (
-            f"The rules cannot tell where the loop breaks: of {found.unsure.total:,} in {total:,} "
-            "failures, they do not know whether an artifact holds what was needed; "
+            f"The rules cannot tell where the loop breaks: for {found.unsure.total:,} of "
+            f"{counted(total, 'failure')}, they do not know whether an artifact holds what was needed; "
             "`plasticity diagnose --judge MODEL` has a model read them."
         )
-    share = f"{_classes(found)[bottleneck] / total:.0%} of {total:,} failures"
+    share = f"{_classes(found)[bottleneck] / total:.0%} of {counted(total, 'failure')}"
     kind = max(found.kinds, key=lambda kind: _classes(kind)[bottleneck]).kind
     if bottleneck == "too_little_experience":
         test = "more rounds or training games" if agent.feedback == "full" else 'feedback = "full"'
@@ -108,7 +110,10 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
             f"The likeliest bottleneck is using artifacts: in {share} one covered the failure and "
             f"had not been read or run; test it by running again with {test}."
         )
+    test = "test what each is worth with `plasticity ablate`"
+    if len({artifact.id for artifact in found.artifacts}) == 1:
+        test = "test it by improving that one and scoring it with `plasticity evaluate`"
     return (
         f"The likeliest bottleneck is the quality of artifacts: {share} came after using one that "
-        f"covers them, most often {kind}; test what each is worth with `plasticity ablate`."
+        f"covers them, most often {kind}; {test}."
     )

@@ -1,16 +1,11 @@
 """Who plays, and how it learns."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import JsonValue, field_validator, model_validator
+from pydantic import JsonValue, model_validator
 
-from plasticity.study.model import ACCESS, Effort, ModelSpec
-from plasticity.study.settings import (
-    Dollars,
-    Rounds,
-    Settings,
-    UserPath,
-)
+from plasticity.study.model import ACCESS, Effort, ModelSpec, NameOrTable
+from plasticity.study.settings import Dollars, Rounds, Settings, UserPath
 
 NO_LEARNING: dict[str, Any] = {
     "learner": "reflect",
@@ -35,7 +30,7 @@ class AgentSpec(ModelSpec):
     learner: str = "reflect"
     """A built-in one, or `FILE.py:CLASS`."""
     learner_options: dict[str, JsonValue] = {}
-    reflection_model: ModelSpec | None = None
+    reflection_model: Annotated[ModelSpec | None, NameOrTable] = None
     """Another model to do the learning: a table, or only its name."""
     reflection_effort: Effort | None = None
     feedback: Literal["full", "outcomes", "none"] = "full"
@@ -62,11 +57,6 @@ class AgentSpec(ModelSpec):
         if isinstance(data, dict) and data.get("learner", "reflect") != "reflect":
             return {"autoload": True} | data
         return data
-
-    @field_validator("reflection_model", mode="before")
-    @classmethod
-    def _name_as_table(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
 
     @property
     def learning_model(self) -> ModelSpec:

@@ -1,19 +1,17 @@
 """A model, with its address, settings and price."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from plasticity.study.request import ExtraBody, Headers, Temperature, surcharged
-from plasticity.study.settings import (
-    Dollars,
-    Positive,
-    Settings,
-)
+from plasticity.study.settings import Dollars, Positive, Settings
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 ACCESS = frozenset({"base_url", "api_key_env", "headers"})
 """The keys that say how a model is reached, which may change while a run goes on."""
+NameOrTable = BeforeValidator(lambda given: {"model": given} if isinstance(given, str) else given)
+"""For an option whose model may be given by its name alone."""
 
 
 class Price(Settings):
@@ -45,7 +43,7 @@ class ModelSpec(Settings):
     """Merged into every request."""
     headers: Headers = Field(default={}, repr=False)
     """Sent with every request. `${NAME}` in a value stands for an environment variable."""
-    embedding_model: "ModelSpec | None" = None
+    embedding_model: Annotated["ModelSpec | None", NameOrTable] = None
     """Answers a program's requests for embeddings, in place of this model's provider."""
 
     @model_validator(mode="before")
@@ -54,11 +52,6 @@ class ModelSpec(Settings):
         if isinstance(data, dict) and not data.get("name"):
             return data | {"name": str(data.get("model", "")).rpartition("/")[2]}
         return data
-
-    @field_validator("embedding_model", mode="before")
-    @classmethod
-    def _name_or_table(cls, given: Any) -> Any:
-        return {"model": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _surcharges_are_priced(self) -> Self:

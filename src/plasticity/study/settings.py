@@ -89,17 +89,33 @@ def parse(kind: type[S], data: Mapping[str, Any], where: str, folder: Path | Non
         raise InputError(": ".join(filter(None, [where, key.lstrip("."), problem]))) from None
 
 
+_TOML_SLIPS = {
+    "[\u201c\u201d\u2018\u2019]": "replace the curly quotes with straight ones",
+    "\u00a0": "replace the no-break space with a plain one",
+    r'"[^"]*\\': "write a path with forward slashes, or in single quotes",
+    r"^\s*```": "leave out the lines of backticks",
+    r"=\s*(?!true|false)[A-Za-z$]": "text goes in quotes, and a number has no unit",
+}
+
+
+def _toml_hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """For the slips that are hard to see in the line which the error names."""
+    at = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(at[1]) - 1 if at else -1]
+    return next((f"; {hint}" for slip, hint in _TOML_SLIPS.items() if re.search(slip, line)), "")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file that a user wrote."""
     try:
         if path.stat().st_size > MAX_STUDY_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_STUDY_BYTES:,} bytes")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_toml_hint(text, error)}") from None
     except RecursionError:
         raise InputError(f"{path}: its brackets are nested too deeply") from None

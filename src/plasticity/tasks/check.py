@@ -48,20 +48,23 @@ def check_task(
     cap_usd: float | None = None,
 ) -> list[Check]:
     """Run the checks in turn, and stop at the first that fails. Only a judge is ever called."""
-    trial = _Trial(load_task(spec, folder), spec, folder, seed, show)
+    checker = _Checker(load_task(spec, folder), spec, folder, seed, show)
     steps: dict[str, Callable[[], object]] = {
-        "it is ready, with instructions": trial.ready,
-        "the same seed gives the same case": trial.repeats,
-        "the splits share no case": trial.disjoint,
-        "games end, with scores in range": trial.play,
-        "reviews and feedback are well formed": trial.review,
-        "its own tests pass": trial.self_test,
-        "a pickled copy starts the same game": trial.travel,
+        "it loads, and has instructions": checker.ready,
+        "the same seed gives the same games": checker.repeats,
+        "no training game is also held out": checker.disjoint,
+        "games end, with scores in range": checker.play,
+        "a learner can be given its feedback": checker.review,
     }
+    if isinstance(checker.task, Pooled):
+        steps["a right answer gets full marks"] = checker.self_test
+    elif type(checker.task).self_test is not Task.self_test:
+        steps["its own tests pass"] = checker.self_test
+    steps["a copy starts the same game, as on a cluster"] = checker.copies
     checks = run_checks(steps)
-    if not checks[-1].problem and (model := trial.task.make_scorer().model):
+    if not checks[-1].problem and (model := checker.task.make_scorer().model):
         checks += run_checks(
-            {"its judge tells right from wrong": partial(trial.judge, model, cap_usd)}
+            {"its judge tells right from wrong": partial(checker.judge, model, cap_usd)}
         )
     return checks
 
@@ -93,7 +96,7 @@ def _demand(holds: object, problem: str) -> None:
 
 
 @dataclass
-class _Trial:
+class _Checker:
     task: Task
     spec: TaskSpec
     folder: Path
@@ -145,7 +148,7 @@ class _Trial:
                 with closing(self.task.start(case)) as game:
                     self.plays.append(self._finish(case, game, deal.rng()))
 
-    def travel(self) -> None:
+    def copies(self) -> None:
         """Last, since unpickled code has lost the file names that tracebacks show."""
         copy, (play, _) = cloudpickle.loads(cloudpickle.dumps(self.task)), self.plays[0]
         with closing(copy.start(Case.model_validate_json(play.case.model_dump_json()))) as game:

@@ -1,6 +1,7 @@
 """The game of tasks that ask one thing and take one answer."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from plasticity.store.records import Files, Outcome, Play
@@ -8,13 +9,13 @@ from plasticity.tasks.contract import Game
 
 
 class Question(Game):
-    """Nothing is judged before the episode is over, so the agent can learn nothing by trying."""
+    """Nothing is judged before the game is over, so the agent can learn nothing by trying."""
 
     def __init__(
-        self, text: str, judge: Callable[[str], Outcome], files: Files | None = None
+        self, text: str, mark: Callable[[str], Outcome], files: Files | None = None
     ) -> None:
         self.text = text
-        self.judge = judge
+        self.mark = mark
         self.given = files or {}
         self.answer: str | None = None
 
@@ -34,8 +35,13 @@ class Question(Game):
         return self.given
 
     def outcome(self, scratch: Files) -> Outcome:
-        return self.judge(self.answer or "")
+        return self.mark(self.answer or "")
 
 
 def answer_of(play: Play) -> str | None:
     return play.moves[-1].action if play.moves else None
+
+
+def json_line(record: Mapping[str, Any]) -> bytes:
+    """A feedback file. With one line each, the files of many games join into JSON Lines."""
+    return f"{json.dumps(record, ensure_ascii=False)}\n".encode()

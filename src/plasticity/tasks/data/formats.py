@@ -127,6 +127,8 @@ def _json_lines(path: Path, hints: Hints) -> list[Sheet]:
                 raise ValueError(f"past the limit of {files.MAX_CELL_CHARACTERS:,} characters")
             objects.append(from_json(text))
         except ValueError as error:
+            if not objects and text.lstrip().startswith("["):  # a whole document, misnamed
+                return _json(path, hints)
             problem = f"not valid JSON ({str(error).partition(' at line')[0]})"
             raise InputError(f"{path}, row {line}: {problem}; write one object a line") from None
         lines.append(line)

@@ -30,6 +30,7 @@ def understood(task: "Data", seed: int) -> str:
         "Target": _target(row),
         "Scorer": _scorer(task),
         "Labels": _labels(data),
+        "Note": _hidden_labels(task),
         "Splits": _splits(task.pool, seed),
         "Columns": _roles(data),
         "Columns left out": _listed([sheet.heading(k) for k in sheet.columns if k not in used]),
@@ -40,7 +41,7 @@ def understood(task: "Data", seed: int) -> str:
             len(data.inputs) - len(data.rows) - len(data.unanswerable)
         ),
         "Rows left out, since they cannot be answered": len(data.unanswerable),
-        "Baseline": _baseline(task, splits["id"]),
+        "Guessing": _guessing(task, splits["id"]),
     }
     text = row.input[:SHOWN_CHARACTERS]
     if more := len(row.input) - len(text):
@@ -89,6 +90,16 @@ def _labels(data: DataSet) -> str:
     return ", ".join(shown)
 
 
+def _hidden_labels(task: "Data") -> str:
+    described = plain(task.description)
+    if task.data.scorer != "label" or all(plain(label) in described for label in task.data.labels):
+        return ""
+    return (
+        "the model has to learn the labels from feedback, unless `description` or your own "
+        "prompt lists them"
+    )
+
+
 def _roles(data: DataSet) -> str:
     roles, sheet = data.roles, data.parts[0].sheet
     named = {
@@ -115,7 +126,7 @@ def _splits(pool: ItemPool[Row], seed: int) -> str:
     return f"{counts} (dealt by the seed)"
 
 
-def _baseline(task: "Data", rows: list[Row]) -> str:
+def _guessing(task: "Data", rows: list[Row]) -> str:
     if task.judge or task.scorer == "regex" or not rows:
         return ""
     ((commonest, count),) = Counter(row.target for row in rows).most_common(1)

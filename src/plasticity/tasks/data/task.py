@@ -19,7 +19,7 @@ from plasticity.tasks.data.options import DataOptions
 from plasticity.tasks.data.roles import placeholders
 from plasticity.tasks.data.rows import DataSet, Row, read_data_set
 from plasticity.tasks.pool import ItemPool, plain
-from plasticity.tasks.question import Question, answer_of
+from plasticity.tasks.question import Question, answer_of, json_line
 from plasticity.tasks.scoring.contract import Scorer
 from plasticity.tasks.scoring.judge import Judge
 
@@ -46,15 +46,19 @@ class RowPool(ItemPool[Row]):
         self.data = data
 
 
-class Findings(NamedTuple):
-    """What games need to know of the whole data set. It travels in the task's pickle."""
+class Matching(NamedTuple):
+    """What marking needs to know of the whole data set. The rows themselves are never pickled."""
 
     scorer: str
     labels: tuple[str, ...]
 
 
+def _matching_of(data: DataSet) -> Matching:
+    return Matching(data.scorer, data.labels if data.scorer in ("label", "contains") else ())
+
+
 class Data(DataOptions):
-    """One row an episode: the agent sees the input, and its answer is compared with the target."""
+    """Each game is one row: the agent sees the input, and should answer with the target."""
 
     version: ClassVar[str] = "2"
     takes_prose: ClassVar[bool] = True
@@ -68,7 +72,7 @@ class Data(DataOptions):
     }
 
     _function: Callable[..., Any] | None = PrivateAttr(None)
-    _findings: Findings | None = PrivateAttr(None)
+    _matching: Matching | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _load_function(self, info: ValidationInfo) -> Self:
@@ -85,9 +89,7 @@ class Data(DataOptions):
 
     def read(self) -> RowPool:
         data = read_data_set(self.location(), self)
-        self._findings = Findings(
-            data.scorer, data.labels if data.scorer in ("label", "contains") else ()
-        )
+        self._matching = _matching_of(data)
         return RowPool(self.path, data)
 
     @property
@@ -96,8 +98,8 @@ class Data(DataOptions):
         return self.pool.data
 
     @property
-    def findings(self) -> Findings:
-        return self._findings or Findings(self.data.scorer, ())
+    def matching(self) -> Matching:
+        return self._matching or _matching_of(self.data)
 
     def private_paths(self) -> list[Path]:
         return [part.sheet.table.path for part in self.data.parts]
@@ -106,11 +108,11 @@ class Data(DataOptions):
         return not self._function and self.scorer != "regex"
 
     def instructions(self) -> str:
-        rule = INSTRUCTIONS.get(self.findings.scorer, "Give your answer to the input.")
+        rule = INSTRUCTIONS.get(self.matching.scorer, "Give your answer to the input.")
         return f"{self.description}\n\n{rule}".strip()
 
     def engines(self) -> dict[str, str]:
-        """Of the content, so that a file may be saved again in another style."""
+        """A digest of the rows and not of the bytes, so a file may be saved in another style."""
         total, numbers = hashlib.sha256(), self.data.numbers
         whole = self._function and marking.takes_row(self._function)
         for row in self.data.rows:
@@ -181,7 +183,7 @@ class Data(DataOptions):
         if self._function:
             return marking.by_function(self._function, self.scorer, reply.strip(), setup)
         return marking.outcome(
-            marking.match(reply.strip(), setup, self.findings.labels, self.tolerance)
+            marking.match(reply.strip(), setup, self.matching.labels, self.tolerance)
         )
 
     def make_scorer(self) -> Scorer:
@@ -221,7 +223,7 @@ class Data(DataOptions):
         }
         more = {"working": setup.get("working"), "reason": play.outcome.summary.partition(": ")[2]}
         record |= {name: value for name, value in more.items() if value}
-        return {"answer.json": f"{json.dumps(record, ensure_ascii=False)}\n".encode()}
+        return {"answer.json": json_line(record)}
 
 
 class HubData(Data):

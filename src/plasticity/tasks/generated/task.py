@@ -1,7 +1,6 @@
 """What the generated tasks share: their deals, reviews and feedback."""
 
 import hashlib
-import json
 import random
 from abc import abstractmethod
 from functools import partial
@@ -11,7 +10,7 @@ from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, 
 from plasticity.tasks.contract import Deal, Game, Task
 from plasticity.tasks.generated.faults import Faults
 from plasticity.tasks.generated.rules import Rule, Rulebook, rulebook
-from plasticity.tasks.question import Question
+from plasticity.tasks.question import Question, json_line
 
 Setup = dict[str, Any]
 """One piece of work, as JSON values: its `text`, the `seed`, and the task's own keys."""
@@ -43,7 +42,8 @@ class Generated(Task):
         """The action of a careful player who believes `book`."""
 
     @abstractmethod
-    def judge(self, setup: Setup, actions: list[str]) -> Faults: ...
+    def find_faults(self, setup: Setup, actions: list[str]) -> Faults:
+        """What is wrong with a finished game's actions. With no fault, it scores 100."""
 
     def book(self, seed: int) -> Rulebook:
         return rulebook(self.rules, seed)
@@ -65,7 +65,7 @@ class Generated(Task):
         review = Review(needs=self.needs(setup))
         grade = Grade(move=len(play.moves) - 1, note="Right.")
         if play.outcome.summary == "wrong":
-            faults = self.judge(setup, [move.action for move in play.moves])
+            faults = self.find_faults(setup, [move.action for move in play.moves])
             book = self.book(setup["seed"])
             broken = [rule for rule in self.rules if rule.id in faults.broken]
             told = random.Random(play.case.key).sample(broken, min(1, len(broken)))
@@ -85,7 +85,7 @@ class Generated(Task):
             "actions": [move.action for move in play.moves],
             "remark": " ".join(grade.note for grade in review.grades),
         }
-        return {"remark.json": f"{json.dumps(record, ensure_ascii=False)}\n".encode()}
+        return {"remark.json": json_line(record)}
 
     def _mark(self, setup: Setup, answer: str) -> Outcome:
-        return self.judge(setup, [answer]).outcome()
+        return self.find_faults(setup, [answer]).outcome()

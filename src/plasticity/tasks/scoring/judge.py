@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, WrapSerializer
+from pydantic import BaseModel, Field, WrapSerializer
 
 from plasticity.errors import StoppedError
 from plasticity.store.records import Case, Outcome, Play
 from plasticity.study import ModelSpec, Settings
-from plasticity.study.model import ACCESS
+from plasticity.study.model import ACCESS, NameOrTable
 from plasticity.tasks.scoring.contract import Ask, Scorer
 
 ANSWER_CHARACTERS = 100_000
@@ -42,7 +42,7 @@ Reply with one JSON object in this form, with the reason first. Do not quote the
 
 JudgeModel = Annotated[
     ModelSpec,
-    BeforeValidator(lambda given: {"model": given} if isinstance(given, str) else given),
+    NameOrTable,
     WrapSerializer(lambda spec, dump: {k: v for k, v in dump(spec).items() if k not in ACCESS}),
 ]
 """An option that is a model's name or its table. How it is reached is no part of a result."""

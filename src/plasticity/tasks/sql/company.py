@@ -4,7 +4,7 @@ import calendar
 import random
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import date, timedelta
 from functools import lru_cache
@@ -78,11 +78,21 @@ def database(seed: int) -> bytes:
         "quantity": range(1, 40),
         **{f"{table[:-1]}_id": range(1, size + 1) for table, size in SIZES.items()},
     }
+    return random_database(SCHEMA, SIZES, rng, lambda table, column: choices[column])
+
+
+def random_database(
+    schema: str,
+    sizes: Mapping[str, int],
+    rng: random.Random,
+    values: Callable[[str, str], Sequence[object]],
+) -> bytes:
+    """Each column but the id is drawn from the `values` for its table and name."""
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(SCHEMA)
-        for table, size in SIZES.items():
+        db.executescript(schema)
+        for table, size in sizes.items():
             names = [column[1] for column in db.execute(f"PRAGMA table_info({table})")][1:]
-            columns = [rng.choices(choices[name], k=size) for name in names]
+            columns = [rng.choices(values(table, name), k=size) for name in names]
             insert = f"INSERT INTO {table} VALUES (NULL{', ?' * len(names)})"
             db.executemany(insert, zip(*columns, strict=True))
         db.commit()

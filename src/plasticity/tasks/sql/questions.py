@@ -58,7 +58,7 @@ SUBJECTS = {
 
 
 @dataclass(frozen=True)
-class Ask:
+class SqlQuestion:
     """A question. A part that is empty or 0 is left out."""
 
     subject: str
@@ -130,7 +130,7 @@ class Ask:
         return bool(self.region) or any(column.startswith("a.") for column in used)
 
 
-def draw(rng: random.Random, hard: bool) -> Ask:
+def draw(rng: random.Random, hard: bool) -> SqlQuestion:
     """A hard question joins five tables, none of which the others touch."""
     name = "purchase lines" if hard else rng.choices(["orders", "expenses"], [3, 1])[0]
     subject = SUBJECTS[name]
@@ -138,7 +138,7 @@ def draw(rng: random.Random, hard: bool) -> Ask:
     by = columns.pop() if hard or rng.random() < 0.3 else ""
     filtered = columns if hard else [words for words in columns if rng.random() < 0.6]
     year = rng.choice(YEARS) if rng.random() < 0.75 or not filtered else 0
-    return Ask(
+    return SqlQuestion(
         subject=name,
         measure=rng.choice(list(subject.measures)),
         state=rng.choice(STATES) if subject.account and rng.random() < 0.65 else "",

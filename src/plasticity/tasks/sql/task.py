@@ -1,6 +1,5 @@
 """The task's deals, judgement and feedback."""
 
-import json
 import random
 import sqlite3
 from collections.abc import Mapping
@@ -10,12 +9,12 @@ from typing import Any, ClassVar
 
 from plasticity.store.records import Case, Files, Grade, Limits, Outcome, Play, Review
 from plasticity.tasks.contract import Deal, Game, Task
-from plasticity.tasks.question import Question, answer_of
+from plasticity.tasks.question import Question, answer_of, json_line
 from plasticity.tasks.sql import company, probe, query
 from plasticity.tasks.sql.company import SCHEMA, database
 from plasticity.tasks.sql.conventions import CUES, FAILURES, Conventions
-from plasticity.tasks.sql.questions import SUBJECTS, Ask, draw
-from plasticity.tasks.sql.untrusted import Rows, run_untrusted, same_rows
+from plasticity.tasks.sql.questions import SUBJECTS, SqlQuestion, draw
+from plasticity.tasks.sql.untrusted import QUERY_FAILURES, Rows, run_untrusted, same_rows
 
 INSTRUCTIONS = f"""\
 You answer questions about a company's SQLite database, which is the same in every episode. \
@@ -32,16 +31,12 @@ in every table.
 
 
 class Sql(Task):
-    """One question an episode. The study's seed makes the company and its conventions."""
+    """Each game is one question. The study's seed makes the company and its conventions."""
 
     limits = Limits(games={"train": 12, "id": 20, "ood": 10}, max_calls=16, tool_seconds=60)
     needs_tools = True
     cues = CUES
-    failures: ClassVar[Mapping[str, str]] = FAILURES | {
-        "query_failed": "the query was invalid, did more than read, or passed a limit",
-        "wrong_shape": "the result had other columns than those asked for",
-        "wrong_result": "the result was wrong, though no convention was found broken",
-    }
+    failures: ClassVar[Mapping[str, str]] = FAILURES | QUERY_FAILURES
 
     def instructions(self) -> str:
         return INSTRUCTIONS
@@ -65,7 +60,7 @@ class Sql(Task):
 
     def start(self, case: Case) -> Game:
         seed, ask, rows = _unpack(case)
-        return Question(ask.text(), partial(_judge, seed, rows), {"company.db": database(seed)})
+        return Question(ask.text(), partial(_mark, seed, rows), {"company.db": database(seed)})
 
     def review(self, play: Play, recordings: Files) -> Review:
         if not play.moves:
@@ -93,19 +88,19 @@ class Sql(Task):
             "right_rows": play.case.setup["rows"],
             "note": " ".join(grade.note for grade in review.grades),
         }
-        return {"answer.json": f"{json.dumps(record, ensure_ascii=False)}\n".encode()}
+        return {"answer.json": json_line(record)}
 
 
-def _unpack(case: Case) -> tuple[int, Ask, Rows]:
+def _unpack(case: Case) -> tuple[int, SqlQuestion, Rows]:
     setup: dict[str, Any] = case.setup
-    return setup["seed"], Ask(**setup["ask"]), setup["rows"]
+    return setup["seed"], SqlQuestion(**setup["ask"]), setup["rows"]
 
 
-def _result(seed: int, ask: Ask, known: Conventions) -> Rows:
+def _result(seed: int, ask: SqlQuestion, known: Conventions) -> Rows:
     return query.run(database(seed), ask.query(known))
 
 
-def _judge(seed: int, right: Rows, answer: str) -> Outcome:
+def _mark(seed: int, right: Rows, answer: str) -> Outcome:
     found = run_untrusted(database(seed), answer)
     if "error" in found:
         return Outcome(score=0, summary=f"the query failed: {found['error']}", details=found)

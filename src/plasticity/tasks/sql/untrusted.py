@@ -22,6 +22,12 @@ except (sqlite3.Error, ValueError, MemoryError) as error:
 pathlib.Path("scratch/found").write_text(json.dumps(found))
 """
 
+QUERY_FAILURES = {
+    "query_failed": "the query was invalid, did more than read, or passed a limit",
+    "wrong_shape": "the result had other columns than those asked for",
+    "wrong_result": "the result was wrong, though no convention was found broken",
+}
+
 Rows = list[list[Any]]
 
 

@@ -39,9 +39,9 @@ def final_records(actions: list[str]) -> Records:
 
 
 class Ticket(Game):
-    def __init__(self, ticket: dict[str, Any], judge: Callable[[list[str]], Outcome]) -> None:
+    def __init__(self, ticket: dict[str, Any], mark: Callable[[list[str]], Outcome]) -> None:
         self.ticket = ticket
-        self.judge = judge
+        self.mark = mark
         self.actions: list[str] = []
         self.reply = ""
         self.customer: dict[str, Any] | None = None
@@ -85,7 +85,7 @@ class Ticket(Game):
         return self.reply
 
     def outcome(self, scratch: Files) -> Outcome:
-        return self.judge(self.actions)
+        return self.mark(self.actions)
 
     def _check(self, tool: str, words: list[str]) -> None:
         if tool == "find":

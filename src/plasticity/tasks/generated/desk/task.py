@@ -51,7 +51,7 @@ class Desk(Generated):
         return tickets.draw(rng, hard)
 
     def start(self, case: Case) -> Game:
-        return Ticket(case.setup, lambda actions: self.judge(case.setup, actions).outcome())
+        return Ticket(case.setup, lambda actions: self.find_faults(case.setup, actions).outcome())
 
     def needs(self, setup: Setup) -> list[str]:
         changes = policy.changes(setup, self.book(setup["seed"]))
@@ -61,7 +61,7 @@ class Desk(Generated):
         changes = policy.changes(setup, book).items()
         return "; ".join(f"{tool} {record} {wanted.value}" for tool, (record, wanted) in changes)
 
-    def judge(self, setup: Setup, actions: list[str]) -> Faults:
+    def find_faults(self, setup: Setup, actions: list[str]) -> Faults:
         changes, records = policy.changes(setup, self.book(setup["seed"])), final_records(actions)
         given = {tool: [*values.values()][-1] for tool, values in records.items()}
         strays = {}

@@ -57,7 +57,7 @@ class Extract(Generated):
     def solve(self, setup: Setup, book: Rulebook) -> str:
         return json.dumps({k: part.value for k, part in style.record(setup["facts"], book).items()})
 
-    def judge(self, setup: Setup, actions: list[str]) -> Faults:
+    def find_faults(self, setup: Setup, actions: list[str]) -> Faults:
         answer = actions[-1]
         try:  # a record is flat, so the last braces hold it, whatever is said around them
             given = json.loads(answer[answer.rindex("{") : answer.rindex("}") + 1])

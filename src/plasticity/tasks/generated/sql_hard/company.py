@@ -1,14 +1,12 @@
 """The database. Every code is as common as any other and some mean nothing, so rows betray none."""
 
 import random
-import sqlite3
-from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
 from plasticity.tasks.generated.rules import rulebook
 from plasticity.tasks.generated.sql_hard.conventions import CODED, EXCEPTIONS, NUMBERS, RULES, TERMS
-from plasticity.tasks.sql.company import EDGE_DAYS
+from plasticity.tasks.sql.company import EDGE_DAYS, random_database
 
 SCHEMA = """\
 CREATE TABLE customers (id INTEGER PRIMARY KEY, kind INT, zone INT, tier INT, staff INT, score INT);
@@ -47,12 +45,4 @@ def database(seed: int) -> bytes:
     """The content of the SQLite file."""
     rng, choices = random.Random(f"rows {seed}"), domains(seed) | _FIGURES
     choices["orders.day"] = [f"{day[:8]}{n:02}" for day in EDGE_DAYS[::2] for n in range(1, 29)]
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(SCHEMA)
-        for table, size in SIZES.items():
-            names = [column[1] for column in db.execute(f"PRAGMA table_info({table})")][1:]
-            columns = [rng.choices(choices[f"{table}.{name}"], k=size) for name in names]
-            insert = f"INSERT INTO {table} VALUES (NULL{', ?' * len(names)})"
-            db.executemany(insert, zip(*columns, strict=True))
-        db.commit()
-        return db.serialize()
+    return random_database(SCHEMA, SIZES, rng, lambda table, column: choices[f"{table}.{column}"])

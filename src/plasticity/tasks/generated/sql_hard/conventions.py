@@ -102,7 +102,7 @@ EXCEPTIONS = {
     ("large", "segment_wholesale"): "large_wholesale",
     ("region_north", "segment_education"): "north_education",
 }
-"""A rule, and another whose presence in a question replaces it: by which."""
+"""Where a question rests on both rules of a pair, the exception replaces the first."""
 
 RULES = (
     Rule(

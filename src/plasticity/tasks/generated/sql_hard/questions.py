@@ -16,7 +16,7 @@ from plasticity.tasks.sql.probe import SCALE
 
 
 @dataclass(frozen=True)
-class Ask:
+class SqlQuestion:
     measure: str
     terms: list[str]
     year: int
@@ -62,8 +62,8 @@ class Ask:
         }
 
 
-def draw(rng: random.Random, hard: bool) -> Ask:
-    return Ask(
+def draw(rng: random.Random, hard: bool) -> SqlQuestion:
+    return SqlQuestion(
         measure=skewed(rng, list(MEASURES)),
         terms=[skewed(rng, TOPICS[topic]) for topic in combine(rng, FAMILIES, hard)],
         year=rng.choice(YEARS),

@@ -14,12 +14,12 @@ from plasticity.tasks.generated.faults import Faults
 from plasticity.tasks.generated.rules import Rulebook, describe
 from plasticity.tasks.generated.sql_hard import conventions, questions
 from plasticity.tasks.generated.sql_hard.company import SCHEMA, database, domains
-from plasticity.tasks.generated.sql_hard.questions import Ask
+from plasticity.tasks.generated.sql_hard.questions import SqlQuestion
 from plasticity.tasks.generated.task import UNWRITTEN, Generated, Setup
 from plasticity.tasks.question import Question
 from plasticity.tasks.sql import probe, query
 from plasticity.tasks.sql.conventions import CUES as SQL_CUES
-from plasticity.tasks.sql.untrusted import run_untrusted, same_rows
+from plasticity.tasks.sql.untrusted import QUERY_FAILURES, run_untrusted, same_rows
 
 INSTRUCTIONS = f"""\
 You answer questions about a company's SQLite database. Submit one SELECT statement as your one \
@@ -42,9 +42,8 @@ class SqlHard(Generated):
     rules = conventions.RULES
     cues = Cues(kinds={kind: SQL_CUES.kinds[kind] for kind in ("query_failed", "wrong_shape")})
     failures: ClassVar[Mapping[str, str]] = describe(rules) | {
-        "query_failed": "the query was invalid, did more than read, or passed a limit",
+        **QUERY_FAILURES,
         "wrong_shape": "the result was not one row with one column",
-        "wrong_result": "the result was wrong, though no convention was found broken",
     }
 
     def instructions(self) -> str:
@@ -66,13 +65,13 @@ class SqlHard(Generated):
         return Question(setup["text"], partial(self._mark, setup), files)
 
     def needs(self, setup: Setup) -> list[str]:
-        return list(Ask(**setup["ask"]).columns())
+        return list(SqlQuestion(**setup["ask"]).columns())
 
     def solve(self, setup: Setup, book: Rulebook) -> str:
-        return Ask(**setup["ask"]).query(book)
+        return SqlQuestion(**setup["ask"]).query(book)
 
-    def judge(self, setup: Setup, actions: list[str]) -> Faults:
-        seed, columns = setup["seed"], Ask(**setup["ask"]).columns()
+    def find_faults(self, setup: Setup, actions: list[str]) -> Faults:
+        seed, columns = setup["seed"], SqlQuestion(**setup["ask"]).columns()
         plan = _plan(seed, list(columns.values()))
         found = run_untrusted(database(seed), actions[-1], plan)
         if "error" in found:

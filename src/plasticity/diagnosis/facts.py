@@ -1,31 +1,32 @@
-"""Whether a text holds a fact."""
+"""Whether a note states a fact that a game needed."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 from plasticity.store.records import Fact
 
-Holding = Literal["yes", "no", "doubtful"]
+Stated = Literal["yes", "no", "doubtful"]
 """It is doubtful if the values are there, and nothing around them says what they are for."""
 
 NEAR_LINES = 8
 NEAR_CHARACTERS = 400
-MOST_PLACES = 200
+MOST_PASSAGES = 200
 _ROW = re.compile(r"\s*([-*+|{]|(?=\d+[.)] )|(?=.*(->|=>|→)))")
 
 
-def holding(text: str, fact: Fact) -> Holding:
-    first, *others = (re.compile(value, re.IGNORECASE) for value in fact.values)
+def states(text: str, fact: Fact) -> Stated:
+    first, *others = (re.compile(value, re.IGNORECASE) for value in fact.values or [fact.topic])
     if not all(value.search(text) for value in (first, *others)):
         return "no"
     beside = [*others, re.compile(fact.topic, re.IGNORECASE)]
-    places = zip(_places(text, first), range(MOST_PLACES), strict=False)
-    held = any(all(pattern.search(place) for pattern in beside) for place, _ in places)
-    return "yes" if held else "doubtful"
+    passages = islice(_passages(text, first), MOST_PASSAGES)
+    together = any(all(pattern.search(passage) for pattern in beside) for passage in passages)
+    return "yes" if together else "doubtful"
 
 
-def _places(text: str, value: re.Pattern[str]) -> Iterator[str]:
+def _passages(text: str, value: re.Pattern[str]) -> Iterator[str]:
     """Each mention of a value, with its heading and the lines around it.
 
     Other rows of the same list or table are left out, since they are about something else.

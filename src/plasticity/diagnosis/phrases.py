@@ -1,4 +1,4 @@
-"""How models word things on any task. Each task has its own cues for its own failures."""
+"""Phrases that mean the same on any task. Each task has its own cues for its own failures."""
 
 PLAYER = (
     r"\b(alpha ?beta|minimax|negamax|mcts|monte carlo|uct|proof number|solver|engine|playouts?"
