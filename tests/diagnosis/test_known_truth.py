@@ -189,20 +189,23 @@ def test_each_remark_holds_its_own_rule_and_no_other(name):
             assert holders == [rule]
 
 
-def test_wrong_answers_in_an_exam_are_not_put_down_to_too_little_experience(tmp_path):
-    """Its answers repeat, as labels do, but no word of a question stands for one."""
+@pytest.mark.parametrize(
+    ("targets", "bottleneck"),
+    [(range(4), "cannot_tell"), ([f"queue {n}" for n in range(30)], "too_little_experience")],
+    ids=["an exam", "labels that training lacked"],
+)
+def test_where_no_word_of_an_input_stands_for_its_answer(tmp_path, targets, bottleneck):
     rng = random.Random(0)
     rows = [
-        {"input": " ".join(f"w{rng.randrange(400)}" for _ in range(12)), "target": rng.randrange(4)}
-        for _ in range(120)
+        {"input": " ".join(f"w{rng.randrange(400)}" for _ in range(12)), "target": target}
+        for target in rng.choices(targets, k=120)
     ]
     (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    spec = {"name": str(path), "games": {"train": 20, "id": 20}}
+    spec = {"name": str(path), "games": {"train": 5, "id": 20}}
     run, task = empty_run(tmp_path / "run", spec, 1)
     for t in (0, 1):
         checkpoint = run.lineages()[0].checkpoint(t)
         checkpoint.save_inventory({"notes.md": b"Work step by step."} if t else {})
         for deal in deals(run, t):
-            store(checkpoint, deal, *act(task, task.deal(deal), "9"), ["notes.md"] * t)
-    (found,) = diagnose(run).agents
-    assert (found.not_shown, found.verdict.bottleneck) == (0, "cannot_tell")
+            store(checkpoint, deal, *act(task, task.deal(deal), "99"), ["notes.md"] * t)
+    assert diagnose(run).agents[0].verdict.bottleneck == bottleneck

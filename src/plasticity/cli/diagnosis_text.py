@@ -87,7 +87,7 @@ def _use(artifact: ArtifactTimeline) -> str:
     if artifact.never_opened:
         return "Never opened."
     games = artifact.tally.games
-    return f"Opened in {artifact.opened:,} of {counted(games, 'game')}." if games else ""
+    return f"Opened in {counted(artifact.opened, 'game')} of {games:,}." if games else ""
 
 
 def _show_drops(found: AgentDiagnosis) -> None:

@@ -28,6 +28,7 @@ class Answers:
         """The words of each distinct input, with its answer."""
         self.by_word: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.first_shown: dict[tuple[str, str], int] = {}
+        self.first_answered: dict[str, int] = {}
 
     def add(self, prompt: str, answer: str, known_from: int | None) -> None:
         """`known_from` is the first checkpoint that could have learned from this game."""
@@ -37,6 +38,7 @@ class Answers:
             for word in words:
                 self.by_word[word][answer] += 1
         if known_from is not None:
+            self.first_answered.setdefault(answer, known_from)
             for word in words:
                 self.first_shown.setdefault((word, answer), known_from)
 
@@ -69,6 +71,17 @@ class Answers:
         if (best := max(shares.values(), default=0)) < LEAST_RELIABLE:
             return []
         return sorted(word for word, share in shares.items() if share >= AS_GOOD * best)
+
+    @cached_property
+    def are_names(self) -> bool:
+        """Whether the answers are words that recur, and so labels that have to be learned."""
+        counts = Counter(self.inputs.values())
+        names = (n for answer, n in counts.items() if n > 1 and re.search(r"[^\W\d]{2}", answer))
+        return 2 * sum(names) >= len(self.inputs)
+
+    def is_new_label(self, answer: str, t: int) -> bool:
+        """Whether no training game before checkpoint `t` had this label."""
+        return self.are_names and self.first_answered.get(answer, t + 1) > t
 
     def shown(self, clues: Iterable[str], answer: str, t: int) -> bool:
         return any(self.first_shown.get((word, answer), t + 1) <= t for word in clues)

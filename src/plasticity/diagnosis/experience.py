@@ -37,6 +37,9 @@ class Experience:
             return None
         if clues := self._answers.clues(play.prompt, answer):
             return Need(as_fact(kind, clues, answer), self._answers.shown(clues, answer, t))
+        if self._answers.is_new_label(answer, t):
+            words = sorted(word for word in words_of(play.prompt) if len(word) > 3)
+            return Need(as_fact(kind, words, answer), shown=False)
         return None
 
     @cached_property

@@ -1,5 +1,7 @@
 """One plain sentence: the likeliest bottleneck, and the experiment that would test it."""
 
+from statistics import fmean
+
 from plasticity.analysis.history import LineageHistory
 from plasticity.diagnosis.records import AgentDiagnosis, Bottleneck, KindTally, Verdict
 from plasticity.store.records import Forfeit
@@ -7,7 +9,8 @@ from plasticity.study import AgentSpec
 from plasticity.wording import counted
 
 MANY_FORFEITS = 0.25
-FEW_FAILURES = 0.1  # a game
+FEW_FAILURES = 0.1  # per game
+HIGH_SCORE = 80
 FORFEIT_ADVICE: dict[Forfeit, str] = {
     "calls": "running out of calls; test it by running again with a higher max_calls",
     "timeout": "tools that timed out; test it by running again with a higher tool_seconds",
@@ -38,7 +41,7 @@ def verdict(
         sentence = f"The likeliest bottleneck is getting an edit accepted. {rejections[0]}"
     else:
         bottleneck = _bottleneck(found)
-        sentence = _sentence(bottleneck, found, agent)
+        sentence = _sentence(bottleneck, found, agent, _scores_high(histories))
     if found.drops:
         drop = max(found.drops, key=lambda drop: drop.before - drop.after)
         sentence += (
@@ -47,6 +50,13 @@ def verdict(
             "tests which artifact did it."
         )
     return Verdict(bottleneck=bottleneck, sentence=sentence)
+
+
+def _scores_high(histories: list[LineageHistory]) -> bool:
+    info = histories[0].info
+    later = (summary for history in histories for summary in history.summaries[1:])
+    scores = [score for summary in later for score in summary.played[info.scored_split].scores]
+    return info.scale == "percent" and bool(scores) and fmean(scores) >= HIGH_SCORE
 
 
 def _bottleneck(found: AgentDiagnosis) -> Bottleneck:
@@ -71,12 +81,13 @@ def _classes(tally: AgentDiagnosis | KindTally) -> dict[Bottleneck, int]:
     }
 
 
-def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -> str:
+def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec, high: bool) -> str:
     if bottleneck == "unknown":
         kind = "model-labelled" if found.judge else "graded"
         return f"There is no {kind} game after checkpoint 0 to go by."
     if bottleneck == "none":
-        return "The grades name few failures or none, so no bottleneck shows; try a harder task."
+        advice = "try a harder task" if high else "the games in `plasticity report` may show more"
+        return f"The grades name few failures or none, so no bottleneck shows; {advice}."
     if bottleneck == "forfeits":
         commonest = max(found.forfeits_by_kind, key=found.forfeits_by_kind.__getitem__)
         return (
@@ -88,8 +99,8 @@ def _sentence(bottleneck: Bottleneck, found: AgentDiagnosis, agent: AgentSpec) -
     if bottleneck == "cannot_tell":
         return (
             f"The rules cannot tell where the loop breaks: for {found.unsure.total:,} of "
-            f"{counted(total, 'failure')}, they do not know whether an artifact holds what was needed; "
-            "`plasticity diagnose --judge MODEL` has a model read them."
+            f"{counted(total, 'failure')}, they do not know whether an artifact holds what was "
+            "needed; `plasticity diagnose --judge MODEL` has a model read them."
         )
     share = f"{_classes(found)[bottleneck] / total:.0%} of {counted(total, 'failure')}"
     kind = max(found.kinds, key=lambda kind: _classes(kind)[bottleneck]).kind
