@@ -38,6 +38,14 @@ def kind_of(status, error):
         (413, {"code": "rate_limit_exceeded", "message": "Reduce your message size"}, "tier"),
         (413, {"type": "request_too_large"}, "overflow"),
         (429, "Too many tokens, please wait before trying again.", "rate"),
+        (200, "Too many tokens, please wait before trying again.", "rate"),
+        (400, {"type": "ThrottlingException", "message": "Too many tokens"}, "rate"),
+        (503, "Too many tokens, please wait before trying again.", "outage"),
+        (500, "CUDA is out of memory: lower the context size", "outage"),
+        (429, {"type": "budget_exceeded"}, "credit"),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 500", "overflow"),
+        (400, "Content Exists Risk", "refusal"),
+        (400, {"code": "moderation_blocked"}, "refusal"),
         (402, {"message": "Add credits", "metadata": {"reason": "in_flight_budget_out"}}, "rate"),
         (402, "Payment required", "credit"),
         (403, "Key limit exceeded", "credit"),
@@ -163,3 +171,13 @@ def test_a_program_is_shown_no_secret_of_a_header(tmp_path):
     gateway = Gateway(tmp_path)
     with pytest.raises(InputError, match=r"bad \[key\]"):
         gateway(Fault(400, message="bad hunter22"), headers={"x-token": "Bearer hunter22"})
+
+
+@pytest.mark.parametrize(
+    ("said", "advice"),
+    [("support tool use", 'harness = "chat"'), ("satisfy the max price", "higher `price`")],
+)
+def test_a_router_with_no_route_gets_the_fix_and_not_a_wrong_name(route, said, advice):
+    fault = Fault(404, message=f"No endpoints found that {said}")
+    with pytest.raises(InputError, match=advice):
+        route(fault, provider="openrouter")

@@ -370,3 +370,16 @@ def test_a_reply_with_no_usage_is_never_free(talk, provider):
     (charge,) = talk.ledger.charges()
     assert charge.usage.input and charge.usage.output
     assert talk.meter.billed_usd == charge.reserved_usd
+
+
+@pytest.mark.parametrize(("window", "tokens"), [(8_192, 500), (8_192, 5_000), (16_384, 9_000)])
+def test_room_for_the_reply_goes_before_a_prompt_that_fits(talk, window, tokens):
+    def script(request):
+        if len(request.prompt) // 4 + request.body["max_tokens"] <= window:
+            return Reply("Done.")
+        said = f"This model's maximum context length is {window} tokens (some in the completion)."
+        return Fault(400, message=said)
+
+    talk.transcript.prompt = "abc " * tokens
+    (turn,) = talk("openai-chat", script)
+    assert not turn.left_out and talk.server.requests[-1].prompt == talk.transcript.prompt

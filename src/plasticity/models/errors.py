@@ -30,6 +30,8 @@ Kind = Literal[
 TRANSIENT: tuple[Kind, ...] = ("outage", "rate", "tier")
 OF_THE_REQUEST: tuple[Kind, ...] = ("overflow", "refusal", "tool", "rejected")
 
+_NO_TOOLS = r"(?i)not support tools|that support tool use|tool.choice requires|--jinja"
+
 
 class ContextFullError(StoppedError):
     """The model's context cannot hold a `WholePrompt`, or its server cut a prompt unasked."""
@@ -74,6 +76,8 @@ def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
             f"{model}: the provider rejected the request ({error}); to send that header, give "
             f'the agent headers = {{ {header[0]} = "..." }} in a study file'
         )
+    if error.kind in ("rejected", "model") and re.search(_NO_TOOLS, str(error)):
+        return InputError(f'{model} cannot call tools here; use harness = "chat" ({error})')
     match error.kind:
         case "credit":
             return StoppedError(f"{model}: the account's credit or quota is spent ({error})")
@@ -97,12 +101,12 @@ def fatal(agent: ModelSpec, error: CallError) -> PlasticityError:
             return InputError(f"{model}: the API key in {key} was refused ({error})")
         case "key":
             return InputError(f"{model}: the server wants an API key; set api_key_env ({error})")
+        case "model" if "max price" in str(error):
+            return InputError(f"{model}: every route costs more; give a higher `price` ({error})")
         case "model":
             where = " or base_url" if agent.base_url else ""
             return InputError(f"{model}: model not found; check the model name{where} ({error})")
         case "overflow":
             return InputError(f"{model}: the context window cannot hold the prompt ({error})")
-        case _ if re.search(r"(?i)not support tools|tool.choice requires|--jinja", str(error)):
-            return InputError(f'{model} cannot call tools here; use harness = "chat" ({error})')
         case _:
             return InputError(f"{model}: the provider rejected the request ({error})")

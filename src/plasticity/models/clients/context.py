@@ -13,6 +13,7 @@ from pydantic_ai.messages import (
 )
 
 from plasticity.models.contract import WholePrompt
+from plasticity.models.meter import BYTES_A_TOKEN
 from plasticity.store.records import Transcript, Turn
 
 FRAMING_TOKENS = 1_000
@@ -73,6 +74,12 @@ class ContextWindow:
         texts = [transcript.system, transcript.prompt]
         texts += [text for each in transcript.examples for text in (each.prompt, each.reply)]
         return _size(texts) + self.bytes_of_turns(transcript) + self.tool_bytes + FRAMING_TOKENS
+
+    def likely_tokens(self, transcript: Transcript) -> int:
+        """An estimate of the next request's input, less the turns and examples that are dropped."""
+        examples = transcript.examples[self._dropped_examples :]
+        texts = [transcript.system, transcript.prompt, *(e.prompt + e.reply for e in examples)]
+        return (_size(texts) + self.bytes_of_turns(transcript)) // BYTES_A_TOKEN
 
     def bytes_of_turns(self, transcript: Transcript) -> int:
         return sum(_size(_written(t) + _answered(t)) for t in transcript.turns[self._dropped :])

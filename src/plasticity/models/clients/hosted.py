@@ -29,7 +29,7 @@ COMPATIBLE_OUTPUT_TOKENS = 8_192
 FEWEST_OUTPUT_TOKENS = 1_024
 LONG_HISTORY_BYTES = 8_000
 """Past this, an error that is not understood may be a full context window."""
-_NAMES_OUTPUT_LIMIT = r"(?i)max_?(output_?|completion_)?tokens|in the (output|completion)"
+_NAMES_OUTPUT_LIMIT = r"(?i)max_?(output_?|completion_|new_)?tokens|in the (output|completion)"
 
 log = logging.getLogger(__name__)
 
@@ -141,8 +141,9 @@ class HostedChat:
             return True
         if error.kind != "overflow":
             return False
-        if can_halve and self._output_tokens > self._history.most_tokens(transcript):
-            self._output_tokens //= 2  # room kept for the reply is most of what does not fit
+        # The room kept for the reply counts against the window, so spare room goes before any text.
+        if can_halve and 2 * self._output_tokens > self._history.likely_tokens(transcript):
+            self._output_tokens //= 2
             return True
         return self._history.shrink(transcript)
 

@@ -28,9 +28,10 @@ _TOOL = (
 _SURELY_CREDIT = (
     r"insufficient[ _](quota|balance|credit|funds)|perday|per-day|credits are depleted"
     r"|credit[ _]balance|spend(ing)?[ _](limit|cap)|(usage|billing_hard)_limit|billing_not_active"
+    r"|budget_exceeded"
 )
-_CREDIT = rf"{_SURELY_CREDIT}|\bcredits\b|\bbilling|\bquota\b|(usage|key|budget) limit|budget_exc"
-_PER_MINUTE = r"per[ -]min|\b[io]?tpm\b|rate[ _]limit"
+_CREDIT = rf"{_SURELY_CREDIT}|\bcredits\b|\bbilling|\bquota\b|(usage|key|budget) limit"
+_RATE = r"per[ -]min|\b[io]?tpm\b|rate[ _]limit|throttling|please wait before trying"
 _BLOCKED = (
     r"\b(account|resource|organi[sz]ation|project|access|user|subscription|workspace|key)\b"
     r"[^.]{0,40}\b(blocked|suspended|deactivated|terminated|banned|disabled|flagged|restricted)"
@@ -45,11 +46,12 @@ _OVERFLOW = (
     r"|input token count.*exceeds|max(imum)?[ _](model|prompt|input|sequence)[ _](len|token)"
     r"|reduce the length of the (messages|prompt|input)|too many (input )?tokens"
     r"|(input|prompt) (length|tokens?)[^.]{0,40}exceed|exceeds? max length|model token limit"
-    r"|range of input length"
+    r"|range of input length|tokens \+ \S+ must be <="
 )
 _REFUSAL = (
     r"content_(policy|filter)|(cyber|bio)_policy|policy_?violation|invalid_prompt"
     r"|data_inspection_failed|(input|prompt) was flagged|^output blocked by content filter"
+    r"|moderation_blocked|^content exists risk"
 )
 # The status that goes with an error's code, for one that came under status 200.
 _STATUSES = {
@@ -88,17 +90,17 @@ def _classify(status: int, error: Body) -> Kind:
         return "network"
     if status == 402 and says("in_flight_budget"):  # OpenRouter, until other calls have landed
         return "rate"
-    if status == 429 or (status == 413 and says(_PER_MINUTE)):
+    if status == 429 or (status == 413 and says(_RATE)):
         if says(_SURELY_CREDIT):
             return "credit"
         return "tier" if status == 413 or says("request too large") else "rate"
     if status >= 500 or status in (408, 409, 424, 425, 498, 499):
-        return "overflow" if says(_OVERFLOW) and not says(_PER_MINUTE) else "outage"
+        return "overflow" if says(_OVERFLOW) and not says(f"{_RATE}|out of memory") else "outage"
     if says(_BLOCKED):
         return "blocked"
     if status == 401 or says(_KEY):
         return "key"
-    if says(_PER_MINUTE):
+    if says(_RATE):
         return "rate"
     if status == 402 or says(_SURELY_CREDIT):
         return "credit"
