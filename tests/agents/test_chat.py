@@ -151,6 +151,7 @@ def test_a_bare_action_is_left_alone(text):
         ("I play C3.", "c3"),
         ("They threaten a1 and b2.\nSo I block at b2", "b2"),
         ("a1 is bad.\nMove: c3 (the centre)", "c3"),
+        ("**Move:** c3\nThis blocks b2.", "c3"),
         ("Either a1 or b2", "Either a1 or b2"),
         ("a11", "a11"),
     ],

@@ -13,7 +13,7 @@ from plasticity.store import tracking
 from plasticity.study.agent import NO_LEARNING
 from tests.support.doubling import PRICE
 from tests.support.labels import HELD_OUT, playing, script, tables
-from tests.support.server import ModelServer
+from tests.support.server import ModelServer, Reply
 from tests.support.tasks import curve, vouch
 
 HEAD = """\
@@ -215,3 +215,22 @@ def test_evaluate_plays_a_run_whose_learner_is_gone_and_leaves_autoload_alone(ow
     (trial,) = plasticity.evaluate(run.path, games=4, budget_usd=1).trials
     assert trial.score == 100
     assert not plasticity.AgentSpec(model="a/b", **NO_LEARNING).autoload
+
+
+def test_a_reply_that_is_cut_off_loses_its_unfinished_line(own, server, tmp_path, caplog):
+    cut = Reply("Refund late orders.\nNever refund", stop="length")
+    server.script = lambda request: cut if request.prompt == "Rules?" else script(request)
+    own('keep("reply", await round.ask("Rules?"))\nreturn round.inventory', rounds=1)
+    assert kept(tmp_path, "reply") == "Refund late orders." and "cut off" in caplog.text
+
+
+def test_a_lost_practice_game_is_noticed_and_an_inventorys_file_is_no_game(own):
+    run = own('await round.practice({"a.md": "a"}, 2)\nreturn {"1/review.json": "{}"}', rounds=1)
+    run.lineages()[0].checkpoint(1).replace_episodes([])
+    for review in run.path.glob("lineages/*/*/0/001/*/0*/review.json"):
+        review.unlink()  # as a kill leaves it
+    assert not plasticity.results(run, draws=0).finished
+    (practice,) = run.lineages()[0].checkpoint(0).practised()
+    practice.replace_episodes(practice.episodes()[1:])
+    with pytest.raises(InputError, match="lacks the line of"):
+        plasticity.results(run, draws=0)

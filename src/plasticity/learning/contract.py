@@ -113,8 +113,8 @@ class Round:
     async def ask(self, prompt: str, system: str = "", shorter: Sequence[str] = ()) -> str:
         """One call in a fresh context, to `reflection_model` or else to the agent's own model.
 
-        Returns the reply's text. A refusal that recurs stops the run or, once the user has
-        accepted such refusals, returns nothing.
+        Returns the reply's text, less its unfinished last line if the output limit cut it off. A
+        refusal that recurs stops the run or, once the user has accepted those, returns nothing.
 
         `shorter` has ever shorter forms of the prompt, and the first that fits the model's context
         is used. With none, a prompt that is too long loses its middle.

@@ -77,6 +77,8 @@ class RoundServices:
         key = f"{request}-{self._times_asked[request]}"
         call = self._stored.get(key) or await self._run(self._call, key, [prompt, *shorter], system)
         self.calls.append(call)
+        if call.reply.stop == "length":  # half of a rule may say the opposite of the whole
+            return call.reply.text.rpartition("\n")[0] or call.reply.text
         return "" if call.reply.stop == "refusal" else call.reply.text
 
     async def practice(self, inventory: Inventory, games: int | list[str]) -> list[TrainingGame]:
@@ -121,6 +123,12 @@ class RoundServices:
         async with self.player.slots.take(hurry=True):
             prompt, reply = await self._first_that_fits(self.model, account, forms, system)
         self.player.forfeits.learner_replied(reply)
+        if reply.stop == "length":
+            log.warning(
+                "%s: a reply to its learner was cut off at the output limit; to raise that, give "
+                "it a reflection_model with a higher max_output_tokens in a new run",
+                agent.name,
+            )
         call = LearnerCall(key=key, account=account.id, system=system, prompt=prompt, reply=reply)
         await asyncio.shield(asyncio.to_thread(self.checkpoint.save_learner_call, call))
         return call

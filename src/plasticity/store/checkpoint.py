@@ -41,7 +41,7 @@ class Checkpoint:
     def begun(self) -> bool:
         """Whether a game or an attempt at reflection has been finished."""
         finished = (self.path / "episodes.jsonl").exists() or (self.path / "reflection").exists()
-        return finished or any(self.path.glob(f"*/[0-9]*/{UNSCORED}"))
+        return finished or any(any(self.path.glob(f"{s}/*[0-9]/{UNSCORED}")) for s in SPLITS)
 
     def inventory(self) -> Files:
         return files.read_folder(self.path / "inventory")

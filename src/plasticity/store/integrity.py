@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from plasticity.store.checkpoint import Checkpoint, read_record
 from plasticity.store.forfeits import FOLDER, withdrawn
 from plasticity.store.records import Transcript
 from plasticity.store.run import Lineage, Run
+from plasticity.study import SPLITS
 from plasticity.wording import counted
 
 ADVICE = "Copy the whole run folder again"
@@ -65,12 +67,14 @@ def require_training_games(run: Run, lineage: Lineage, t: int, indexes: set[int]
 def require_journals(checkpoint: Checkpoint, lacks_games: bool) -> None:
     """Refuse a journal that has lost the line of a game, which the game's review proves it had."""
     for holder in [checkpoint] * lacks_games + _trials(checkpoint):
-        if not (reviews := sorted(holder.path.glob("*/[0-9]*/review.json"))):
+        # The gate's and the practice games have negative indexes.
+        found = (holder.path.glob(f"{split}/*[0-9]/review.json") for split in SPLITS)
+        if not (reviews := sorted(chain.from_iterable(found))):
             continue
         episodes = [*holder.episodes(), *(game.episode for game in withdrawn(holder))]
         known = set(map(holder.folder, episodes))
         for review in reviews:
-            if review.parent not in known and review.parent.parent.name != FOLDER:
+            if review.parent not in known:
                 raise InputError(
                     f"{holder.path / 'episodes.jsonl'} lacks the line of {review.parent}, which "
                     f"is finished. {ADVICE}" + ", or resume the run" * (holder is checkpoint)

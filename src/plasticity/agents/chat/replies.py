@@ -34,7 +34,7 @@ def action_in(text: str, legal: Sequence[str] = ()) -> str:
     action = _unwrap(marked or text)
     if not legal or action in legal:
         return action
-    for part in [marked] if marked else [text, text.rpartition("\n")[2]]:
+    for part in [marked, marked.partition("\n")[0]] if marked else [text, text.rpartition("\n")[2]]:
         if len(named := _named(part, legal)) == 1:
             return named[0]
     return action
