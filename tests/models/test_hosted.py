@@ -15,7 +15,7 @@ from plasticity.models.clients.hosted import HostedModel
 from plasticity.models.contract import Tool
 from plasticity.models.meter import Meter
 from plasticity.store.ledger import Ledger
-from plasticity.store.records import Account, Exchange, Transcript
+from plasticity.store.records import Account, ExampleTurn, Transcript
 from plasticity.study import AgentSpec, Price
 from tests.models.routes import in_order
 from tests.support.server import OPENROUTER_PRICE, Call, Fault, ModelServer, Reply, Usage
@@ -254,7 +254,7 @@ def test_an_unknown_error_after_a_long_history_gets_one_shorter_try(talk, size, 
 
 
 def test_examples_give_way_before_the_question_does(talk):
-    talk.transcript.examples = [Exchange(prompt=f"q{n}", reply="a") for n in range(8)]
+    talk.transcript.examples = [ExampleTurn(prompt=f"q{n}", reply="a") for n in range(8)]
     (turn,) = talk("openai-chat", lambda r: Fault("overflow") if r.turn > 5 else Reply("b"))
     assert (turn.left_out, talk.server.requests[-1].prompt) == (4, "q4")
     assert talk.server.requests[-1].system.strip() == "Play well."

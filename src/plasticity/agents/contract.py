@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from plasticity.store.records import Account, Exchange, Files, Forfeit, Transcript
+from plasticity.store.records import Account, ExampleTurn, Files, Forfeit, Transcript
 
 TIMED_OUT = "a tool call timed out"
 
@@ -32,7 +32,7 @@ class Job:
     seconds: float | None
     legal: Sequence[str] = ()
     """The actions at the start. Empty where they are free text."""
-    examples: Sequence[Exchange] = ()
+    examples: Sequence[ExampleTurn] = ()
     prose: bool = False
     """Whether the task finds the answer within a whole reply by itself."""
     has_played: bool = False

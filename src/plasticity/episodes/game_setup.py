@@ -10,7 +10,7 @@ from plasticity.episodes.session import Preload, under
 from plasticity.episodes.task_errors import task_code
 from plasticity.sandbox import Spec
 from plasticity.store import tracking
-from plasticity.store.records import Exchange, Files, Limits
+from plasticity.store.records import ExampleTurn, Files, Limits
 from plasticity.study import AgentSpec, TaskSpec
 from plasticity.tasks.contract import Task
 
@@ -24,7 +24,7 @@ class GameSetup:
     system: str
     sandbox: Spec
     preload: Preload
-    examples: tuple[Exchange, ...] = ()
+    examples: tuple[ExampleTurn, ...] = ()
 
 
 def game_setup(player: Player, inventory: Files) -> GameSetup:

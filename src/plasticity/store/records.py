@@ -67,7 +67,7 @@ class Turn(Record):
     """How long the model took, without queues and retries, which are not the agent's time."""
 
 
-class Exchange(Record):
+class ExampleTurn(Record):
     """A message and its reply, shown to a model as if it had written the reply itself."""
 
     prompt: str
@@ -76,7 +76,7 @@ class Exchange(Record):
 
 class Transcript(Record):
     system: str = ""
-    examples: list[Exchange] = []
+    examples: list[ExampleTurn] = []
     """The chat harness's earlier turns, which come before the prompt."""
     prompt: str = ""
     turns: list[Turn] = []

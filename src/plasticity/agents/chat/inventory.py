@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from plasticity.store.records import Exchange, Files
+from plasticity.store.records import ExampleTurn, Files
 
 EXAMPLES = "examples.jsonl"
 """A conversation a line, as `{"messages": [{"role": ..., "content": ...}, ...]}`."""
@@ -25,9 +25,9 @@ def notes(inventory: Files, instructions: str) -> dict[str, str]:
     return {path: text for path, text in found.items() if text}
 
 
-def examples(inventory: Files) -> list[Exchange]:
+def examples(inventory: Files) -> list[ExampleTurn]:
     """Raises `ValueError` for a line that is not a conversation."""
-    found: list[Exchange] = []
+    found: list[ExampleTurn] = []
     for number, line in enumerate(inventory.get(EXAMPLES, b"").splitlines(), 1):
         try:
             found += _turns(json.loads(line)["messages"]) if line.strip() else []
@@ -62,7 +62,7 @@ def _is_note(path: str, data: bytes) -> bool:
     return path.endswith((".md", ".txt")) or b"\0" not in data
 
 
-def _turns(messages: list[dict[str, str]]) -> list[Exchange]:
+def _turns(messages: list[dict[str, str]]) -> list[ExampleTurn]:
     if not messages or [m["role"] for m in messages] != ["user", "assistant"] * (
         len(messages) // 2
     ):
@@ -70,4 +70,4 @@ def _turns(messages: list[dict[str, str]]) -> list[Exchange]:
     texts = [message["content"] for message in messages]
     if not all(isinstance(text, str) and text.strip().encode() for text in texts):
         raise ValueError("providers refuse a blank message")
-    return [Exchange(prompt=p, reply=r) for p, r in zip(texts[::2], texts[1::2], strict=True)]
+    return [ExampleTurn(prompt=p, reply=r) for p, r in zip(texts[::2], texts[1::2], strict=True)]

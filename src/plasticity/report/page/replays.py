@@ -10,7 +10,7 @@ from plasticity.report.text import clip
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.records import (
     Episode,
-    Exchange,
+    ExampleTurn,
     Frame,
     Grade,
     Play,
@@ -65,7 +65,7 @@ class Replay(Record):
     """By title."""
     cause: str
     system: str
-    examples: list[Exchange]
+    examples: list[ExampleTurn]
     example_count: int
     prompt: str
     turns: dict[int, ShownTurn]
@@ -105,7 +105,7 @@ def replay(
         cause=clip(episode.cause, max_chars),
         system=clip(transcript.system, max_chars),
         examples=[
-            Exchange(
+            ExampleTurn(
                 prompt=clip(each.prompt, max_chars // 4), reply=clip(each.reply, max_chars // 4)
             )
             for each in transcript.examples[:most]
