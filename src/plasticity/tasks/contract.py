@@ -46,7 +46,7 @@ class Deal:
 
 
 class Game(ABC):
-    """The referee and the opponent of one episode. Whenever it is not over, the agent is to act."""
+    """The referee and the opponent of one game. Whenever it is not over, the agent is to act."""
 
     @abstractmethod
     def prompt(self) -> str:
@@ -89,7 +89,7 @@ class Game(ABC):
         return None
 
     def recordings(self) -> Files:
-        """Files to store beside the episode, asked after `outcome`."""
+        """Files to store beside the game, asked after `outcome`."""
         return {}
 
     def close(self) -> None:  # noqa: B027
@@ -105,6 +105,7 @@ class Task(Settings):
     scale: ClassVar[str] = "percent"
     """Scores of different scales are never pooled. On "percent" they lie from 0 to 100."""
     scored_split: ClassVar[Split] = "id"
+    """The split whose scores make the curve."""
     keeps_points: ClassVar[bool] = False
     """Whether a game that meets a time or call limit is scored as it stands, and not as 0."""
     repeatable: ClassVar[bool] = True
@@ -114,8 +115,10 @@ class Task(Settings):
     needs_tools: ClassVar[bool] = False
     """Whether the work is done in files, so that a model with no tools cannot play."""
     family: ClassVar[str] = ""
+    """Tasks of one family share one weight in the combined curve."""
     picture: ClassVar[Literal["chess", "go", "hex", "terminal"] | None] = None
-    failures: ClassVar[Mapping[str, str]] = {"lost": "the episode did not get full marks"}
+    """How the report draws a review's frames."""
+    failures: ClassVar[Mapping[str, str]] = {"lost": "the game did not get full marks"}
     """Each kind of failure that `review` can name, with a description in plain words."""
     cues: ClassVar[Cues] = Cues()
     known_truth: ClassVar[bool] = False
@@ -157,7 +160,7 @@ class Task(Settings):
         return []
 
     def prepare_lineages(self, seed: int, needed: Mapping[Split, int], lineages: int) -> list[str]:
-        """What a run calls. Only a task that gets each lineage's cases ready needs its own."""
+        """As `prepare`, for a whole run. Override it if each lineage's cases need making ready."""
         return self.prepare(seed, needed)
 
     def prepare_for_any_deal(self) -> None:
@@ -168,7 +171,7 @@ class Task(Settings):
         return {}
 
     def time_limit(self, case: Case) -> float | None:
-        """A case's own limit on the episode, in seconds."""
+        """A case's own limit on the game, in seconds."""
         return None
 
     def source_tree(self, case: Case) -> str | None:

@@ -1,4 +1,4 @@
-"""Dealing a user's finite stock of rows or cases to splits."""
+"""Dividing a user's rows or cases between the splits, and dealing them in turn."""
 
 import random
 import unicodedata
@@ -19,7 +19,7 @@ from plasticity.tasks.contract import Deal, Task
 
 FEWEST_GAMES, MOST_GAMES = 4, 20
 ENOUGH_BUNDLES = 1_000
-"""So many give both train and ID the most games."""
+"""To find the default games, no more are counted: these already give each split `MOST_GAMES`."""
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["id", "test", "val", "valid", "validation", "dev", "eval"], "id"),
@@ -79,9 +79,11 @@ class ItemPool(Generic[T]):
         self.twins = [(items[first], items[n]) for n, first in enumerate(firsts) if first != n]
         """Each item whose key came earlier, after the first that had it."""
         self.fixed: dict[Split, list[list[T]]] = {split: [] for split in SPLITS}
+        """The bundles whose split the user's files name."""
         self.free: list[list[T]] = []
+        """The bundles that the seed deals."""
         self.final: list[T] = []
-        """What only a final deal draws."""
+        """The items that are set aside for a final test."""
         self.alike = True
         """Whether a new training item is as unfamiliar as an ID item, and of the same kind."""
         self._splits: dict[int, dict[Split, list[T]]] = {}
@@ -167,7 +169,7 @@ def joined_by(firsts: list[int], ties: Iterable[tuple[int, int]]) -> list[int]:
 
 
 def _bundles(items: Sequence[T], twins: list[int]) -> list[list[T]]:
-    """Groups, tied together by twins."""
+    """The items of each group, with groups joined wherever they share a duplicate."""
     groups = _firsts([item.group or n for n, item in enumerate(items)])
     firsts = joined_by(groups, ((n, twin) for n, twin in enumerate(twins) if twin != n))
     bundles: dict[int, list[T]] = {}
@@ -197,13 +199,13 @@ def _named_split(path: Path, bundle: Sequence[Item]) -> Split | None:
 
 
 class Pooled(Task):
-    """A task whose stock is read from a path. Neither is part of its options or its pickle."""
+    """A task that deals from a pool of items. They are read from `path`, and never pickled."""
 
     path: UserPath = Field(exclude=True)
     description: str = ""
     """What the job is, in the user's words."""
     final: Annotated[float, Field(ge=0, lt=1, strict=True)] | None = None
-    """The share of the stock that is set aside for a final test."""
+    """The share of the items that is set aside for a final test."""
     _pool: ItemPool[Any] | None = PrivateAttr(None)
 
     @abstractmethod
@@ -212,7 +214,7 @@ class Pooled(Task):
     @property
     def pool(self) -> ItemPool[Any]:
         if self._pool is None:
-            # Searching a million rows for cycles would take a third of the time.
+            # On a million rows, the garbage collector would take a third of the time.
             with uncollected():
                 pool = self.read()
                 if self.final:
@@ -225,7 +227,7 @@ class Pooled(Task):
 
     @property
     def limits(self) -> Limits:  # type: ignore[override]
-        """As many games as will last a study of the default length."""
+        """By default, so many games that the items last a study of the default length."""
         checkpoints = Study.model_fields["rounds"].default + 1
         games = {
             split: min(len(members), MOST_GAMES, max(FEWEST_GAMES, len(members) // checkpoints))
@@ -237,6 +239,7 @@ class Pooled(Task):
         return deal.split != "train" or self.pool.alike
 
     def shortages(self, noun: str, seed: int, needed: Mapping[Split, int]) -> list[str]:
+        """A warning for each split that will run out. One that is empty is an error."""
         splits, warnings = self.pool.splits(seed), []
         for split, wanted in needed.items():
             size = len(splits[split])

@@ -1,4 +1,4 @@
-"""From a task's name in a study to the task."""
+"""Finding and building the task that a study names."""
 
 import inspect
 from collections.abc import Sequence

@@ -75,7 +75,7 @@ def load(source: str, folder: Path) -> Code:
 
 
 def _forget_if_edited(files: dict[Path, bytes]) -> None:
-    """Or a notebook would play the code that it imported earlier, under the new code's digest."""
+    """Unload edited modules, or a notebook would play old code under the new code's digest."""
     if any(not path.is_file() or path.read_bytes() != text for path, text in files.items()):
         modules = {name: Path(_file_of(module)) for name, module in list(sys.modules.items())}
         tops = {name.partition(".")[0] for name, file in modules.items() if file.resolve() in files}
@@ -98,7 +98,7 @@ def _run(path: Path) -> ModuleType:
 
 
 def _pickle_by_value(home: Path) -> None:
-    """Every module and package that lies directly in `home`, unless it was installed there."""
+    """Have pickles carry the code of each module in `home`, unless it was installed there."""
     import cloudpickle  # type: ignore[import-untyped]
 
     for name, module in list(sys.modules.items()):

@@ -18,7 +18,7 @@ from plasticity.tasks.scoring.matchers import LETTERS
 
 @dataclass
 class Part:
-    """One sheet, as it will be asked."""
+    """One file of a data set, with each row's input and target worked out."""
 
     sheet: Sheet
     inputs: list[str]
@@ -47,7 +47,7 @@ class Part:
 
 
 def is_unlabelled(sheet: Sheet, roles: Roles) -> bool:
-    """Many a published test split keeps its answers back."""
+    """Whether it has no answers, as is common in a published test split."""
     cells = sheet.find(roles.target) or () if roles.target else [True]
     return all(as_text(cell) in ("", "-1") for cell in cells)
 

@@ -1,4 +1,4 @@
-"""Finding the rows that give each other away, in about the time that it takes to sort them."""
+"""Finding near-duplicate rows, in about the time that it takes to sort them."""
 
 import re
 from collections import Counter

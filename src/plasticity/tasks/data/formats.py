@@ -33,7 +33,7 @@ class Sheet:
     columns: dict[str, Sequence[Any]]
     """By `column_key`."""
     split: str = ""
-    """As the file's publisher calls it."""
+    """The split that its name or its data set's card gives it, or blank."""
     _fields: dict[str, Sequence[Any] | None] = field(default_factory=dict)
 
     def heading(self, key: str) -> str:
@@ -58,7 +58,7 @@ class Sheet:
 @dataclass(frozen=True)
 class Hints:
     names: Sequence[str]
-    """Those that tell the header from a title above it."""
+    """Column names to look for, which tell the header from a title above it."""
     sheet: str | None = None
 
 

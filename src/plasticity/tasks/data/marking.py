@@ -18,7 +18,7 @@ Setup = Mapping[str, Any]
 
 
 def outcome(share: float | None, reason: str = "") -> Outcome:
-    """None is a reply that gave no one answer."""
+    """A `share` of None means that the reply gave no clear answer."""
     words = {None: "no clear answer", 0.0: "wrong", 1.0: "right"}.get(share, "partly right")
     summary = f"{words}: {reason}" if reason else words
     return Outcome(

@@ -23,8 +23,8 @@ from plasticity.tasks.data.roles import Roles, header_names, roles_in
 from plasticity.tasks.data.sources import Source, sources_in, split_of
 from plasticity.tasks.pool import SPLIT_NAMES, plain, split_named
 
-KEEPS_ITS_FAMILY: tuple[Split, ...] = ("id", "ood", "train")
-"""Where the files put near-duplicates in two splits, the earlier here keeps them."""
+SPLIT_PRIORITY: tuple[Split, ...] = ("id", "ood", "train")
+"""Where the files put near-duplicates in two splits, those of the later split are left out."""
 
 
 class Row(NamedTuple):
@@ -33,7 +33,7 @@ class Row(NamedTuple):
     input: str
     target: str
     key: int
-    """Where the first of its near-duplicates stands."""
+    """The index of the first of its near-duplicates, which all of them share."""
     group: str
     split: Split | None
 
@@ -74,6 +74,21 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
     parts = [cells.read_part(sheet, roles, options) for sheet in sheets]
     data = DataSet(parts, roles, passed_over)
     data.inputs = list(chain.from_iterable(part.inputs for part in parts))
+    worked = _clean_targets(data, options)
+    _choose_scorer(data, options, worked)
+    if data.scorer == "choice":
+        for part in parts:
+            if not part.choices:
+                choices.check_choices_within(part)
+    _make_rows(data, options)
+    if data.roles.group and options.group_column is None:
+        _refuse_groups_of_one_label(data)
+    return data
+
+
+def _clean_targets(data: DataSet, options: DataOptions) -> bool:
+    """Reduce each target to what is scored. Returns whether they were worked solutions."""
+    parts = data.parts
     as_written = options.own_function or options.scorer in ("json", "list", "regex", "judge")
     worked = not as_written and targets.are_worked(parts[0].targets)
     for part in parts if worked else ():
@@ -85,15 +100,13 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
         spelling = targets.usual_spellings(chain.from_iterable(part.targets for part in parts))
         for part in parts if spelling else ():
             part.targets = [spelling[target] for target in part.targets]
+    return worked
+
+
+def _make_rows(data: DataSet, options: DataOptions) -> None:
+    parts = data.parts
     wanted = [sys.intern(target) for part in parts for target in part.targets]
-    _choose_scorer(data, wanted, options, worked)
-    asked = data.inputs
-    if data.scorer == "choice":
-        for part in parts:
-            if not part.choices:
-                choices.check_choices_within(part)
-        wanted = [target for part in parts for target in part.targets]
-        asked = list(map(in_any_order, asked))
+    asked = map(in_any_order, data.inputs) if data.scorer == "choice" else data.inputs
     keys = families(list(map(plain, asked)), [""] * len(wanted) if options.judge else wanted)
     start = 0
     for part in parts:
@@ -110,10 +123,7 @@ def read_data_set(path: Path, options: DataOptions) -> DataSet:
     if any(part.unanswerable for part in parts):
         data.unanswerable = [row for row in data.rows if row.number in row.part.unanswerable]
         data.rows = [row for row in data.rows if row.number not in row.part.unanswerable]
-    data.rows = _on_one_side(data.rows)
-    if data.roles.group and options.group_column is None:
-        _refuse_groups_of_one_label(data)
-    return data
+    data.rows = _without_leaks(data.rows)
 
 
 def _read_sheets(path: Path, options: DataOptions) -> tuple[list[Sheet], Roles, list[Path]]:
@@ -177,10 +187,10 @@ def _groups(part: Part, roles: Roles) -> list[str]:
     return list(map(lru_cache(10_000)(plain), shown(part.sheet, roles.group)))
 
 
-def _on_one_side(rows: list[Row]) -> list[Row]:
-    """A training row that gives away a row of the published test split is left out."""
+def _without_leaks(rows: list[Row]) -> list[Row]:
+    """Leave out each training row that is a near-duplicate of a published held-out row."""
     side = {
-        row.key: split for split in reversed(KEEPS_ITS_FAMILY) for row in rows if row.split == split
+        row.key: split for split in reversed(SPLIT_PRIORITY) for row in rows if row.split == split
     }
     return [row for row in rows if not row.split or side[row.key] == row.split] if side else rows
 
@@ -202,7 +212,8 @@ def _refuse_groups_of_one_label(data: DataSet) -> None:
         )
 
 
-def _choose_scorer(data: DataSet, wanted: list[str], options: DataOptions, worked: bool) -> None:
+def _choose_scorer(data: DataSet, options: DataOptions, worked: bool) -> None:
+    wanted = [target for part in data.parts for target in part.targets]
     counts = Counter(wanted)
     others = [
         e["references"] for part in data.parts for e in part.extras.values() if "references" in e
@@ -263,5 +274,5 @@ def _read_numbers(data: DataSet, part: Part, guessed: bool, worked: bool) -> Non
 def _check_targets(part: Part, scorer: str) -> None:
     for row in range(len(part.inputs)):
         for target in part.accepted(row):
-            if problem := targets.misfit(scorer, target):
+            if problem := targets.problem_with(scorer, target):
                 raise part.sheet.error(row, f"target: {problem}")

@@ -89,7 +89,7 @@ def are_labels(counts: Counter[str]) -> bool:
 def suited_scorer(
     inputs: Sequence[str], targets: Sequence[str], counts: Counter[str]
 ) -> str | None:
-    """For targets that are not all numbers. None where no matcher would do."""
+    """The scorer for targets that are not all numbers, or None if they need a judge."""
     pairs = list(zip(sample(inputs), sample(targets), strict=True))
     if all(is_json(target) for _, target in pairs):
         return "json"
@@ -124,7 +124,7 @@ def numbers_in(
 
 
 def refuse_unless_plainly_numbers(table: CsvTable, cells: dict[str, int]) -> None:
-    """`1,2` may be one and a fifth, or a list."""
+    """Refuse a target such as `1,2`, which may be a decimal or a list."""
     for text, line in cells.items():
         if table.delimiter != ";" and DECIMAL_COMMA.fullmatch(text):
             raise table.error(
@@ -135,7 +135,7 @@ def refuse_unless_plainly_numbers(table: CsvTable, cells: dict[str, int]) -> Non
 
 
 def look_like_numbers(targets: Sequence[str]) -> bool:
-    """Not codes such as 007, nor versions such as 3.1 beside 3.10."""
+    """Whether all are numbers, and not codes such as 007 or versions such as 3.1 and 3.10."""
     if not all(map(_looks_like_number, targets)):
         return False
     decimals = [text for text in targets if "." in text and not text.endswith(".0")]
@@ -183,7 +183,7 @@ def likely_typos(counts: Counter[str]) -> dict[str, str]:
     return found
 
 
-def misfit(scorer: str, target: str) -> str | None:
+def problem_with(scorer: str, target: str) -> str | None:
     """Why a scorer that the user named could never give marks for a row."""
     if scorer == "regex":
         try:

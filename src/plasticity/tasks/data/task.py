@@ -39,7 +39,8 @@ INSTRUCTIONS = {
 class RowPool(ItemPool[Row]):
     def __init__(self, path: Path, data: DataSet) -> None:
         def stratum(row: Row) -> str:
-            # To part the two rows of a rare answer would make held-out rows the more familiar.
+            # Only labels are shared evenly. Putting one row of each rare answer on either side
+            # would make held-out rows more familiar than new rows are.
             return row.target if data.labels else ""
 
         super().__init__(path, data.rows, lambda row: (plain(row.input), row.target), stratum)
@@ -129,7 +130,7 @@ class Data(DataOptions):
         return preview.understood(self, seed)
 
     def self_test(self) -> list[str]:
-        """A scorer that marks the right answer wrong measures nothing."""
+        """Rows whose own target would not get full marks."""
         if self.judge or self._function:
             return []
         cases = map(self.case_of, targets.sample(self.data.rows))
@@ -160,7 +161,7 @@ class Data(DataOptions):
         )
 
     def _numbers(self, row: Row, accepted: list[str]) -> list[str]:
-        """Among other targets, a number is compared by value only where it is plainly one."""
+        """The accepted answers that are compared by value, as decimal numbers."""
         data, sheet = self.data, row.part.sheet
         if data.numbers:
             return [str(data.numbers[target]) for target in accepted]

@@ -73,7 +73,7 @@ def describe(rules: Iterable[Rule]) -> dict[str, str]:
 
 @lru_cache(64)
 def rulebook(rules: tuple[Rule, ...], seed: int) -> Rulebook:
-    """Values differ as far as they can, so that a note's value shows which rule it holds."""
+    """Fill in the blanks. Values are distinct where possible, so a value identifies its rule."""
     rng, taken = random.Random(f"{rules[0].id} {seed}"), set[Any]()
 
     def fill(blank: Sequence[Any]) -> Any:

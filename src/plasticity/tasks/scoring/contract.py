@@ -44,7 +44,7 @@ class Ask(Protocol):
 
 
 class Scorer(ABC):
-    """Has the last word on each finished game of a task. `Task.make_scorer` gives it.
+    """Gives each finished game of a task its final score. `Task.make_scorer` gives it.
 
     The order of calls:
 
@@ -80,7 +80,7 @@ class Scorer(ABC):
 
 
 class RefereeScorer(Scorer):
-    """Takes the word of the game itself, which is the default."""
+    """The default: the score is the game's own outcome."""
 
     async def score(self, play: Play, ask: Ask) -> Outcome:
         return play.outcome

@@ -1,4 +1,4 @@
-"""A scorer's model: metered, and asked nothing twice."""
+"""Calls to a scorer's model. Each is metered, and its reply stored so as not to pay twice."""
 
 import asyncio
 from collections import defaultdict
@@ -42,7 +42,7 @@ class Grader:
     async def ask(
         self, account: Account, payer: str, system: str, prompt: str, shape: type[Shape]
     ) -> Shape:
-        """`Ask`, once the first two are given. Only one payer's questions share their replies."""
+        """With `account` and `payer` bound, this is `Ask`. Replies are reused within a payer."""
         path = self.folder / f"{self._name(payer, system, prompt)}.json"
         async with self._asking[path.stem]:
             if path.exists():
