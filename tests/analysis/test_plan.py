@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -90,3 +91,13 @@ def test_a_learner_that_makes_no_call_adds_no_cost_and_practice_games_do():
 
     assert lineage_cost("examples") == approx(4 * 12 * (5_000 * 2 + 250 * 10) / 1e6)
     assert lineage_cost("examples") < lineage_cost("playbook") < lineage_cost("gepa") / 4
+
+
+def test_the_short_form_is_planned_as_it_would_run(command):
+    short = ["plan", "--model", "openai-chat/any", "--price", "2,10", "--task", "hex", "--budget"]
+    found = json.loads(command(*short, "10", "--json"))
+    assert (found["schedule"], found["tasks"][0]["games"]["train"]) == ("adaptive", 8)
+    too_little = " ".join(command(*short, "0.1").split())
+    assert "0 rounds" not in too_little
+    needed = re.search(r"needs about \$([\d.]+\d)", too_little)[1]
+    assert json.loads(command(*short, needed, "--json"))["rounds"] >= 2

@@ -90,3 +90,9 @@ def test_a_lower_bound_is_never_ranked_below_another():
     cheap, dear = (rehearse(step(1, 0, 100), 2_000, reflection=r)[0].state for r in (6, 200))
     assert dear.shown.lower_bound and cheap.shown.p_sat > 5 * dear.shown.p_sat
     assert not ranked([cheap, dear])
+
+
+@pytest.mark.parametrize("budget", [120, 150, 200])
+def test_the_end_of_a_small_run_rests_on_more_than_its_first_two_games(budget):
+    run, _ = rehearse([10 + 8 * t for t in range(10)], budget)
+    assert run.rounds < 7 and run.state.curve.games[-1] >= 8

@@ -20,6 +20,7 @@ from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
+from plasticity.wording import counted
 
 Key = tuple[str, str, int]
 
@@ -139,7 +140,6 @@ def _introduction(run: Run) -> str:
     study = run.study
     sizes = {str(info.limits.games["train"]): None for info in run.manifest.tasks.values()}
     cap = "" if study.cap_usd is None else f", and never more than ${study.cap_usd:,.2f}"
-    return (
-        f"An adaptive run in {run.path}: up to {max(map(study.rounds_of, study.agents))} rounds of "
-        f"{' or '.join(sizes)} training games{cap}."
-    )
+    rounds = counted(max(map(study.rounds_of, study.agents)), "round")
+    games = f"{' or '.join(sizes)} training games"
+    return f"An adaptive run in {run.path}: up to {rounds} of {games}{cap}."

@@ -10,6 +10,13 @@ from plasticity.errors import InputError
 if TYPE_CHECKING:
     from plasticity.study import Study
 
+StudyFile = Annotated[Path | None, typer.Argument(help="A study file.")]
+Model = Annotated[str | None, typer.Option(help="In place of a file: provider/name.")]
+Task = Annotated[str | None, typer.Option(help="In place of a file: a task.")]
+Rounds = Annotated[int | None, typer.Option(help="The rounds; if adaptive, the most.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Stop once P_sat is known to within this share, as 0.3.")
+]
 Harness = Annotated[str | None, typer.Option(help="Who plays: builtin, chat, claude-code, codex.")]
 Learner = Annotated[
     str | None, typer.Option(help="reflect, examples, playbook, coached-playbook, gepa or none.")
@@ -22,10 +29,32 @@ ROUND_GAMES = 8
 """The same for every model and budget, since P_sat depends on it."""
 
 
-def short_study(
+def chosen_study(
+    file: Path | None,
+    agent: dict[str, Any],
+    task: str | None,
+    options: list[str] | None,
+    out: Path | None,
+    **top: object,
+) -> tuple["Study", Path]:
+    """The study of a file or of the short form, with its folder. `top` overrides the file."""
+    from plasticity.study import Study, load_study, parse
+
+    top = {key: value for key, value in top.items() if value is not None}
+    if file and not (agent or task or options):
+        return parse(Study, dict(load_study(file)) | top, ""), out or Path("runs", file.stem)
+    if "model" in agent and task and not file:
+        return _short_study(agent, task, options or [], top, out)
+    raise InputError(
+        "give either a study file, or --model, --task and --budget; "
+        "with a file, the agent's and the task's settings go in the file"
+    )
+
+
+def _short_study(
     agent: dict[str, Any], task: str, options: list[str], top: dict[str, Any], out: Path | None
 ) -> tuple["Study", Path]:
-    """With its folder. A run that has begun there keeps whatever is not given again."""
+    """A run that has begun in its folder keeps whatever is not given again."""
     from plasticity.store.run import Run
     from plasticity.study import Study, parse
     from plasticity.study.task import task_table

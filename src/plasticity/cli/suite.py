@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from plasticity.cli import short_form
-from plasticity.cli.options import BaseUrl, Effort, KeyName, Price, agent_settings
+from plasticity.cli.options import BaseUrl, Budget, Effort, KeyName, Price, agent_settings
 
 if TYPE_CHECKING:
     from plasticity.analysis.results.overview import Results
@@ -27,7 +27,7 @@ DESIGN: dict[str, Any] = {
 
 def suite(
     model: Annotated[str, typer.Option(help="provider/name.")],
-    budget: Annotated[float | None, typer.Option(help="The cap on all spend, in dollars.")] = None,
+    budget: Budget = None,
     out: Annotated[Path | None, typer.Option(help="[default: runs/MODEL-suite-1]")] = None,
     harness: short_form.Harness = None,
     learner: short_form.Learner = None,

@@ -35,6 +35,8 @@ ROOM_SHARE, ROOM_GAMES = 0.17, 64
 START_SHARE, START_GAMES = 0.12, 88
 END_SHARE, END_GAMES = 0.05, 24
 """The least held-out play at checkpoint 0, and over the last quarter: whichever is less."""
+SMALL_END_SHARE, SMALL_END_GAMES = 0.15, 8
+"""The same for the end of a small run, whose last score would otherwise rest on two games."""
 ROUNDS_SHARE = 0.8
 """Rounds end when this much of the budget is spent, so that the rest can score them."""
 RISING = 0.7
@@ -49,9 +51,9 @@ TIGHT, LOOSE, PLENTY = 1.2, 1.5, 0.5
 DECIDED = 0.995
 HORIZON = 32
 """The most rounds that are looked ahead."""
-CHANGE = 0.01
+CHANGE = 0.02
 """So small a share of the budget is not worth another step."""
-BATCH = 0.15
+BATCH = 0.35
 """Games are added in batches of this share of the spend so far."""
 
 
@@ -147,7 +149,7 @@ def decide(state: State, budget: float) -> Step | Ending:
         return _fill(state, budget, "end") or "rounds"
     scoring = (1 - ROUNDS_SHARE) * budget if state.spare.any() else 0.0
     scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
-    keep = max(scoring - scored, END_SHARE * budget * state.spare.any())
+    keep = max(scoring - scored, _end_money(state, budget) * state.spare.any())
     if state.wants_rounds and MARGIN * state.round_price + keep <= left:
         if state.saturated_by(1) < RISING or not state.spare.any():
             return another_round
@@ -215,10 +217,11 @@ def _fill(state: State, budget: float, aim: Literal["start", "end"]) -> Step | N
     """Start and end are shown by themselves, so each needs games whatever P_sat needs."""
     size = len(state.curve)
     places = np.arange(1) if aim == "start" else np.arange(size - end_window(size), size)
-    share, most = (START_SHARE, START_GAMES) if aim == "start" else (END_SHARE, END_GAMES)
+    start = START_SHARE * budget, START_GAMES
+    money, most = start if aim == "start" else (_end_money(state, budget), END_GAMES)
     price = state.game_price[places].mean()
     played = state.curve.games[places].sum() / state.lineages
-    lacking = min(share * budget / price, most) - played
+    lacking = min(money / price, most) - played
     affordable = (budget - state.spent) / MARGIN / price
     spare = state.spare[places].min() / (3 if aim == "start" and state.fresh else 1)
     count = _pairs(min(lacking, affordable, spare))
@@ -226,6 +229,11 @@ def _fill(state: State, budget: float, aim: Literal["start", "end"]) -> Step | N
         return None
     turns = places[::-1][np.arange(count // 2) % len(places)]
     return _step(aim, state, 2 * np.bincount(turns, minlength=size))
+
+
+def _end_money(state: State, budget: float) -> float:
+    few_games = SMALL_END_GAMES * float(state.game_price[-1])
+    return max(END_SHARE * budget, min(SMALL_END_SHARE * budget, few_games))
 
 
 def _enough(state: State, budget: float) -> Step | Ending | None:

@@ -21,7 +21,7 @@ from plasticity.errors import InputError
 from plasticity.learning.trainer import Trainer, open_trainer
 from plasticity.models.keys import read_key
 from plasticity.models.meter import Meter
-from plasticity.models.prices import tariff
+from plasticity.models.prices import costs_money, tariff
 from plasticity.running.description import Description, describe, keep_hidden
 from plasticity.running.driver import follow
 from plasticity.running.loop import Chain
@@ -180,9 +180,7 @@ def _cluster(address: str, manifest: Manifest, run: Run) -> Executor:
 def _require_cap_and_keys(study: Study) -> None:
     models = [*study.agents, *(a.learning_model for a in study.agents if a.reflection_model)]
     for agent in models:
-        found = tariff(agent)
-        paid = not found.nominal and (found.price.input or found.price.output)
-        if paid and study.cap_usd is None:
+        if costs_money(tariff(agent)) and study.cap_usd is None:
             raise InputError(f"budget_usd: a cap is needed, since {agent.model} costs money")
     for agent in models:
         read_key(agent)

@@ -3,6 +3,7 @@
 from functools import cache
 
 from plasticity import metrics
+from plasticity.analysis.numbers import dollars
 from plasticity.analysis.planning import forecast
 from plasticity.analysis.planning.forecast import Work
 from plasticity.analysis.planning.pilot import Pilot, measured, read_pilots
@@ -10,8 +11,10 @@ from plasticity.analysis.planning.rates import Range, Rates, assumed
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
 from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
+from plasticity.metrics.policy import FEWEST_ROUNDS
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe
+from plasticity.running.schedules.budgets import ENOUGH
 from plasticity.running.schedules.stock import Stock
 from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
@@ -196,8 +199,9 @@ def _warnings(study: Study, outline: Outline, works: list[Work]) -> list[str]:
         warnings.append("budget_usd is not set, and a run that costs money needs it")
     elif study.schedule == "adaptive":
         warnings += [
-            f"at these costs, the budget cannot buy a curve of {work.rates.agent.name} on "
-            f"{work.rates.task}; the run will tell from its first games, and name a sum that can"
+            f"at the likely cost, the budget cannot buy a curve of {work.rates.agent.name} on "
+            f"{work.rates.task}, which needs about {dollars(_shortest(work, outline))}. The run "
+            "would tell from its first games, and stop with most of the money unspent"
             for work in works
             if not work.rounds and study.rounds_of(work.rates.agent)
         ]
@@ -209,5 +213,14 @@ def _warnings(study: Study, outline: Outline, works: list[Work]) -> list[str]:
     if min(map(study.rounds_of, study.agents)) + 1 < FEWEST_CHECKPOINTS:
         warnings.append(f"P_sat needs at least {FEWEST_CHECKPOINTS - 1} rounds")
     if study.held_out == "fixed":
-        warnings.append("fixed held-out games may be replays, so expect less precision than shown")
+        warnings.append(
+            'with held_out = "fixed", a game may repeat an earlier one move for move, so expect '
+            "less precision than shown"
+        )
     return warnings
+
+
+def _shortest(work: Work, outline: Outline) -> float:
+    """The dollars that would do for one agent on one task, as a run would advise."""
+    train = next(task.games["train"] for task in outline.tasks if task.name == work.rates.task)
+    return ENOUGH * FEWEST_ROUNDS * work.lineages * work.rates.round_usd(train)

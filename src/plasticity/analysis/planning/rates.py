@@ -7,8 +7,10 @@ from plasticity.learning.gate import TRIAL_GAMES
 from plasticity.learning.gepa import Gepa
 from plasticity.models.prices import billed_usd, list_usd, tariff
 from plasticity.running.description import Description
-from plasticity.store.records import Record, Usage
+from plasticity.store.records import Limits, Record, Usage
 from plasticity.study import AgentSpec, ModelSpec, Price
+from plasticity.tasks.contract import Task
+from plasticity.wording import counted
 
 SPREAD = 3
 """Without a pilot, the range runs from a third of the typical cost to three times it."""
@@ -57,7 +59,7 @@ class Typical:
             cache_write=(self.input - cached) * bool(cached),
         )
         usd = self.calls * billed_usd(usage, price)
-        calls = f"{self.calls} call{'s' * (self.calls != 1)}"
+        calls = counted(self.calls, "call")
         return Rate(
             Range(low=usd / SPREAD, typical=usd, high=usd * SPREAD),
             self.calls * list_usd(usage, price),
@@ -68,10 +70,12 @@ class Typical:
 REFLECTION = Typical(20, 15_000, 500)
 LESSON = Typical(1, 8_000, 1_000, cached=0)
 """One call of a learner other than `reflect`."""
-EPISODE = Typical(5, 3_000, 300)
+GAME = Typical(5, 3_000, 300)
 ANSWER = Typical(1, 2_000, 200, cached=0)
 """A question under the chat harness."""
 GRADING = Typical(1, 1_500, 200, cached=0)
+SCRIPTED_GAME, SCRIPTED_REFLECTION = Typical(1, 700, 150, 0), Typical(2, 2_000, 1_000, 0)
+"""Of a reference agent."""
 _GAMES = {
     "hex": Typical(12, 5_000, 250),
     "go": Typical(12, 5_000, 250),
@@ -99,25 +103,29 @@ class Rates:
 
 def assumed(described: Description, agent: AgentSpec, task: str) -> Rates:
     info, listed = described.manifest.tasks[task], tariff(agent)
-    other = ANSWER if agent.harness == "chat" else EPISODE
-    game = (
-        _GAMES.get(info.picture or "", other)
-        .within(info.limits.max_calls, agent)
-        .rate(listed.price)
-    )
+    typical = SCRIPTED_GAME if listed.nominal else _typical_game(described.tasks[task], agent)
+    game = typical.within(info.limits.max_calls, agent).rate(listed.price)
     if judge := described.tasks[task].make_scorer().model:
         grading = GRADING.rate(tariff(judge).price)
         basis = f"{game.basis}, and for its grading {grading.basis}"
         game = Rate(game.billed.plus(grading.billed), game.list_usd + grading.list_usd, basis)
     train, learner = info.limits.games["train"], described.learners[agent.name].learner
     trials = {"valid": 0, "plays": min(TRIAL_GAMES, train), "improves": 2 * train}[agent.gate]
-    calls = REFLECTION
+    model = agent.learning_model
+    calls = SCRIPTED_REFLECTION if tariff(model).nominal else REFLECTION
     if isinstance(learner, Gepa):
         calls = replace(LESSON, calls=learner.proposals)
         validation = learner.validation_games or train
         trials += validation + learner.proposals * (validation + 2 * learner.minibatch)
     elif learner:
         calls = replace(LESSON, calls=int(learner.calls_model))
-    model = agent.learning_model
     reflection = calls.within(info.limits.reflection_calls, model).rate(tariff(model).price)
     return Rates(agent, task, game, reflection, trials, listed.nominal)
+
+
+def _typical_game(task: Task, agent: AgentSpec) -> Typical:
+    typical = _GAMES.get(task.picture or "", ANSWER if agent.harness == "chat" else GAME)
+    if task.picture in ("hex", "go"):  # a task with longer games allows more calls
+        longer = (task.limits.max_calls or 0) / (Limits(games={}).max_calls or 1)
+        return replace(typical, calls=round(typical.calls * max(1, longer)))
+    return typical

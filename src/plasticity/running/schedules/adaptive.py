@@ -12,7 +12,7 @@ from plasticity.metrics import policy
 from plasticity.metrics.policy import FEWEST_ROUNDS, Step
 from plasticity.models.meter import Meter
 from plasticity.running.schedules import reasons
-from plasticity.running.schedules.budgets import PLANNED, Budgets
+from plasticity.running.schedules.budgets import ENOUGH, PLANNED, Budgets
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
 from plasticity.running.schedules.standing import Key, Standing, standing, with_checkpoint
@@ -28,8 +28,6 @@ SHORT_OF_MONEY = ("budget", "unaffordable")
 ROUNDS_OVER = {"narrow", "precise", "levelled", "no_rise", "budget", "cases"}
 MORE = 1.05
 """A step that met the cap is tried again once the cap is so many times as large."""
-ENOUGH = 2
-"""The budget that is said to do is so many times the forecast for the shortest curve."""
 
 
 class Adaptive(Schedule):

@@ -13,6 +13,8 @@ from plasticity.store.design import Design
 
 PLANNED = 0.95
 """The part of a cap that is planned for. The rest absorbs restarts, and leaves decisions alone."""
+ENOUGH = 2
+"""The budget that is said to do is so many times the forecast for the shortest curve."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 from plasticity.metrics.policy import State, Step, factor
 from plasticity.running.schedules.standing import Standing
 from plasticity.store.design import Stop
+from plasticity.wording import counted
 
 OPENING = "the first games, to learn what a game costs"
 TRANSFER = "OOD games at the start and the end, to measure transfer"
@@ -24,8 +25,8 @@ def for_step(step: Step, state: State) -> str:
         "end": "to fix the final score",
         "narrow": "to narrow P_sat",
     }
-    where = f"checkpoint{'s' * (len(places) > 1)} {', '.join(places)}"
-    return f"{step.games.sum() * state.lineages:,} ID games at {where}, {aims[step.aim]}"
+    games = counted(step.games.sum() * state.lineages, "ID game")
+    return f"{games} at checkpoint{'s' * (len(places) > 1)} {', '.join(places)}, {aims[step.aim]}"
 
 
 def forecast(standing: Standing, budget: float) -> str:
@@ -35,14 +36,14 @@ def forecast(standing: Standing, budget: float) -> str:
     game, left = state.game_price[-1] / state.lineages, max(0.0, budget - state.spent)
     return (
         f"a game costs about {_dollars(game)} and a round {_dollars(state.round_price)}; "
-        f"the {_dollars(left)} left would buy {_count(left / state.round_price, 'round')} "
-        f"or {_count(left / game, 'game')}"
+        f"the {_dollars(left)} left would buy {counted(int(left / state.round_price), 'round')} "
+        f"or {counted(int(left / game), 'game')}"
     )
 
 
 def for_stop(stop: Stop, standing: Standing) -> str:
     state = standing.state
-    rounds = _count(state.rounds, "round")
+    rounds = counted(state.rounds, "round")
     if stop == "no_room":
         score, games = state.curve.counted.score[0], state.curve.counted.games[0]
         return (
@@ -61,9 +62,9 @@ def for_stop(stop: Stop, standing: Standing) -> str:
     if stop == "no_rise":
         more = MORE_MONEY if state.wants_rounds else "raise rounds to look further"
         return f"no rise shows in {rounds}, and one that starts later would be missed; {more}"
-    ending = "there are no more held-out games to deal"
-    if not state.precision:
-        ending += ", or none that it may play unless precision (or --precision) is set"
+    if stop == "cases" and not (state.precision or standing.stock.runs_out(standing.played.task)):
+        return f"it has played as many held-out games as it may, after {rounds}; {MORE_PRECISION}"
+    ending = "the task has no more held-out games to deal"
     if stop == "rounds":
         ending = "no further round is allowed or would tell more"
     if stop == "budget":
@@ -82,7 +83,7 @@ def for_stop(stop: Stop, standing: Standing) -> str:
 def for_cut(rounds: int) -> str:
     return (
         f"the budget ran out in a step that cost more than forecast, so the curve ends after "
-        f"{rounds} rounds, and a later rise would be missed; {MORE_MONEY}"
+        f"{counted(rounds, 'round')}, and a later rise would be missed; {MORE_MONEY}"
     )
 
 
@@ -90,14 +91,12 @@ def for_unaffordable(spent: float, enough: float, reflected: bool) -> str:
     step = 10 ** math.floor(math.log10(enough) - 1)
     enough = math.ceil(enough / step) * step
     unless = "" if reflected else ", unless learning costs more than a round's games"
+    if not spent:
+        unless = "; less may do too, since no game could be played to tell"
     return (
         f"the budget cannot buy a curve: {_dollars(spent)} is spent, and a budget of about "
         f"{_dollars(enough)} would do{unless}; {MORE_MONEY}"
     )
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{int(number):,} {noun}{'s' * (int(number) != 1)}"
 
 
 def _within(state: State) -> str:

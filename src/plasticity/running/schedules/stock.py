@@ -47,22 +47,28 @@ class Stock:
         dealt = (len(self.design.serials(task, t, split)) for t in range(len(have)))
         return [free + others - own for others, own in zip(dealt, have, strict=True)]
 
-    def _find(self, name: str, split: Split) -> int:
-        task, manifest = self.tasks[name], self.design.manifest
-        study, limits = manifest.study, manifest.tasks[name].limits
+    def runs_out(self, task: str) -> bool:
+        """Whether the task itself limits the ID games, so that no setting would give more."""
+        return self.size(task, "id") < self._wanted(task, "id")
+
+    def _wanted(self, name: str, split: Split) -> int:
+        manifest = self.design.manifest
+        study, each = manifest.study, manifest.tasks[name].limits.games.get(split, 0)
         rounds = max(self.design.most_rounds(agent.name) for agent in study.agents)
-        each = limits.games.get(split, 0)
-        if split == "id":
-            each = max(each, task.limits.games.get(split, 0))
-            rounds = max(rounds, Study.model_fields["rounds"].default)
-        wanted = (rounds + 1) * each
-        if split == "id":
-            wanted = max(MORE_GAMES * wanted, MOST_GAMES if study.precision else 0)
+        if split != "id":
+            return (rounds + 1) * each
+        each = max(each, self.tasks[name].limits.games.get(split, 0))
+        rounds = max(rounds, int(Study.model_fields["rounds"].default))
+        return max(MORE_GAMES * (rounds + 1) * each, MOST_GAMES if study.precision else 0)
+
+    def _find(self, name: str, split: Split) -> int:
+        task, seed = self.tasks[name], self.design.manifest.study.seed
+        wanted = self._wanted(name, split)
         if isinstance(task, Pooled):
-            return min(wanted, len(task.pool.splits(study.seed)[split]))
+            return min(wanted, len(task.pool.splits(seed)[split]))
         while wanted and self.checked:
             with suppress(InputError), task_code():
-                task.prepare(study.seed, dict.fromkeys(SPLITS, 0) | {split: wanted})
+                task.prepare(seed, dict.fromkeys(SPLITS, 0) | {split: wanted})
                 break
             wanted //= 2
         return wanted
