@@ -487,6 +487,7 @@ def listing(folder, cells, column="target"):
         (TAGS[:1], "label"),
         ([["x", "y"], []], "target"),
         ([["Ann", "Bo"]], "target"),
+        (["2,3,14", "2", "3", "14"], "labels"),
         (["billing; urgent", "billing", "urgent"], "target"),
         (["['billing', 'urgent']", "['billing']", "['urgent']"], "target"),
     ],

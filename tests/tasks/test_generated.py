@@ -14,7 +14,7 @@ from plasticity.tasks.check import check_task
 from plasticity.tasks.contract import IllegalActionError
 from tests.support.doubling import ROOT
 from tests.support.generated import NAMES, act, ideal_curves, play_knowing
-from tests.support.tasks import deal, load
+from tests.support.tasks import answer, deal, load
 
 TASKS = {name: load(name) for name in NAMES}
 each_task = pytest.mark.parametrize("task", TASKS.values(), ids=NAMES)
@@ -98,8 +98,8 @@ def test_a_record_is_read_as_models_write_it():
     assert failures(task, case, f"Here:\n```json\n{json.dumps(loose | {'x': None})}\n```") == []
     assert failures(task, case, json.dumps(record | {"vendor": "Acme"})) == ["misread"]
     assert failures(task, case, json.dumps(record | {"note": "hi"})) == ["uncalled_for"]
-    for answer in ("", "[1]", "{no}", "}{", '{"a": ' + "[" * 9999 + "}"):
-        assert failures(task, case, answer) == ["not_json"]
+    for reply in ("", "[1]", "{no}", "}{", '{"a": ' + "[" * 9999 + "}"):
+        assert failures(task, case, reply) == ["not_json"]
 
 
 def test_the_desks_records_are_found_through_merges_and_pages():
@@ -156,3 +156,11 @@ def test_a_query_is_judged_by_what_it_does_however_it_is_written():
     assert failures(task, case, f"SELECT {case.setup['rows'][0][0]}") == task.needs(case.setup)
     assert failures(task, case, "SELECT 1, 2") == ["wrong_shape"]
     assert failures(task, case, "DROP TABLE orders") == ["query_failed"]
+
+
+def test_a_figure_that_is_formatted_as_text_is_said_to_be():
+    task = load("sql-hard")
+    case = deal(task)
+    right = task.solve(case.setup, task.book(0))
+    _, grade = answer(task, case, f"SELECT printf('%.2f', ({right}))")
+    assert (grade.failures, grade.note) == (["wrong_shape"], "Wrong. Give a number, and not text.")

@@ -97,7 +97,9 @@ def _doubtful_text(cells: Sequence[Any]) -> int | None:
         return None
     lists = {text: _items(text) for text in texts}
     alone = {item for items in lists.values() if len(items) == 1 for item in items}
-    names = {item for item in alone if re.search(r"[^\W\d]", item)}
+    # 1,5 may be a decimal and 1,500,000 a number, but 2,3,14 shows that labels are numbered.
+    numbered = any(re.fullmatch(r"\d{1,2}(, ?\d{1,2}){2,}", text) for text in texts)
+    names = {item for item in alone if numbered or re.search(r"[^\W\d]", item)}
     several = [text for text, items in lists.items() if len(items) > 1]
     doubtful = {text for text in several if lists[text] <= names}
     if 2 * len(doubtful) < len(several) or not doubtful:

@@ -84,7 +84,7 @@ def _labels(data: DataSet) -> str:
         return ""
     shown = [f"{label!r:.60} {count:,}" for label, count in counts]
     if len(shown) > SHOWN_LABELS:
-        if data.scorer != "label":
+        if data.scorer not in ("label", "list"):
             return ""
         shown[3:-3] = [f"{len(shown) - 6:,} more"]
     return ", ".join(shown)

@@ -130,7 +130,7 @@ def refuse_unless_plainly_numbers(table: CsvTable, cells: dict[str, int]) -> Non
             raise table.error(
                 line,
                 f"the target {text!r} may be a number or a list; "
-                'set scorer = "numeric" or "answer"',
+                'set scorer = "numeric", "list" or "answer"',
             )
 
 

@@ -79,6 +79,8 @@ class SqlHard(Generated):
         result = json.dumps(found["rows"][:_SHOWN_ROWS], ensure_ascii=False)
         if [len(row) for row in found["rows"]] not in ([], [1]):
             return Faults(slips={"wrong_shape": "Give one row with one number."}, result=result)
+        if any(isinstance(figure, str) for (figure,) in found["rows"]):
+            return Faults(slips={"wrong_shape": "Give a number, and not text."}, result=result)
         right = probe.responses(self.solve(setup, self.book(seed)), plan)
         differing = probe.differing(found["responses"], right)
         broken = [rule for rule, column in columns.items() if column in differing]
