@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 from pytest import approx
@@ -21,7 +22,8 @@ def test_the_faster_agent_need_not_end_higher(tmp_path, command):
     assert (pair["p_sat"]["verdict"], pair["end"]["verdict"]) == ("a", "b")
     assert pair["shared_games"] == 600
     printed = command("compare", tmp_path, "--agent", "slow", "--agent", "fast")
-    assert "More plastic: fast; -" in printed and "Ends higher:  slow" in printed
+    assert re.search(r"More plastic: fast, by [\d,]+ \([\d,]+ to [\d,]+\)", printed)
+    assert f"Ends higher:  slow, by {-pair['end']['value']:.0f} points" in printed
 
 
 def test_shared_games_narrow_the_interval_and_equals_are_not_told_apart(tmp_path):

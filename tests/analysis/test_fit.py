@@ -33,6 +33,11 @@ def test_a_spreadsheets_file_gives_the_same_result(tmp_path):
     assert fit(tmp_path, saved) == fit(tmp_path, HEADER + "\n".join(ROWS))
 
 
+def test_a_name_is_the_same_however_its_accents_are_encoded(tmp_path):
+    rows = [("\u00eb", "e\u0308")[n % 2] + row[1:] for n, row in enumerate(ROWS)]
+    assert [curve.name for curve in fit(tmp_path, HEADER + "\n".join(rows))] == ["\u00eb"]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

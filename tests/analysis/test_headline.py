@@ -184,7 +184,7 @@ def test_luck_in_the_cost_of_games_is_no_saving(tmp_path, show, edits):
     prices = [one["usd_per_episode"] for one in shown.curve["deployment"]]
     assert min(prices) < prices[0]
     assert {one["payback_episodes"] for one in shown.curve["deployment"]} == {None}
-    assert "no clear saving" in shown.terminal and "no clear saving" in shown.page
+    assert "no clear saving" in shown.terminal and not re.search("pays? (back|for)", shown.page)
 
 
 def test_a_clear_saving_pays_back_unless_the_score_fell(tmp_path):
@@ -279,6 +279,26 @@ def test_no_verdict_rests_on_a_lower_bound_being_lower(tmp_path, scores):
         assert (pair.p_sat.verdict, pair.p_sat.value, pair.p_greater) == ("cannot_tell", None, None)
         assert any(note.startswith("dear is not shown to be less plastic") for note in pair.notes)
     assert results([cheap, dear], draws=0, by="tokens").rankings[0].uncertain == ["dear"]
+
+
+def test_a_lower_bound_gets_no_verdict_beside_a_file_either(tmp_path):
+    ours = scripted(tmp_path / "run", [0, 100, 100, 100])
+    rows = [f"theirs,{t},{t / 1000},{score},40" for t, score in enumerate([0, 50, 90, 90, 90])]
+    (tmp_path / "theirs.csv").write_text("\n".join(["name,checkpoint,cost,score,games", *rows]))
+    (pair,) = compare([ours, tmp_path / "theirs.csv"]).pairs
+    assert pair.p_sat.value is None and "learner is not shown to be less" in pair.notes[-1]
+
+
+def test_finished_games_of_a_step_that_was_taken_back_are_no_restarts(tmp_path):
+    run = uneven(tmp_path, {"hex": [GAMES] * 3}, None)
+    before = results(run, draws=0)
+    latest = run.design.latest("learner", "hex")
+    run.design.record([latest.model_copy(update={"games": latest.games | {"id": [GAMES, 4, 4]}})])
+    after = results(tmp_path, draws=0)
+    assert after.curves[0].points[-1].games == 4 and after.restarts.count == 0
+    assert after.costs[0].purposes["id"].billed_usd == approx(
+        before.costs[0].purposes["id"].billed_usd
+    )
 
 
 def test_an_agent_with_no_room_is_not_the_less_plastic(tmp_path, command):

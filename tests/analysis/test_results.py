@@ -226,6 +226,27 @@ def test_repeats_are_pooled_and_a_folder_counts_once(tmp_path):
         read([a, shutil.copytree(a.path, tmp_path / "copy")])
 
 
+def test_an_agents_own_rounds_and_cap_do_not_keep_repeats_apart(tmp_path):
+    runs = [
+        write_run(tmp_path / str(n), {"a": Player(settings={"rounds": n, "budget_usd": n})}, seed=n)
+        for n in (2, 3)
+    ]
+    assert [(curve.name, curve.lineages) for curve in read(runs).curves] == [("a", 2)]
+
+
+def test_games_that_the_user_graded_or_that_wait_for_a_judge_are_named(tmp_path):
+    def edit(game, t):
+        game.details = {"graded_by_user": True} if (game.split, game.index) == ("id", 0) else {}
+
+    run = write_run(tmp_path, rounds=0, stop=(0, 10), edit=edit)
+    checkpoint = run.lineage("learner", "hex").checkpoint(0)
+    waiting = checkpoint.episodes("id")[-1].model_copy(update={"index": 2})
+    (checkpoint.path / "id/002").mkdir(parents=True)
+    (checkpoint.path / "id/002/unscored.json").write_text(waiting.model_dump_json())
+    graded, unscored = read(run).notices
+    assert "1 game was graded by you" in graded and "1 finished game waits" in unscored
+
+
 def test_namesakes_with_other_settings_are_kept_apart(tmp_path):
     a = write_run(tmp_path / "a", rounds=1)
     b = write_run(tmp_path / "b", {"learner": Player(settings={"effort": "high"})}, rounds=1)

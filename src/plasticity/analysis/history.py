@@ -34,6 +34,8 @@ class LineageHistory:
     inherited: dict[str, AccountCost] = field(default_factory=dict, kw_only=True)
     """The accounts of the checkpoints that it took over from a parent, which paid for them."""
     troubles: Troubles = field(default_factory=Troubles)
+    uncounted: set[str] = field(default_factory=set)
+    """Accounts among `others` of finished games in a step that is unfinished, or was taken back."""
     replayed: set[str] = field(default_factory=set)
     """Accounts that may be among `others` because a forfeited game was taken out."""
 
@@ -43,9 +45,8 @@ class LineageHistory:
 
     @property
     def title(self) -> str:
-        return f"{self.agent} on {self.task}" + f" #{self.lineage.number}" * (
-            self.run.most_lineages > 1
-        )
+        number = f" #{self.lineage.number}" if self.run.most_lineages > 1 else ""
+        return f"{self.agent} on {self.task}{number}"
 
     @property
     def info(self) -> TaskInfo:
@@ -93,15 +94,15 @@ class Snapshot(Run):
 
 
 def read_histories(sources: list[Source], prices: Prices | None = None) -> list[LineageHistory]:
-    return [history for source in sources for history in _recall(source, prices or {})]
+    return [history for source in sources for history in _read_once(source, prices or {})]
 
 
 def read_unpriced(sources: list[Source]) -> list[LineageHistory]:
     """For readers that need no cost, since the ledger takes most of the time."""
-    return [history for source in sources for history in _recall(source, None)]
+    return [history for source in sources for history in _read_once(source, None)]
 
 
-def _recall(source: Source, prices: Prices | None) -> list[LineageHistory]:
+def _read_once(source: Source, prices: Prices | None) -> list[LineageHistory]:
     run, names = source.run, tuple(source.names.values())
     if prices or not isinstance(run, Snapshot):
         return _read(source, prices)
@@ -122,7 +123,7 @@ def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
         by_inventory[history.agent, task, history.lineage.number].append(history)
     stored: dict[str, AccountCost] = {}
     for sharing in by_inventory.values():
-        _follow(sharing, stored)
+        _read_rounds(sharing, stored)
     if prices is not None:
         # The ledger is read last, so that in a live run every game above has all its charges.
         others |= read_account_costs(run, prices, stored)
@@ -134,8 +135,8 @@ def _read(source: Source, prices: Prices | None) -> list[LineageHistory]:
     return histories
 
 
-def _follow(sharing: list[LineageHistory], stored: dict[str, AccountCost]) -> None:
-    """Read the lineages of one inventory round by round, minding the games that it has seen."""
+def _read_rounds(sharing: list[LineageHistory], stored: dict[str, AccountCost]) -> None:
+    """Read the lineages of one inventory round by round, noting the cases that it trains on."""
     lengths = [len(history.lineage.checkpoints()) for history in sharing]
     seen: set[str] = set()
     for t in range(max(lengths)):
@@ -156,32 +157,37 @@ def _add_checkpoint(
     checkpoint = lineage.checkpoint(t)
     learnt = lineage.checkpoint(t + 1).exists()  # first, since a live run goes on meanwhile
     episodes = checkpoint.episodes()
-    wanted = sum(run.design.games(lineage.agent, lineage.task, t).values())
+    wanted = run.design.games(lineage.agent, lineage.task, t)
     planned, games = {}, {}
     for split in SPLITS:
         played = [episode for episode in episodes if episode.split == split]
         planned[split], games[split] = run.design.fair_sample(
             lineage.agent, lineage.task, t, split, played
         )
+        history.uncounted.update(e.account for e in played[len(games[split]) :])
     accounts: dict[Purpose, list[str]] = {s: [e.account for e in games[s]] for s in SPLITS}
     accounts |= checkpoint.learning_accounts()
-    history.troubles.add(checkpoint, episodes, taken_out := withdrawn(checkpoint))
+    taken_out = withdrawn(checkpoint)
+    history.troubles.add(checkpoint, episodes, taken_out)
     if learnt:
         known = [*episodes, *(game.episode for game in taken_out)]
         require_training_games(run, lineage, t, {e.index for e in known if e.split == "train"})
-    require_journals(checkpoint, lacks_games=len(episodes) < wanted)
+    lacks_games = len(episodes) < sum(wanted.values())
+    require_journals(checkpoint, lacks_games=lacks_games)
+    if lacks_games:
+        history.troubles.add_unscored(checkpoint, episodes, wanted)
+    inventory = checkpoint.inventory()
     if t == 0:
-        history.troubles.add_start(checkpoint.inventory())
-    if read := [
-        game.episode for game in taken_out if game.read
-    ]:  # they cost, and not their replays
+        history.troubles.add_start(inventory)
+    # A forfeit that the learner read is the learning cost, and its replay is not.
+    if read := [game.episode for game in taken_out if game.read]:
         paid = {e.index: e.account for e in (*games["train"], *read)}
         history.replayed.update(accounts["train"])
         accounts["train"] = list(paid.values())
     history.replayed.update(game.episode.account for game in taken_out)
     summary = CheckpointSummary(
         number=t,
-        inventory=files.digest(checkpoint.inventory()),
+        inventory=files.digest(inventory),
         planned=planned,
         played={split: Sample(games[split]) for split in SPLITS},
         trains=design.trains(run.study, lineage.task, t),

@@ -10,10 +10,12 @@ Write = Callable[[float | None], str]
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """Rounded to so many digits that matter."""
+    """Rounded to so many significant digits. Millions are short, as in "91M"."""
     if value is None:
         return "-"
     rounded = float(f"{value:.{digits}g}")
+    if abs(rounded) >= 1e6:
+        return f"{number(rounded / 1e6, digits)}M"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded)))) if rounded else 0
     return f"{rounded:,.{min(decimals, 6)}f}"
 
@@ -27,7 +29,7 @@ def as_precise_as(interval: Interval | None) -> Write:
 def dollars(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"${number(value)}" if 0 < value < 0.095 else f"${value:,.2f}"
+    return f"${number(value, 2)}" if 0 < value < 0.095 else f"${value:,.2f}"
 
 
 def score(value: float | None) -> str:
@@ -43,4 +45,14 @@ def span(interval: Interval | None, write: Write) -> str:
 
 
 def points(estimate: Estimate | None) -> str:
-    return f"{signed(estimate.value)} ({span(estimate.interval, signed)})" if estimate else "-"
+    """As "+12 (+3 to +21)". A gain that is exactly 0 by definition has no interval."""
+    if estimate is None:
+        return "-"
+    exact = estimate.interval == (0, 0)
+    return signed(estimate.value) + f" ({span(estimate.interval, signed)})" * (not exact)
+
+
+def shown_gain(gain: Estimate, before: float, after: float) -> Estimate:
+    """In whole points, so that it is the difference of the two scores as they are shown."""
+    value, (low, high) = round(after) - round(before), gain.interval
+    return Estimate(value, Interval(min(low, value), max(high, value)))

@@ -103,7 +103,7 @@ def _agent_setup(name: str, run: Run) -> object:
     study, agent = run.study, agent_spec(run, name)
     # Paths differ between machines. What they held is in the manifest's digests.
     paths = {"inventory", "prompts", "binary", "mounts"}
-    settings = agent.model_dump(exclude={"api_key_env", "headers", *paths})
+    settings = agent.model_dump(exclude={"api_key_env", "headers", "rounds", "budget_usd", *paths})
     tariff = run.ledger.tariffs().get(name, {}).get(agent.model)
     carried = study.carry_rounds and (study.carry_rounds, list(run.manifest.tasks))
     return settings, run.manifest.agents.get(name, {}), tariff, study.held_out, carried

@@ -8,6 +8,8 @@ from plasticity.learning.syntax import syntax_errors
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.forfeits import Withdrawn
 from plasticity.store.records import Episode, Files, Record
+from plasticity.study import Split
+from plasticity.wording import counted
 
 SHOWN_CHARACTERS = 300
 
@@ -32,6 +34,9 @@ class Troubles:
     crash: str = ""
     refusals: int = 0
     refusal: str = ""
+    graded_by_user: int = 0
+    unscored: int = 0
+    """Games that were played to their end, and wait for their scorer."""
     broken_tools: Counter[str] = field(default_factory=Counter)
     """Games by problem. A starting inventory's file that does not even parse may have none."""
 
@@ -50,6 +55,7 @@ class Troubles:
                 self.broken_tools.update(episode.broken_tools)
             if episode.forfeit == "refusal":
                 self.refusals, self.refusal = self.refusals + 1, episode.cause or self.refusal
+            self.graded_by_user += "graded_by_user" in episode.details
             if episode.crashed:
                 self.crashes += 1
                 self.crash = " ".join(episode.cause.splitlines()[-2:])
@@ -60,6 +66,13 @@ class Troubles:
                 self.rejected_rounds += 1
                 self.rejection = "; ".join(attempts[-1].problems)
 
+    def add_unscored(
+        self, checkpoint: Checkpoint, episodes: list[Episode], wanted: dict[Split, int]
+    ) -> None:
+        places = {(split, index) for split, count in wanted.items() for index in range(count)}
+        places -= {(episode.split, episode.index) for episode in episodes}
+        self.unscored += sum(checkpoint.unscored(*place) is not None for place in places)
+
     def add_start(self, inventory: Files) -> None:
         """Later inventories have passed validation."""
         self.broken_tools.update(dict.fromkeys(syntax_errors(inventory), 0))
@@ -68,8 +81,9 @@ class Troubles:
         if not self.rejected_rounds or 2 * self.rejected_rounds < self.rounds:
             return []
         return [
-            f"Every reflection was rejected in {self.rejected_rounds} of {self.rounds} rounds, "
-            f"which left the inventory as it was. The last reason: {_short(self.rejection)}"
+            f"Every reflection was rejected in {self.rejected_rounds} of "
+            f"{counted(self.rounds, 'round')}, which left the inventory as it was. "
+            f"The last reason: {_short(self.rejection)}"
         ]
 
     def tools(self) -> list[str]:
@@ -78,7 +92,7 @@ class Troubles:
             path = problem.partition(" does not load")[0]
             by_file[path] = _short(problem), games + by_file.get(path, ("", 0))[1]
         return [
-            f"In {games:,} games, the autoloaded tool {problem}"
+            f"In {counted(games, 'game')}, the autoloaded tool {problem}"
             if games
             else f"The starting tool {problem}"
             for problem, games in by_file.values()
@@ -87,21 +101,30 @@ class Troubles:
     def sentences(self) -> list[str]:
         found, replays = self.rejections() + self.tools(), self.replays
         if self.crashes:
-            found.append(f"Its program crashed in {self.crashes:,} games: {_short(self.crash)}")
+            crashes = counted(self.crashes, "game")
+            found.append(f"Its program crashed in {crashes}: {_short(self.crash)}")
         if self.refusals:
-            said = f" The last: {_short(self.refusal)}" * bool(self.refusal)
-            found.append(f"{self.refusals:,} games were forfeited as refusals.{said}")
+            refusals = counted(
+                self.refusals, "game was forfeited as a refusal", "games were forfeited as refusals"
+            )
+            found.append(f"{refusals}." + f" The last: {_short(self.refusal)}" * bool(self.refusal))
+        if self.graded_by_user:
+            graded = counted(self.graded_by_user, "game was", "games were")
+            found.append(f"{graded} graded by you, and not by the judge.")
+        if self.unscored:
+            waiting = counted(self.unscored, "finished game waits", "finished games wait")
+            found.append(f"{waiting} for a score, which going on with the run will give.")
         if replays.played_again:
-            found.append(f"{replays.played_again:,} forfeited games were played again.")
+            again = counted(replays.played_again, "forfeited game was", "forfeited games were")
+            found.append(f"{again} played again.")
         if replays.read_by_learner:
             found[-1] += (
-                f" The learner had read {replays.read_by_learner:,} of them as they first were, "
+                f" The learner had read {replays.read_by_learner:,} of them as first played, "
                 "and its edits and their cost stand."
             )
         if replays.waiting:
-            found.append(
-                f"{replays.waiting:,} forfeited games are not scored, and wait to be played again."
-            )
+            waiting = counted(replays.waiting, "forfeited game is", "forfeited games are")
+            found.append(f"{waiting} not scored until played again.")
         return found
 
 

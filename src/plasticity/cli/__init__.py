@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -13,22 +14,41 @@ from plasticity.cli.streams import outlast_readers
 from plasticity.errors import PlasticityError, StoppedError
 
 COMMANDS = (
-    *("demo", "improve", "plan", "run", "suite", "results", "report", "view", "compare", "fit"),
-    *("diagnose", "ablate", "evaluate", "export", "forfeits", "play", "check", "doctor"),
+    *("demo", "doctor", "check", "play", "plan", "run", "suite", "improve"),
+    *("results", "compare", "fit", "report", "view", "export"),
+    *("diagnose", "ablate", "evaluate", "forfeits"),
 )
 
 
 def build() -> typer.Typer:
     app = typer.Typer(
         help="Measure how efficiently an AI agent turns experience into lasting skill.",
+        epilog="`plasticity demo` needs no key. `plasticity COMMAND --help` lists its options.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        app.command(name, short_help=command.__doc__.splitlines()[0])(command)  # or it is cut
+    app.callback()(_options)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"plasticity {version('agent-plasticity')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

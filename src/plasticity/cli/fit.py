@@ -21,7 +21,7 @@ def fit(
         Path | None, typer.Option(help="Also draw the fits, in a .pdf, .svg or .png file.")
     ] = None,
 ) -> None:
-    """Fit P_sat to curves that were measured anywhere."""
+    """Get P_sat for curves that were measured elsewhere, from a CSV."""
     from plasticity.analysis.results.curve_file import fit_file
     from plasticity.cli.output import print_json
 
@@ -41,8 +41,9 @@ def fit(
         print_json(fits)
         return
     from plasticity.analysis.numbers import dollars
-    from plasticity.cli.summary import print_fits
+    from plasticity.cli.summary import print_fits, print_notes
     from plasticity.cli.terminal import print_chart
 
     print_chart("Score against learning cost", fits.curves, dollars)
     print_fits(fits.curves, "points per $1,000", dollars)
+    print_notes(fits.curves)

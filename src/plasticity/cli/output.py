@@ -12,6 +12,8 @@ from plasticity.errors import PlasticityError, StoppedError
 
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+if not console.is_terminal:
+    console.width = 10_000  # in a file or a pipe, no sentence, path or table is broken
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

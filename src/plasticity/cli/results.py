@@ -17,12 +17,16 @@ def results(
     threshold: Threshold = 0.9,
     draws: Draws = 1000,
 ) -> None:
-    """Show learning curves, P_sat and costs, of finished or unfinished runs."""
+    """Show the scores, P_sat and costs of finished or unfinished runs."""
     from plasticity.analysis.results import overview as analysis
     from plasticity.cli.output import print_json
-    from plasticity.cli.summary import print_results
+    from plasticity.cli.summary import print_results, print_verdicts
 
     found = analysis.results(
         runs, by=by, prices=prices, draws=draws, threshold=threshold, spend=spend
     )
-    (print_json if json else print_results)(found)
+    if json:
+        print_json(found)
+        return
+    print_results(found)
+    print_verdicts(runs)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from rich import box
-from rich.columns import Columns
-from rich.padding import Padding
+from rich.cells import cell_len
+from rich.console import JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -17,10 +17,17 @@ HEIGHT = 11
 WIDTH = 64
 COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red", "default", "bright_black")
 MARKS = "ox+*#@%&"
+LONGEST_WORD = 24
+"""A narrow terminal breaks no shorter name or number."""
 
 
 def say(text: str, style: str | None = None) -> None:
     console.print(Text(plain(text)), style=style)
+
+
+def say_unbroken(text: str) -> None:
+    """For a path or a command, which may be pasted."""
+    console.print(Text(plain(text)), soft_wrap=True)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -31,11 +38,14 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for n in shown:
-        table.add_column(Text(headings[n]), justify="right" if n else "left", overflow="fold")
+        words = " ".join([headings[n], *(row[n] for row in cells)]).split()
+        least = min(LONGEST_WORD, max(map(cell_len, words), default=0))
+        justify: JustifyMethod = "right" if n else "left"
+        table.add_column(Text(headings[n]), justify=justify, overflow="fold", min_width=least)
     for row in cells:
         table.add_row(*(Text(plain(row[n])) for n in shown))
     say(f"\n{title}", "bold")
-    console.print(table)
+    console.print(table, crop=False)
 
 
 def print_chart(title: str, curves: Sequence[FitResult], cost: Write) -> None:
@@ -68,6 +78,9 @@ def _draw(curves: Sequence[FitResult], cost: Write) -> None:
             put(point.cost, point.score, mark, colour)
     for row, cells in enumerate(grid):
         label = "" if row % 5 else score(high - (high - low) * row / (HEIGHT - 1))
-        console.print(Text.assemble(f"{label:>5} |", *cells))
+        line = Text.assemble(f"{label:>5} |", *cells)
+        line.rstrip()
+        console.print(line)
     say(f"{'':>5} +{'-' * width}\n{'':>7}0{cost(right):>{width - 1}}")
-    console.print(Padding.indent(Columns([*legend, Text(". fit")], padding=(0, 3)), 7))
+    for entry in [*legend, *[Text(". fitted curve")] * any(curve.band for curve in curves)]:
+        console.print(Text.assemble(" " * 7, entry))

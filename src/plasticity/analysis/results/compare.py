@@ -1,6 +1,7 @@
 """Is one agent more plastic than another, and does it end higher?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
@@ -11,7 +12,7 @@ from plasticity.analysis.history import read_histories
 from plasticity.analysis.pricing import check_by
 from plasticity.analysis.published import UNKNOWN_SETUP, open_given
 from plasticity.analysis.results.curves import caveats
-from plasticity.analysis.results.flags import Flag
+from plasticity.analysis.results.flags import Flag, room_flags
 from plasticity.analysis.results.series import Series, by_agent, series_of
 from plasticity.analysis.sources import Runs, keep_apart
 from plasticity.errors import InputError
@@ -43,7 +44,7 @@ class Pair(Record):
     spend: float | None = None
     """Where one was cut short: the most learning cost that both reached."""
     shared_games: int = 0
-    """The held-out openings that both played."""
+    """The held-out cases that both played."""
     notes: list[str] = []
 
 
@@ -143,13 +144,6 @@ class _Side:
         return notes
 
     @property
-    def understated(self) -> str:
-        """Why its P_sat cannot show that it is the less plastic, if it cannot."""
-        if self.best and self.best.lower_bound:
-            return "its P_sat is only a lower bound, and the true one may be the higher"
-        return "it had no room to learn" * any(flag.kind == "no_room" for flag in self.flags)
-
-    @property
     def spent(self) -> float:
         return float(self.curve.cost[-1])
 
@@ -184,8 +178,8 @@ def _pair_with_file(a: _Alone, b: _Alone) -> Pair:
     if a.nominal or b.nominal:
         pair.notes.append("a reference agent's dollars are nominal, so P_sat is not compared")
     else:
-        found = metrics.compare(a.fit, b.fit)
-        pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
+        with _noting_why_not(pair):
+            _set_p_sat(pair, a.fit, b.fit)
     return pair
 
 
@@ -204,12 +198,18 @@ def _pair(first: _Side, second: _Side) -> Pair:
     if any(len(part) == 1 for part in a.begun + b.begun):
         pair.notes.append("with one lineage, this compares these runs; a repeat may differ")
     for add in _add_end, _add_p_sat:
-        try:
+        with _noting_why_not(pair):
             add(pair, first, second)
-        except ValueError as why_not:
-            pair.notes.append(str(why_not))
     pair.notes += dict.fromkeys(first.notes + second.notes)
     return pair
+
+
+@contextmanager
+def _noting_why_not(pair: Pair) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as why_not:
+        pair.notes.append(str(why_not))
 
 
 def _add_end(pair: Pair, a: _Side, b: _Side) -> None:
@@ -232,18 +232,25 @@ def _add_p_sat(pair: Pair, a: _Side, b: _Side) -> None:
                 f"their rounds on {task} have {ours} and {theirs} training games, and P_sat "
                 "depends on that; to compare it, run both with the same games.train"
             )
-    found = metrics.compare(a.fit, b.fit)
     for side, other in (a, b), (b, a):
         needed = other.fit.best.saturation_cost
         too_soon = side.spent < (needed.value if needed else other.spent)
         if side.cut_short(other) and not side.levelled_off and too_soon:
             name = side.series.agent
             raise ValueError(f"{name} stopped too soon for its P_sat to be compared")
-    for lower, gap in (a, -found.difference.value), (b, found.difference.value):
-        if gap >= 0 and lower.understated:
-            raise ValueError(
-                f"{lower.series.agent} is not shown to be less plastic: {lower.understated}"
-            )
+    _set_p_sat(pair, a.fit, b.fit)
+
+
+def _set_p_sat(pair: Pair, a: metrics.Fit, b: metrics.Fit) -> None:
+    """No verdict may rest on a P_sat that understates its agent being the lower."""
+    found = metrics.compare(a, b)
+    lead = found.difference.value
+    for name, fit, gap in (pair.a, a, -lead), (pair.b, b, lead):
+        doubt = f"{name} is not shown to be less plastic"
+        if gap >= 0 and fit.best.lower_bound:
+            raise ValueError(f"{doubt}: its P_sat is only a lower bound, and may be the higher")
+        if gap >= 0 and any(room_flags(fit.curve, "")):
+            raise ValueError(f"{doubt}: it had no room to learn")
     pair.p_sat, pair.p_greater = _difference(found.difference), found.p_greater
 
 

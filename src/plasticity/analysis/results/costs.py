@@ -67,8 +67,9 @@ def costs(histories: list[LineageHistory]) -> list[Costs]:
             own.add(cost, stored=True)
     names = {(history.run, history.lineage.agent): history.agent for history in histories}
     replayed = {account for history in histories for account in history.replayed}
+    uncounted = {account for history in histories for account in history.uncounted}
     for run, others in {history.run: history.others for history in histories}.items():
         for account, cost in others.items():
             own = of(names.get((run, cost.agent), cost.agent), cost.task)
-            own.add(cost, stored=False, replayed=account in replayed)
+            own.add(cost, stored=account in uncounted, replayed=account in replayed)
     return list(found.values())

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from plasticity import metrics
 from plasticity.analysis.results.fits import FitOptions, FitResult, add_fit, band_of, describe_curve
@@ -92,7 +93,7 @@ def _read(path: str | Path, bounded: bool) -> dict[str, list[_Point]]:
     numbers = Numbers(table, rows, UNITS)
     by_name = defaultdict(list)
     for row in rows:
-        if not (name := " ".join(row.cells["name"].split())):
+        if not (name := " ".join(normalize("NFC", row.cells["name"]).split())):
             raise table.error(row.line, "name: the cell is empty; name the curve on every row")
         by_name[name].append(_point(table, numbers, row, bounded))
     if bounded:

@@ -1,4 +1,4 @@
-"""What an episode costs with each checkpoint, and when learning has paid for itself."""
+"""What a game costs with each checkpoint, and when learning has paid for itself."""
 
 import math
 from functools import partial

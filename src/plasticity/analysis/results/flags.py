@@ -78,13 +78,13 @@ def fit_flags(fit: metrics.Fit, gain: metrics.Estimate | None) -> Iterator[Flag]
 def still_rising(best: metrics.Best) -> str:
     if best.p_plateau < 0.5:
         return "saturation probably lies beyond the run; more rounds would narrow P_sat"
-    return "the games do not yet show that the score has levelled off; more rounds would"
+    return "the games do not yet show whether the score has levelled off; more rounds would tell"
 
 
 def _gain_against_fit(best: metrics.Best, gain: metrics.Estimate) -> str:
     """The gain reads two ends of the curve and the fit all of it, so one may be clear alone."""
     if best.p_sat and gain.sign <= 0:
-        return "the rise is clear in all the games together, though not from start and end alone"
+        return "all the games together point to a rise, but the gain from start to end may be luck"
     if best.p_sat or gain.sign <= 0:
         return ""
     if best.gain.value < SMALLEST_GAIN and best.gain.sign > 0:

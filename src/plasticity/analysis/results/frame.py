@@ -37,13 +37,15 @@ def _rows(
     scored, nominal = history.info.scored_split, history.nominal
     for summary in history.summaries:
         place = (*lineage, summary.number, summary.learning.list_usd)
+        played = {split: set(games.indexes) for split, games in summary.played.items()}
+        evidence = set(summary.evidence.indexes)
         for game in history.lineage.checkpoint(summary.number).episodes():
-            if game.index not in summary.played[game.split].indexes:
+            if game.index not in played[game.split]:
                 continue  # a live run has played it since the ledger was read
             if game.split == scored:
                 counted = summary.complete(scored)
             else:
-                counted = game.split == "train" and game.index in summary.evidence.indexes
+                counted = game.split == "train" and game.index in evidence
             spend = account_costs[game.account].used if game.account in account_costs else Spend()
             money = spend.list_usd, 0.0 if nominal else spend.billed_usd, spend.tokens, nominal
             facts = (getattr(game, name) for name in GAME)
