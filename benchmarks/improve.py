@@ -16,7 +16,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from plasticity.experiments.verdict import judge_pairs
+from plasticity.experiments.records import verdict_of
+from plasticity.metrics import paired_difference
 from plasticity.metrics.race import BATCH, Candidate, Entrant, Race
 
 ENTRANTS, CHECKPOINTS, TRAINING, REFLECTION, GAMES, PAIRS = 4, 8, 16, 6, 640, 200
@@ -95,8 +96,8 @@ def measure(world: Callable[[np.random.Generator], np.ndarray], runs: int, seed:
             100.0 * (rng.random(PAIRS) < ndtr(ndtri(score / 100) * 2**0.5 + hardness))
             for score in (truth[e, t], truth[0, 0])
         )
-        verdict, gain = judge_pairs(list(new), list(old))
-        counts[verdict] += 1
+        gain = paired_difference(new, old)
+        counts[verdict_of(gain)] += 1
         counts["covered"] += gain.interval.low <= truth[e, t] - truth[0, 0] <= gain.interval.high
     ours, equal, fourfold = np.mean(losses, axis=0)
     error = np.std(losses, axis=0)[0] / runs**0.5

@@ -180,7 +180,7 @@ def test_an_ablation_is_capped_and_pays_for_no_game_twice(server, run, calls):
 
     done = cli("ablate", run.path, "--checkpoint", 1, "--games", GAMES + 1, "--budget", 1)
     assert calls() == 2
-    assert re.search(r"AR-0001 +0 +\+100 \(.*\) +helps", done.stdout)
+    assert re.search(r"AR-0001 +0 +\+100 \(.*\) +having it helps", done.stdout)
     assert results(run, draws=0) == before
 
 

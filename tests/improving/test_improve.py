@@ -75,6 +75,8 @@ def test_it_returns_the_peak_of_a_curve_that_later_falls(tmp_path, server):
     assert (run / found["inventory"] / "notes.md").read_text() == "skill 90"
     assert found["spent_usd"] == pytest.approx(server.bill_usd(doubling.PRICE))
     assert found["spent_usd"] <= 0.3
+    assert found["race_usd"] == pytest.approx(found["race"][0]["spent_usd"])  # no step was wasted
+    assert not plasticity.results(run, draws=0).restarts.count
 
     tested = keys(run / "verdicts")
     assert len(tested) == found["games"]
@@ -84,6 +86,7 @@ def test_it_returns_the_peak_of_a_curve_that_later_falls(tmp_path, server):
     for page in (run / found["note"], run / "report.html"):
         assert f"on {found['games']} games that played no part" in page.read_text()
 
+    assert "Better: the score went from" in doubling.cli("results", run, "--draws", 0).stdout
     calls = len(server.requests)
     assert "Better: the score went from" in doubling.cli(*arguments).stdout
     assert len(server.requests) == calls
@@ -167,6 +170,24 @@ def test_the_short_form_improves_a_prompt_on_a_data_file(tmp_path):
     assert {path.name for path in first.handover.iterdir()} == {"prompt.md", "examples.jsonl"}
     assert (first.games, first.reused_games, second.reused_games) == (24, 0, 24)
     assert "used by an earlier verdict" in second.note.read_text()
+    assert "the whole gain needs the examples" in first.how_to_use
+    _, playbook, coached, _ = first.race  # these learnt nothing, so they share their games
+    assert (playbook.score, playbook.games) == (coached.score, coached.games) != (None, 0)
+
+
+def test_a_larger_budget_does_not_pay_again_for_a_test_that_used_every_case(tmp_path):
+    rows = [f"{hash((n, 1)):x} {hash((n, 2)):x},{('heads', 'tails')[n % 2]}" for n in range(40)]
+    (tmp_path / "rows.csv").write_text("\n".join(["input,target", *rows]))
+    task = {"name": str(tmp_path / "rows.csv"), "final": 0.05, "games": {"train": 4}}
+    with ModelServer(lambda r: Reply("heads" if "skill" in r.system else "no idea")) as server:
+        tables = study(server, tmp_path, rounds=1, only={"skills": [1]}) | {"task": [task]}
+        design = plasticity.Study(**tables)
+        first = plasticity.improve(design, tmp_path / "run", budget_usd=1)
+        calls = len(server.requests)
+        second = plasticity.improve(design, tmp_path / "run", budget_usd=5)
+        assert len(server.requests) == calls
+    assert (first.verdict, first.games, first.limited_by) == ("cannot_tell", 2, "cases")
+    assert second.number == 1 and "only more cases" in second.note.read_text()
 
 
 @pytest.mark.parametrize("budget", [0.0005, 0.006])

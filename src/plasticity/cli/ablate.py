@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli import experiment
 from plasticity.cli.options import (
     BaseUrl,
     Budget,
@@ -28,10 +27,10 @@ def ablate(
         list[str] | None, typer.Option(help="Take out only these; give it once for each.")
     ] = None,
     placebo: Annotated[
-        bool, typer.Option("--placebo", help="Also put filler of the same size in its place.")
+        bool, typer.Option("--placebo", help="Also try filler of the same size in its place.")
     ] = False,
     forced: Annotated[
-        bool, typer.Option("--forced", help="Also load the inventory, and order its use.")
+        bool, typer.Option("--forced", help="Also try ordering the agent to use them.")
     ] = False,
     games: Games = None,
     budget: Budget = None,
@@ -39,7 +38,9 @@ def ablate(
     api_key_env: KeyName = None,
     json: Json = False,
 ) -> None:
-    """Replay a checkpoint's games without each artifact: what is each worth?"""
+    """Measure what each artifact is worth, by replaying games without it."""
+    from plasticity.cli import experiment
+    from plasticity.cli.output import print_json
     from plasticity.experiments import commands
     from plasticity.experiments.subjects import Choice
 
@@ -52,6 +53,9 @@ def ablate(
         games=games,
         budget_usd=budget,
         settings=agent_settings(base_url=base_url, api_key_env=api_key_env),
-        observer=experiment.counter(),
+        observer=experiment.GameCounter(),
     )
-    experiment.show(found, json)
+    if json:
+        print_json(found)
+    else:
+        experiment.show(found, games)

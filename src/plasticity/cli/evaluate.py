@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli import experiment
 from plasticity.cli.options import (
     BaseUrl,
     Budget,
@@ -25,7 +24,8 @@ def evaluate(
         Path, typer.Argument(help="A run, a checkpoint's folder, or your own files or repository.")
     ],
     against: Annotated[
-        Path | None, typer.Option(help="Compare with this one; exit 1 if it is clearly better.")
+        Path | None,
+        typer.Option(help="What to compare with. Exit 1 if this one is clearly better."),
     ] = None,
     from_agent: Annotated[str | None, typer.Option(help="In a run: whose inventory.")] = None,
     from_task: Annotated[str | None, typer.Option(help="In a run: the task it learnt.")] = None,
@@ -36,7 +36,7 @@ def evaluate(
     model: Annotated[str | None, typer.Option(help="Or a new agent: provider/name.")] = None,
     harness: Annotated[str | None, typer.Option(help="Such as chat or claude-code.")] = None,
     task: Annotated[str | None, typer.Option(help="What is played: any task.")] = None,
-    autoload: Annotated[bool | None, typer.Option(help="Load the inventory for it.")] = None,
+    autoload: Annotated[bool | None, typer.Option(help="Put the notes in its prompt.")] = None,
     games: Games = None,
     budget: Budget = None,
     base_url: BaseUrl = None,
@@ -44,11 +44,13 @@ def evaluate(
     price: Price = None,
     effort: Effort = None,
     out: Annotated[
-        Path | None, typer.Option(help="[default: the inventory's run, or runs/evaluations]")
+        Path | None, typer.Option(help="Where to store it. [default: its run, or runs/evaluations]")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Score any inventory with any agent on any task, against another or the empty one."""
+    """Score a prompt or an inventory against another, or against none."""
+    from plasticity.cli import experiment
+    from plasticity.cli.output import print_json
     from plasticity.experiments import commands
     from plasticity.experiments.subjects import Choice
 
@@ -71,8 +73,11 @@ def evaluate(
             api_key_env=api_key_env,
             effort=effort,
         ),
-        observer=experiment.counter(),
+        observer=experiment.GameCounter(),
     )
-    experiment.show(found, json)
+    if json:
+        print_json(found)
+    else:
+        experiment.show(found, games)
     if any(trial.verdict == "worse" for trial in found.trials):
         raise typer.Exit(1)

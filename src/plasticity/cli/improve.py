@@ -1,5 +1,6 @@
 """`plasticity improve`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +25,7 @@ def improve(
         typer.Option("--from", help="What you have now: a prompt, skills or a repository."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The run folder. [default: runs/NAME]")] = None,
-    harness: Annotated[str | None, typer.Option(help="[default: what suits the task]")] = None,
+    harness: Annotated[str | None, typer.Option(help="Who plays. [default: what suits it]")] = None,
     options: TaskOptions = None,
     base_url: BaseUrl = None,
     api_key_env: KeyName = None,
@@ -33,7 +34,10 @@ def improve(
     ray: Annotated[str | None, typer.Option(help="Play on the Ray cluster at HOST:PORT.")] = None,
     json: Json = False,
 ) -> None:
-    """Make your agent better at a task, and prove it on new games. The same command resumes."""
+    """Find a better prompt or better instructions, and test them on new games.
+
+    The same command resumes it.
+    """
     from plasticity.cli.output import print_json
     from plasticity.cli.progress import Progress
     from plasticity.improving import command
@@ -73,17 +77,22 @@ def improve(
 
 
 def _show(found: "Improvement") -> None:
-    from plasticity.cli.terminal import print_table, say
+    from plasticity.cli.terminal import print_table, say, say_unbroken
     from plasticity.improving import note
 
     print_table("The race", note.RACE_HEADINGS, map(note.race_row, found.race))
-    say(f"\n{note.headline(found)}")
+    say(note.RACE_CAVEAT, "dim")
+    say(f"\n{note.headline(found)}", "bold")
     for fact in note.facts(found):
-        say(fact)
+        say(f"- {fact}")
     if found.regressions:
-        say(f"{len(found.regressions):,} of the {found.games:,} cases got worse.")
-    say(f"\nThe note: {found.note}")
+        say(f"- {len(found.regressions):,} of the {found.games:,} cases got worse.")
+    say("")
+    if found.handover and (patch := found.handover.with_suffix(".patch")).exists():
+        say("To use it, run this in your repository:")
+        say_unbroken(f"    git apply {shlex.quote(str(patch.resolve()))}")
+    elif found.handover:
+        say(found.how_to_use)
     if found.handover:
-        say(f"The files to take home: {found.handover}")
-        if (patch := found.handover.with_suffix(".patch")).exists():
-            say(f"In your repository: git apply {patch.resolve()}")
+        say_unbroken(f"The files to take home: {found.handover}")
+    say_unbroken(f"The note: {found.note}")

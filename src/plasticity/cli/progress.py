@@ -33,7 +33,7 @@ class Progress(Observer, logging.Handler):
         self.live = Live(console=errors, refresh_per_second=2, transient=True)
         self.scores: dict[tuple[Key, int], list[float]] = defaultdict(list)
         self.latest: dict[Key, str] = {}
-        self.total = self.done = self.resumed = 0
+        self.total = self.done = self.resumed = self.tested = 0
 
     def __enter__(self) -> Self:
         logging.getLogger("plasticity").addHandler(self)
@@ -89,6 +89,10 @@ class Progress(Observer, logging.Handler):
             scored = self._count(key, account.checkpoint, episode)
             if scored and not errors.is_terminal:
                 errors.print(f"{self._title(key)}: {self.latest[key]} | {self._status()}")
+        elif account.purpose == "experiment":  # only improve plays these in its own run
+            self.done, self.tested = self.done + 1, self.tested + 1
+            if self.tested == 1 or (self.tested % 100 == 0 and not errors.is_terminal):
+                errors.print(f"Testing the winner of the race | {self._status()}")
 
     def decided(self, decision: Decision) -> None:
         key = (decision.agent, decision.task, 0)

@@ -10,13 +10,15 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from plasticity.agents.chat.inventory import PROMPT
 from plasticity.diagnosis.coverage import active
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
-from plasticity.experiments.records import FOLDER, RESULT, Experiment, Kind, Trial
-from plasticity.experiments.subjects import Choice, Subject, checkpoints, subject_at
-from plasticity.experiments.trial import BEYOND_PLAY, TrialGames, TrialSetup
+from plasticity.experiments.records import FOLDER, RESULT, Experiment, Kind
+from plasticity.experiments.subjects import Choice, Subject, checkpoints, subject_at, told_apart
+from plasticity.experiments.trial import BEYOND_PLAY, TrialSetup
+from plasticity.experiments.user_files import usual_harness
 from plasticity.running import start
 from plasticity.running.description import describe
 from plasticity.running.runner import Observer, Runner
@@ -24,6 +26,7 @@ from plasticity.store import files
 from plasticity.store.run import Run
 from plasticity.study import AgentSpec, Study, TaskSpec, load_study, nearest, parse
 from plasticity.study.agent import NO_LEARNING
+from plasticity.tasks.registry import load_task
 
 MOST_GAMES = 10_000
 DEFAULT_OUT = Path("runs", "evaluations")
@@ -71,7 +74,8 @@ def ablate(
     agents = [a for a in run.study.agents if any(key[0] == a.name for key in subjects)]
     tasks = [t for t in run.study.tasks if any(key[1] == t.title for key in subjects)]
     study = _study(run.study, [dict(a) | dict(settings or {}) for a in agents], tasks, budget_usd)
-    return _conduct("ablate", study, run.path, list(subjects.values()), set_up, games, observer)
+    study = _on_games_of(run, study)
+    return _carry_out("ablate", study, run.path, list(subjects.values()), set_up, games, observer)
 
 
 def evaluate(
@@ -96,9 +100,11 @@ def evaluate(
     """
     path = inventory.path if isinstance(inventory, Run) else Path(inventory)
     host = Path(out) if out else None
-    subject = subject_at(path, choice, host)
+    subject = subject_at(path, choice, host, "--from-")
     rival = against.path if isinstance(against, Run) else against
-    other = subject_at(Path(rival), Choice(), host) if rival else None
+    other = None
+    if rival:
+        subject, other = told_apart(subject, subject_at(Path(rival), Choice(), host))
     folder = Path(out) if out else subject.run.path if subject.run else DEFAULT_OUT
     whole_folder = not subject.origin and not (path / ".git").exists()
     if whole_folder and folder.resolve().is_relative_to(path.resolve()):
@@ -108,10 +114,13 @@ def evaluate(
     if subject.origin and not given:
         task = task or subject.origin.task
         agent = agent or (None if "model" in (settings or {}) else subject.origin.agent)
-    design = _study(base, _agents(base, agent, settings or {}), _tasks(base, task), budget_usd)
-    if subject.run:  # with another seed, training cases could be dealt as held-out ones
-        kept = {"seed": subject.run.study.seed, "lineages": subject.run.most_lineages}
-        design = design.model_copy(update=kept)
+    tasks, settings = _tasks(base, task), settings or {}
+    if "model" in settings and "harness" not in settings and _is_instructions(subject):
+        loaded = load_task(tasks[0], base.folder if base else Path.cwd())
+        settings = usual_harness(dict(settings), loaded, path) | dict(settings)
+    design = _study(base, _agents(base, agent, settings), tasks, budget_usd)
+    if subject.run:
+        design = _on_games_of(subject.run, design)
 
     def set_up(player: Player) -> TrialSetup | None:
         number = subject.origin.lineage if subject.origin else 0
@@ -121,7 +130,7 @@ def evaluate(
         return TrialSetup(player, subject.seen_by(harness), [], other and other.seen_by(harness))
 
     subjects = [subject, other] if other else [subject]
-    return _conduct("evaluate", design, folder, subjects, set_up, games, observer)
+    return _carry_out("evaluate", design, folder, subjects, set_up, games, observer)
 
 
 def _agents(
@@ -134,7 +143,19 @@ def _agents(
     names = [agent.name for agent in base.agents]
     if name and name not in names:
         raise InputError(f"there is no agent {name!r}; {nearest(name, names)}")
-    return [dict(agent) | dict(settings) for agent in base.agents if name in (None, agent.name)]
+    players: dict[str, dict[str, Any]] = {}
+    for agent in (agent for agent in base.agents if name in (None, agent.name)):
+        # Agents that differ only in how they learn would play the same games twice.
+        play = agent.model_dump_json(exclude={"name", "prompts", *NO_LEARNING})
+        players.setdefault(f"{play} {agent.prompts.act}", dict(agent) | dict(settings))
+    return list(players.values())
+
+
+def _is_instructions(subject: Subject) -> bool:
+    """Whether it belongs in the model's prompt, like what `improve` takes and hands over."""
+    path = subject.path
+    own = (path.is_file() and path.suffix != ".py") or (path / ".git").exists()
+    return not subject.origin and (own or PROMPT in subject.inventory)
 
 
 def _tasks(base: Study | None, name: str | None) -> list[TaskSpec]:
@@ -152,7 +173,7 @@ def _tasks(base: Study | None, name: str | None) -> list[TaskSpec]:
 def _study(
     base: Study | None, agents: list[dict[str, Any]], tasks: list[TaskSpec], budget: float | None
 ) -> Study:
-    """One with no learning in it."""
+    """A study with no rounds, and so no learning."""
     kept = base.model_dump(include={"seed", "lineages", "concurrency", "folder"}) if base else {}
     unlearnt = NO_LEARNING | {"inventory": None, "parent": None, "rounds": None, "budget_usd": None}
     players = [parse(AgentSpec, agent | unlearnt, "agent") for agent in agents]
@@ -160,7 +181,12 @@ def _study(
     return parse(Study, kept | setups, "")
 
 
-def _conduct(
+def _on_games_of(run: Run, study: Study) -> Study:
+    """With another seed, the run's training cases could be dealt as held-out ones."""
+    return study.model_copy(update={"seed": run.study.seed, "lineages": run.most_lineages})
+
+
+def _carry_out(
     kind: Kind,
     study: Study,
     folder: Path,
@@ -179,19 +205,14 @@ def _conduct(
             for problem in setup.player.harness.check(setup.subject.inventory):
                 raise InputError(f"agent {setup.player.agent.name}: inventory: {problem}")
         all_dealt = [await setup.deal(games) for setup in setups]
-        trials: dict[int, Trial] = {}
-
-        async def play(n: int, dealt: TrialGames) -> None:
-            trials[n] = await setups[n].play(dealt)
-
-        await together(*(play(n, dealt) for n, dealt in enumerate(all_dealt)))
+        trials = await together(*map(TrialSetup.play, setups, all_dealt))
         experiment = Experiment(
             kind=kind,
             name=out.name,
             finished=time.time(),
             billed_usd=runner.meter.billed_usd,
             nominal=any(runner.meter.tariff(agent).nominal for agent in study.agents),
-            trials=[trials[n] for n in sorted(trials)],
+            trials=trials,
         )
         files.write_file(out / RESULT, files.dump(experiment, indent=1))
 

@@ -5,7 +5,6 @@ from typing import Literal
 
 from plasticity.analysis.sources import Runs, open_sources
 from plasticity.errors import InputError
-from plasticity.experiments.verdict import Verdict
 from plasticity.metrics import Estimate
 from plasticity.store.records import Record
 from plasticity.study import Split
@@ -14,6 +13,11 @@ FOLDER = "experiments"
 RESULT = "result.json"
 
 Kind = Literal["ablate", "evaluate"]
+Verdict = Literal["better", "worse", "cannot_tell"]
+
+
+def verdict_of(gain: Estimate) -> Verdict:
+    return "better" if gain.sign > 0 else "worse" if gain.sign < 0 else "cannot_tell"
 
 
 class Origin(Record):
@@ -50,11 +54,6 @@ class Control(Record):
     effect: Estimate
     """What the content is worth beyond a placebo, or what forcing adds, paired by game."""
 
-    @property
-    def title(self) -> str:
-        placebo = f"with a placebo for {self.artifact or 'all of it'}"
-        return placebo if self.kind == "placebo" else "with its use forced"
-
 
 class Trial(Record):
     """One inventory, played by one agent on one task."""
@@ -79,11 +78,6 @@ class Trial(Record):
     verdict: Verdict | None = None
     """On the inventory, against that other one."""
     controls: list[Control] = []
-
-    def title_of(self, removal: Removal) -> str:
-        if self.against and not removal.artifact:
-            return f"with {self.against} instead"
-        return f"without {removal.artifact or 'any of it'}"
 
 
 class Experiment(Record):

@@ -13,10 +13,9 @@ from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
 from plasticity.experiments import controls
-from plasticity.experiments.records import Control, Removal, Trial
+from plasticity.experiments.records import Control, Removal, Trial, verdict_of
 from plasticity.experiments.removal import sharing, without
 from plasticity.experiments.subjects import Subject
-from plasticity.experiments.verdict import verdict_of
 from plasticity.metrics import Estimate, paired_difference
 from plasticity.running.resume import AGENT_MAY_CHANGE
 from plasticity.store import files
@@ -24,27 +23,29 @@ from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.design import Design
 from plasticity.store.records import Episode, Files
 from plasticity.store.tracking import Artifact
+from plasticity.store.trained import Trained
 from plasticity.study import slug
 from plasticity.study.agent import NO_LEARNING
 from plasticity.tasks.contract import Deal
 
 MOST_PASSED_OVER = 200
-"""Deals in a row that are no use, after which a task is taken to have no more."""
+"""After so many repeated or trained-on deals in a row, a task is taken to have no more."""
 BEYOND_PLAY = {*AGENT_MAY_CHANGE, *NO_LEARNING, "price"}
 """The agent's settings that have no bearing on a game."""
 
 
 @dataclass(frozen=True)
 class TrialGames:
-    """The games of a trial."""
-
     deals: list[Deal]
     keys: list[str]
     left_out: int
+    """Games that were passed over, because an inventory may have trained on them."""
 
 
 @dataclass(frozen=True)
 class TrialSetup:
+    """Who plays which inventory, and what it is set against."""
+
     player: Player
     subject: Subject
     artifacts: list[Artifact]
@@ -56,22 +57,25 @@ class TrialSetup:
 
     async def deal(self, games: int | None) -> TrialGames:
         """The checkpoint's own scored games, then more of their kind if need be."""
-        own = self._own_deals()
+        own, usual = self._own_deals()
+        trained = self.subject.trained | (self.against.trained if self.against else Trained())
         chosen: dict[Deal, str] = {}
+        keys: set[str] = set()
         left_out: set[str] = set()
         passed_over = 0
         for index in count():
-            if len(chosen) == (games or len(own)) or passed_over == MOST_PASSED_OVER:
+            if len(chosen) == (games or usual) or passed_over == MOST_PASSED_OVER:
                 break
             beyond = index + 1 - len(own)
             deal = own[min(index, len(own) - 1)]
             deal = replace(deal, index=index, serial=deal.serial + max(0, beyond))
-            key = (await self.player.dealer.case(deal)).key
+            case = await self.player.dealer.case(deal)
             passed_over += 1
-            if key in self.subject.trained or (self.against and key in self.against.trained):
-                left_out.add(key)
-            elif index < len(own) or key not in chosen.values():
-                chosen[deal], passed_over = key, 0
+            if case in trained:
+                left_out.add(case.key)
+            elif index < len(own) or case.key not in keys:
+                chosen[deal], passed_over = case.key, 0
+                keys.add(case.key)
         if not chosen:
             task = self.player.lineage.task
             raise InputError(f"{task} has no game that {self.subject.label} has not trained on")
@@ -84,17 +88,13 @@ class TrialSetup:
         arms = [(f"without-{slug(a.id)}", p) for a, p in zip(self.artifacts, parts, strict=True)]
         arms += [("placebo", inventory) for inventory in placebos.values()]
         arms += [("against" if other else "empty", other), ("whole", whole)]
+        # Equal inventories are played once, under the last of their names.
         distinct = {files.digest(inventory): (name, inventory) for name, inventory in arms}
-        played: dict[str, list[Episode]] = {}
-
-        async def play_arm(digest: str) -> None:
-            played[digest] = await self._play(*distinct[digest], dealt)
-
-        async def play_forced() -> None:
-            pressed = replace(self, player=controls.forced(self.player))
-            played["forced"] = await pressed._play("forced", whole, dealt)
-
-        await together(*map(play_arm, distinct), *([play_forced()] if self.forced else []))
+        jobs = {digest: self._play(*arm, dealt) for digest, arm in distinct.items()}
+        if self.forced:
+            ordered = replace(self, player=controls.forced(self.player))
+            jobs["forced"] = ordered._play("forced", whole, dealt)
+        played = dict(zip(jobs, await together(*jobs.values()), strict=True))
         own = played[files.digest(whole)]
 
         def gain(new: list[Episode], old: list[Episode]) -> Estimate:
@@ -115,8 +115,8 @@ class TrialSetup:
             for name, inventory in placebos.items()
             for games in [played[files.digest(inventory)]]
         ]
-        if pressed := played.get("forced"):
-            checks.append(Control(kind="forced", **_summary(pressed), effect=gain(pressed, own)))
+        if forced := played.get("forced"):
+            checks.append(Control(kind="forced", **_summary(forced), effect=gain(forced, own)))
         removals = [*map(removal, self.artifacts, parts), removal(None, other)]
         return Trial(
             agent=self.player.agent.name,
@@ -143,19 +143,23 @@ class TrialSetup:
         parts[None] = everything
         return {name: controls.placebo(whole, part) for name, part in parts.items()}
 
-    def _own_deals(self) -> list[Deal]:
+    def _own_deals(self) -> tuple[list[Deal], int]:
+        """The games that the checkpoint was scored on, and how many to play by default."""
         lineage, run, origin = self.player.lineage, self.subject.run, self.subject.origin
         task = lineage.task
-        design, t = Design(self.player.manifest), 0
+        design, last = Design(self.player.manifest), 0
         if run and self._same_task():
             design = run.design
             agents = [origin.agent] if origin else [agent.name for agent in run.study.agents]
             lineage = replace(lineage, agent=max(agents, key=lambda a: design.rounds(a, task)))
-            t = origin.checkpoint if origin else design.rounds(lineage.agent, task)
-        split = design.manifest.tasks[task].scored_split
-        if not (found := deals(design, lineage, t, split)):
+            last = origin.checkpoint if origin else design.rounds(lineage.agent, task)
+        info = design.manifest.tasks[task]
+        split = info.scored_split
+        # An adaptive run may have given a checkpoint few games, or none.
+        each = (deals(design, lineage, t, split) for t in range(last, -1, -1))
+        if not (found := next(filter(None, each), None)):
             raise InputError(f"task {task}: games.{split} is 0, so there is none to play")
-        return found
+        return found, max(len(found), info.limits.games[split] if design.adaptive else 0)
 
     async def _play(self, name: str, inventory: Files, dealt: TrialGames) -> list[Episode]:
         known = self._recorded() if name == "whole" else {}
@@ -163,9 +167,8 @@ class TrialSetup:
             d: known.get((d.index, key)) for d, key in zip(dealt.deals, dealt.keys, strict=True)
         }
         new = [deal for deal, episode in found.items() if episode is None]
-        arm = arm_of(self.player, name, inventory) if new else None
         t = self.subject.origin.checkpoint if self.subject.origin else 0
-        played = iter(await Batch(self.player, arm, t, "experiment").play(new) if arm else [])
+        played = iter(await play_with(self.player, name, inventory, new, t) if new else [])
         return [episode or next(played) for episode in found.values()]
 
     def _recorded(self) -> dict[tuple[int, str], Episode]:
@@ -192,12 +195,14 @@ class TrialSetup:
         return run is not None and run.manifest.tasks.get(task) == self.player.manifest.tasks[task]
 
 
-def arm_of(player: Player, name: str, inventory: Files) -> Checkpoint:
-    """Where the games of one inventory are kept, beside the player's checkpoints."""
-    arm = Checkpoint(player.lineage.path / f"{name}-{files.digest(inventory)[:8]}")
-    if not arm.exists():
-        arm.save_inventory(inventory)
-    return arm
+async def play_with(
+    player: Player, name: str, inventory: Files, dealt: list[Deal], t: int = 0
+) -> list[Episode]:
+    """Play games with any inventory. They are kept beside the player's checkpoints."""
+    store = Checkpoint(player.lineage.path / f"{name}-{files.digest(inventory)[:8]}")
+    if not store.exists():
+        store.save_inventory(inventory)
+    return await Batch(player, store, t, "experiment").play(dealt)
 
 
 def _summary(episodes: list[Episode]) -> dict[str, Any]:

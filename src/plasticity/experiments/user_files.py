@@ -1,6 +1,8 @@
 """What a user has now, as an inventory: a prompt, instructions, skills, or a repository's own."""
 
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from plasticity.agents.chat.inventory import PROMPT
 from plasticity.agents.programs.binaries import CLIS
@@ -8,6 +10,8 @@ from plasticity.errors import InputError
 from plasticity.learning.validation import INVENTORY_BYTES
 from plasticity.running.description import read_inventory
 from plasticity.store.records import Files
+from plasticity.study import AgentSpec, parse
+from plasticity.tasks.contract import Task
 
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
@@ -34,6 +38,19 @@ def read_user_files(path: Path, harness: str) -> Files:
         for other in found.keys() & INSTRUCTIONS:
             found[CLIS[harness].instructions] = found.pop(other)
     return found
+
+
+def usual_harness(agent: dict[str, Any], task: Task, own: Path | None) -> dict[str, Any]:
+    """The keys of an agent that suit the task and the user's `own` files, and load those files."""
+    provider = parse(AgentSpec, agent, "agent").model.partition("/")[0]
+    chats = task.takes_prose and not task.needs_tools and provider != "reference"
+    harness = "chat" if chats else "builtin"
+    for name, cli in CLIS.items():
+        named = own is not None and (own.name == cli.instructions or (own / ".git").exists())
+        if provider == cli.provider and find_spec(cli.package) and (named or task.needs_tools):
+            harness = name
+    harness = agent.get("harness") or harness
+    return {"harness": harness, "autoload": harness == "builtin"}
 
 
 def _repository_files(root: Path) -> Files:

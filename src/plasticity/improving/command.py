@@ -62,28 +62,30 @@ async def _improve(runner: Runner) -> None:
     if last and last.limits == limits:
         return
     confirmation = Confirmation(runner, last.number + 1 if last else 1)
-    if not (test := confirmation.settled()):
+    if not (test := confirmation.planned()):
         schedule = RaceSchedule(runner, last.spent_usd if last else 0)
         await follow(schedule, runner.chains, runner.observer.decided)
         meter.cap_usd, meter.shares.caps = run.study.cap_usd, {}
         entrant, t = schedule.race().winner()
         same = last and (last.agent, last.checkpoint) == (run.study.agents[entrant].name, t)
-        if last and same and (last.verdict != "cannot_tell" or not last.games):
+        if last and same and not _more_games_could_tell(last):
             records.save(run, last.model_copy(update={"limits": limits}))
-            return  # its verdict stands, and a second one would only spend the reserve
-        test = await confirmation.settle(schedule)
+            return
+        test = await confirmation.plan(schedule, last.spent_usd - last.race_usd if last else 0)
     pairs = await confirmation.play(test)
     found, player = confirmation.conclude(test, pairs, limits), confirmation.player(test.agent)
-    use = ""
     if found.handover:
-        candidate, own = (
-            confirmation.candidate.inventory(),
-            player.lineage.checkpoint(0).inventory(),
+        found.how_to_use = handover.hand_over(
+            player, confirmation.candidate.inventory(), found.handover
         )
-        use = handover.hand_over(player, candidate, own, found.handover)
-    files.write_file(found.note, note.markdown(found, use).encode())
+    files.write_file(found.note, note.markdown(found).encode())
     final_games.remember(run, player, [episode.key for episode, _ in pairs])
     records.save(run, found)
+
+
+def _more_games_could_tell(last: Improvement) -> bool:
+    """If not, a second test of the same winner would only pay for the same answer."""
+    return last.verdict == "cannot_tell" and last.games > 0 and last.limited_by != "cases"
 
 
 def _limits(study: Study) -> str:

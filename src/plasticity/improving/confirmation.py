@@ -1,4 +1,4 @@
-"""From the race's winner to a verdict: settle the test, play it, and say what it showed."""
+"""From the race's winner to a verdict: plan the test, play it, and say what it showed."""
 
 import difflib
 import math
@@ -10,13 +10,13 @@ from plasticity.episodes.batch import Batch
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import CapReachedError, InputError
-from plasticity.experiments.verdict import judge_pairs
+from plasticity.experiments.records import verdict_of
 from plasticity.improving import final_games, records
 from plasticity.improving.portable import portable
 from plasticity.improving.pruning import prune
-from plasticity.improving.records import Change, FinalTest, Improvement, Regression
+from plasticity.improving.records import Change, FinalTest, Improvement, Limit, Regression
 from plasticity.improving.schedule import RaceSchedule, spent
-from plasticity.metrics import Estimate, Interval
+from plasticity.metrics import Estimate, Interval, paired_difference
 from plasticity.running.runner import Runner
 from plasticity.store import files, tracking
 from plasticity.store.checkpoint import Checkpoint
@@ -29,7 +29,9 @@ FEWEST_PAIRS = 8
 BLOCK = 40
 """Pairs are played so many at a time, so that a cap that comes early leaves a fair sample."""
 PRUNING_SHARE = 0.25
+"""Of the money that the race has left."""
 MARGIN = 1.15
+"""On the price of a game, which is an estimate."""
 INPUT_CHARACTERS = 200
 
 Pair = tuple[Episode, Episode]
@@ -38,6 +40,8 @@ Pair = tuple[Episode, Episode]
 
 @dataclass(frozen=True)
 class Confirmation:
+    """The final test behind a run's verdict of this number."""
+
     runner: Runner
     number: int
 
@@ -52,14 +56,14 @@ class Confirmation:
     def player(self, agent: str) -> Player:
         return next(player for player in self.runner.players if player.agent.name == agent)
 
-    def settled(self) -> FinalTest | None:
+    def planned(self) -> FinalTest | None:
         return records.read(FinalTest, self.candidate.path.with_name("test.json"))
 
-    async def settle(self, schedule: RaceSchedule) -> FinalTest:
+    async def plan(self, schedule: RaceSchedule, earlier_tests_usd: float) -> FinalTest:
         """Pick the winner, make it fit to hand over, and choose its games."""
         run, meter, race = self.runner.run, self.runner.meter, schedule.race()
         entrant, t = race.winner()
-        player, race_usd = self.runner.players[entrant], spent(meter)
+        player, race_usd = self.runner.players[entrant], spent(meter) - earlier_tests_usd
         start = self.runner.players[0].lineage.checkpoint(0).inventory()
         own = player.lineage.checkpoint(0).inventory()
         inventory, pruned = portable(player.lineage.checkpoint(t).inventory(), own), list[str]()
@@ -69,15 +73,22 @@ class Confirmation:
         def affordable(cost: float) -> float:
             return (schedule.usable() - spent(meter)) / cost if cost else math.inf
 
-        serials: list[int] = []
-        reused: list[int] = []
-        if race.entrants[entrant].player or _content(inventory) != _content(start):
-            seed, stock = run.study.seed, range(schedule.stock)
-            deals = [Deal(seed, 0, 0, "id", n, n) for n in stock]
+        def differs() -> bool:
+            return bool(race.entrants[entrant].player) or _content(inventory) != _content(start)
+
+        if differs():
+            deals = [Deal(run.study.seed, 0, 0, "id", n, n) for n in range(schedule.stock)]
             games = PRUNING_SHARE * affordable(price)
             inventory, pruned = await prune(player, inventory, own, deals, games)
+        serials: list[int] = []
+        reused: list[int] = []
+        limit: Limit = "nothing"
+        if differs():  # pruning may have left only the baseline
             wanted = int(min(MOST_PAIRS, max(FEWEST_PAIRS, affordable(pair_price))))
             serials, reused = await final_games.choose(run, player, wanted, self._seen())
+            if len(serials) < MOST_PAIRS:
+                all_cases = len(serials) < wanted or len(serials) == player.task.final_cases()
+                limit = "cases" if all_cases else "money"
             if not serials:
                 raise InputError(
                     f"{player.lineage.task} has no game left that the race did not see"
@@ -90,6 +101,7 @@ class Confirmation:
             pruned=pruned,
             serials=serials,
             reused=reused,
+            limited_by=limit,
             race=schedule.standings(race),
             race_usd=race_usd,
         )
@@ -116,10 +128,10 @@ class Confirmation:
     def conclude(self, test: FinalTest, pairs: list[Pair], limits: str) -> Improvement:
         run, meter, player = self.runner.run, self.runner.meter, self.player(test.agent)
         old, new = [before for before, _ in pairs], [after for _, after in pairs]
-        verdict, gain = "cannot_tell", Estimate(0, Interval(0, 0))
+        gain = Estimate(0, Interval(0, 0))
         if pairs:
-            verdict, gain = judge_pairs([e.score for e in new], [e.score for e in old])
-        costs = read_account_costs(run, {})
+            gain = paired_difference([e.score for e in new], [e.score for e in old])
+        verdict, costs = verdict_of(gain), read_account_costs(run, {})
 
         def episode_usd(episodes: list[Episode]) -> float | None:
             paid = [costs[e.account].used.billed_usd for e in episodes if e.account in costs]
@@ -140,6 +152,9 @@ class Confirmation:
                 "task": player.lineage.task,
                 "games": len(pairs),
                 "reused_games": len({e.index for e in new} & set(test.reused)),
+                "limited_by": "money" if len(pairs) < len(test.serials) else test.limited_by,
+                "forfeits_before": sum(e.forfeit is not None for e in old),
+                "forfeits_after": sum(e.forfeit is not None for e in new),
                 "score_before": fmean(e.score for e in old) if pairs else None,
                 "score_after": fmean(e.score for e in new) if pairs else None,
                 "episode_usd_before": episode_usd(old),

@@ -4,11 +4,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from plasticity.agents.programs.binaries import CLIS
 from plasticity.episodes.task_errors import task_code
 from plasticity.errors import InputError
 from plasticity.experiments.subjects import Choice, subject_at
-from plasticity.experiments.user_files import read_user_files
+from plasticity.experiments.user_files import read_user_files, usual_harness
 from plasticity.store import files
 from plasticity.store.trained import enclosing_run
 from plasticity.study import AgentSpec, Study, TaskSpec, parse
@@ -25,15 +24,13 @@ REFLECT_PROMPT = Path(__file__).with_name("reflect.md")
 def usual_race(agent: dict[str, Any], task: dict[str, Any], start: Path | None) -> Study:
     """For one model on one task, the ways of learning that suit the two and this machine."""
     spec = parse(TaskSpec, task, "task")
-    model = parse(AgentSpec, agent, "agent")
-    harness = agent.get("harness") or _harness(model, load_task(spec, Path.cwd()), start)
-    if model.model.startswith("reference/"):
+    shared = agent | usual_harness(agent, load_task(spec, Path.cwd()), start)
+    if shared["model"].startswith("reference/"):
         learners = ["reflect"]
-    elif harness == "chat":
+    elif shared["harness"] == "chat":
         learners = ["examples", "playbook", "coached-playbook", *["gepa"] * bool(find_spec("gepa"))]
     else:
         learners = ["reflect", "playbook", "coached-playbook"]
-    shared = agent | {"harness": harness, "autoload": harness == "builtin"}
     agents = [shared | {"name": learner, "learner": learner} for learner in learners]
     return parse(Study, {"rounds": ROUNDS, "agent": agents, "task": [spec]}, "")
 
@@ -52,19 +49,6 @@ def as_race(study: Study, start: Path | None, scratch: Path) -> Study:
     spec = spec.model_copy(update={"games": spec.games.model_copy(update={"ood": 0})})
     race = {"schedule": "adaptive", "held_out": "fixed", "max_lineages": 1, "precision": None}
     return study.model_copy(update=race | {"agents": agents, "tasks": [spec]})
-
-
-def _harness(agent: AgentSpec, task: Task, start: Path | None) -> str:
-    provider = agent.model.partition("/")[0]
-    for name, cli in CLIS.items():
-        named = start is not None and (start.name == cli.instructions or (start / ".git").exists())
-        if provider == cli.provider and find_spec(cli.package) and (named or task.needs_tools):
-            return name
-    return (
-        "chat"
-        if task.takes_prose and not task.needs_tools and provider != "reference"
-        else "builtin"
-    )
 
 
 def _with_reserve(spec: TaskSpec, task: Pooled, study: Study) -> tuple[TaskSpec, Task]:
@@ -96,14 +80,8 @@ def _entrant(agent: AgentSpec, start: Path | None, scratch: Path) -> AgentSpec:
 
 
 def _start_folder(start: Path, harness: str, scratch: Path) -> Path:
-    if (
-        enclosing_run(start)
-        and (subject := subject_at(start, Choice(), None)).origin
-        and subject.run
-    ):
-        # It stays where it is, since its run knows the games that it has trained on.
-        origin = subject.origin
-        lineage = subject.run.lineage(origin.agent, origin.task, origin.lineage)
-        return (lineage.checkpoint(origin.checkpoint).path / "inventory").resolve()
+    if enclosing_run(start) and (subject := subject_at(start, Choice(), None)).origin:
+        # A checkpoint stays where it is, since its run knows the games that it has trained on.
+        return (subject.path / "inventory").resolve()
     files.write_folder(scratch, read_user_files(start, harness))
     return scratch

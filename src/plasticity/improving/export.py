@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from plasticity.agents import prompts
-from plasticity.agents.chat.inventory import notes
 from plasticity.analysis.sources import agent_spec
-from plasticity.episodes.player import system_prompt
+from plasticity.episodes.game_setup import setup_for
 from plasticity.errors import InputError
-from plasticity.experiments.subjects import Choice, checkpoints
+from plasticity.experiments.subjects import Choice, one_checkpoint
 from plasticity.improving import handover, records
 from plasticity.improving.portable import portable
 from plasticity.store import files
@@ -25,12 +24,9 @@ def export_inventory(
         name = verdict.agent if verdict.verdict == "better" else run.study.agents[0].name
         lineage, inventory = run.lineage(name, verdict.task), files.read_folder(verdict.inventory)
     else:
-        subject, *others = checkpoints(run, choice)
-        if others or not (origin := subject.origin):
-            raise InputError(
-                f"{run.path} has {len(others) + 1} lineages that fit; "
-                "choose one with --agent, --task and --lineage"
-            )
+        subject = one_checkpoint(run, choice, "--")
+        origin = subject.origin
+        assert origin
         lineage = run.lineage(origin.agent, origin.task, origin.lineage)
         inventory = subject.inventory
     own, agent = lineage.checkpoint(0).inventory(), agent_spec(run, lineage.agent)
@@ -51,5 +47,4 @@ def _chat_prompt(run: Run, agent: AgentSpec, title: str, inventory: Files) -> st
         agent = agent.model_copy(update={"harness": "chat", "prompts": Prompts()})
     spec = next(spec for spec in run.study.tasks if spec.title == title)
     task, limits = load_task(spec, run.study.folder), run.manifest.tasks[title].limits
-    values = {"notes": notes(inventory, task.instructions()), "tools": [], "empty": False}
-    return system_prompt("act", prompts.source("act", agent), agent, spec, task, limits, **values)
+    return setup_for(prompts.source("act", agent), agent, spec, task, limits, inventory).system

@@ -18,6 +18,7 @@ from plasticity.store import files, tracking
 from plasticity.store.records import Files
 from plasticity.study import AgentSpec
 from plasticity.tasks.repository import Repository
+from plasticity.wording import counted
 
 Target = Literal["claude", "codex", "prompt"]
 
@@ -25,17 +26,11 @@ TARGETS: dict[str, Target] = {"claude-code": "claude", "codex": "codex", "chat":
 LAYOUTS = {"claude": ("CLAUDE.md", ".claude/skills"), "codex": ("AGENTS.md", ".agents/skills")}
 INLINED_BYTES = 30_000
 """Codex cuts its instructions at 32 KiB."""
-HOW_TO_USE = {
-    "prompt": "Use `handover/prompt.md` as the system prompt. If there is an `examples.jsonl` "
-    "beside it, send the `messages` of each of its lines next, in order. Then send your input as "
-    "the user's message, in the form that those examples or the run's report show.",
-    "claude": "Copy all that is in `handover/`, with `.claude/`, to the root of your repository.",
-    "codex": "Copy all that is in `handover/`, with `.agents/`, to the root of your repository.",
-}
 
 
-def hand_over(player: Player, inventory: Files, own: Files, out: Path) -> str:
+def hand_over(player: Player, inventory: Files, out: Path) -> str:
     """Write the files for the player's own harness, and say how to use them."""
+    own = player.lineage.checkpoint(0).inventory()
     target = usual_target(player.agent.harness, own)
     if target == "prompt":
         handed = as_prompt(inventory, game_setup(player, inventory).system)
@@ -44,13 +39,25 @@ def hand_over(player: Player, inventory: Files, own: Files, out: Path) -> str:
     shutil.rmtree(out, ignore_errors=True)
     write(handed, out)
     if isinstance(player.task, Repository):
-        files.write_file(
-            out.with_suffix(".patch"), patch_for(player.task, player.agent.harness, handed)
+        patch = patch_for(player.task, player.agent.harness, handed)
+        files.write_file(out.with_suffix(".patch"), patch)
+        return "In your repository, run `git apply` on `handover.patch`."
+    if target == "prompt":
+        return _how_to_prompt(inventory, own)
+    hidden = LAYOUTS[target][1].partition("/")[0]
+    return f"Copy all that is in `handover/`, with any `{hidden}/`, to the root of your repository."
+
+
+def _how_to_prompt(inventory: Files, own: Files) -> str:
+    steps = ["Use `handover/prompt.md` as the system prompt."]
+    if examples := prompt_files.examples(inventory):
+        steps.append(
+            f"After it, send the {counted(len(examples), 'example')} in `handover/examples.jsonl`: "
+            "the `messages` of each line, in order."
         )
-        return (
-            "In your repository, run `git apply` on `handover.patch`, which lies beside this note."
-        )
-    return HOW_TO_USE[target]
+        if prompt_files.notes(inventory, "") == prompt_files.notes(own, ""):
+            steps.append("The prompt has learnt nothing, so the whole gain needs the examples.")
+    return " ".join([*steps, "Then send your input as the user's message."])
 
 
 def has_notes_in_prompt(agent: AgentSpec) -> bool:

@@ -2,10 +2,26 @@
 
 import re
 
-from plasticity.analysis.numbers import dollars
+from plasticity.analysis.numbers import dollars, score
 from plasticity.improving.records import Improvement, Standing
+from plasticity.wording import counted
 
 MOST_LISTED = 8
+LITTLE_ROOM = 95
+RACE_HEADINGS = [
+    *("Entrant", "Learner", "Rounds", "Best checkpoint", "Its score", "Games"),
+    *("Cost of a game", "Spent", "Outcome"),
+]
+RACE_CAVEAT = (
+    "Scores in the race rest on few games, and the winner's was partly luck. "
+    "The pick also weighs the checkpoints around each one, and the cost of a game."
+)
+TO_NARROW = {
+    "cases": "The test used all the cases that it could, so only more cases would narrow the "
+    "interval, and a larger budget would not.",
+    "money": "A larger budget would buy more games for the test, and narrow the interval.",
+    "nothing": "The test had as many games as it can have, so any gain is small.",
+}
 
 
 def headline(found: Improvement) -> str:
@@ -13,9 +29,9 @@ def headline(found: Improvement) -> str:
         return "Keep what you have: nothing that was learnt did better than it in the race."
     low, high = found.gain.interval
     scores = (
-        f"{found.score_before:.0f} to {found.score_after:.0f} on {found.games:,} games that played "
-        f"no part in any choice ({found.gain.value:+.1f} points, 90% interval {low:+.1f} to "
-        f"{high:+.1f})"
+        f"{found.score_before:.0f} to {found.score_after:.0f} on {counted(found.games, 'game')} "
+        f"that played no part in any choice ({found.gain.value:+.1f} points, 90% interval "
+        f"{low:+.1f} to {high:+.1f})"
     )
     if found.verdict == "better":
         return f"Better: the score went from {scores}."
@@ -24,65 +40,76 @@ def headline(found: Improvement) -> str:
 
 
 def facts(found: Improvement) -> list[str]:
-    kind = " These are a reference program's nominal dollars." * found.nominal
-    lines = [
-        f"It cost {dollars(found.spent_usd)}, with {dollars(found.race_usd)} for the race.{kind}"
-    ]
-    if found.games:
-        lines.insert(0, f"The candidate is checkpoint {found.checkpoint} of {found.agent}.")
-    before, after = found.episode_usd_before, found.episode_usd_after
-    if before and after:
-        lines.append(
-            f"A game costs {dollars(after)} with it and {dollars(before)} without "
-            f"({after / before:.1f} times as much)."
-        )
-    if found.held_usd:
-        lines.append(f"Calls that were cut off may add up to {dollars(found.held_usd)}.")
     if not found.games:
-        rounds = max(entry.rounds for entry in found.race)
-        lines.append(f"The race looked as far as round {rounds}; more money or rounds would go on.")
+        return [*_costs(found), _why_no_test(found)]
+    lines = [f"The candidate is checkpoint {found.checkpoint} of {found.agent}.", *_costs(found)]
     if found.pruned:
         lines.append(f"Taken out, since no game needed them: {'; '.join(found.pruned)}.")
+    if found.forfeits_before or found.forfeits_after:
+        lines.append(
+            f"The baseline forfeited {counted(found.forfeits_before, 'game')} by not finishing, "
+            f"and the candidate {found.forfeits_after:,}."
+        )
     if found.model_graded:
         lines.append("The scores are model-graded.")
     if found.reused_games:
         lines.append(
-            f"{found.reused_games:,} of these games were used by an earlier verdict, since too few "
-            "others are left. If it shaped this try, the gain is overstated: add new cases."
+            f"{counted(found.reused_games, 'of these games was', 'of these games were')} used by "
+            "an earlier verdict, since too few others are left. If you changed anything because "
+            "of that verdict, the gain may be overstated: add new cases."
         )
     if found.number > 1:
-        lines.append(f"This is verdict {found.number} of this run, and each try may be lucky.")
-    if found.verdict == "cannot_tell" and found.games:
-        lines.append("A larger budget, or more cases, would narrow the interval.")
+        lines.append(
+            f"This is verdict {found.number} of this run, and each further try is one more chance "
+            "of a lucky result. The earlier ones are still in verdicts/, with their files."
+        )
+    if found.verdict == "cannot_tell":
+        lines.append(TO_NARROW[found.limited_by])
     return lines
 
 
+def _costs(found: Improvement) -> list[str]:
+    race = f", of which the race took {dollars(found.race_usd)}" * bool(found.games)
+    nominal = " These are a reference program's nominal dollars." * found.nominal
+    lines = [f"It cost {dollars(found.spent_usd)} in all{race}.{nominal}"]
+    if found.held_usd:
+        lines.append(f"Calls that were cut off may add up to {dollars(found.held_usd)}.")
+    before, after = found.episode_usd_before, found.episode_usd_after
+    if before and after:
+        times = f"{after / before:.1f}"
+        ratio = "about the same" if times == "1.0" else f"{times} times as much"
+        lines.append(
+            f"A game costs {dollars(after)} with the candidate and {dollars(before)} without: "
+            f"{ratio}."
+        )
+    return lines
+
+
+def _why_no_test(found: Improvement) -> str:
+    first = found.race[0]
+    if first.best_checkpoint == 0 and (first.score or 0) >= LITTLE_ROOM:
+        return f"What you have scores {score(first.score)} already; try harder cases."
+    rounds = counted(max(entry.rounds for entry in found.race), "round")
+    return f"The race ran for {rounds}. With more money or more rounds, the same folder goes on."
+
+
 def race_row(entry: Standing) -> list[str]:
-    low, high = (min(100, max(0, end)) for end in entry.score.interval)
-    score = f"{min(100, max(0, entry.score.value)):.0f} ({low:.0f} to {high:.0f})"
-    figures = str(entry.rounds), str(entry.best_checkpoint), score, dollars(entry.spent_usd)
-    return [entry.agent, *figures, entry.fate]
+    return [
+        *(entry.agent, "-" if entry.learner == entry.agent else entry.learner),
+        *(str(entry.rounds), str(entry.best_checkpoint), score(entry.score), f"{entry.games:,}"),
+        *(dollars(entry.game_usd), dollars(entry.spent_usd), entry.fate),
+    ]
 
 
-RACE_HEADINGS = [
-    "Way of learning",
-    "Rounds",
-    "Best checkpoint",
-    "Score in the race",
-    "Cost",
-    "Fate",
-]
-
-
-def markdown(found: Improvement, use: str) -> str:
-    """`use` says what to do with the files that were handed over."""
+def markdown(found: Improvement) -> str:
     lines = [f"# {_text(found.task)}", "", headline(found), ""]
     lines += [f"- {_text(fact)}" for fact in facts(found)]
-    if use:
-        lines += ["", "## How to use it", "", use]
+    if found.how_to_use:
+        lines += ["", "## How to use it", "", found.how_to_use]
     if found.games:
         changes = [
-            f"- {_text(c.path)}: {c.added} lines added, {c.removed} removed" for c in found.changes
+            f"- {_text(c.path)}: {counted(c.added, 'line')} added, {c.removed:,} removed"
+            for c in found.changes
         ]
         worse = [
             f"- {case.before:g} to {case.after:g}: {_text(case.input)} (`{case.folder}`)"
@@ -92,8 +119,9 @@ def markdown(found: Improvement, use: str) -> str:
         lines += ["", "## Cases that got worse", "", *_listed(worse, "None.")]
     rows = [RACE_HEADINGS, ["---"] * len(RACE_HEADINGS)]
     rows += [list(map(_text, race_row(entry))) for entry in found.race]
-    lines += ["", "## The race", "", *(f"| {' | '.join(row)} |" for row in rows)]
-    return "\n".join([*lines, "", "Scores in the race chose the winner, so they flatter it.", ""])
+    lines += ["", "## The race", "", *(f"| {' | '.join(row)} |" for row in rows), "", RACE_CAVEAT]
+    command = "plasticity export RUN --format inventory --agent ENTRANT --checkpoint N"
+    return "\n".join([*lines, "", f"To take another checkpoint, untested: `{command}`.", ""])
 
 
 def _listed(lines: list[str], otherwise: str) -> list[str]:

@@ -1,11 +1,10 @@
 """Taking out of the winner what no game needed."""
 
 from plasticity.diagnosis.coverage import active
-from plasticity.episodes.batch import Batch
 from plasticity.episodes.player import Player
 from plasticity.errors import CapReachedError
 from plasticity.experiments.removal import without
-from plasticity.experiments.trial import arm_of
+from plasticity.experiments.trial import play_with
 from plasticity.metrics import paired_difference
 from plasticity.store.records import Files
 from plasticity.tasks.contract import Deal
@@ -31,8 +30,7 @@ async def prune(
         return inventory, []
 
     async def scores(files: Files) -> list[float]:
-        batch = Batch(player, arm_of(player, "pruning", files), 0, "experiment")
-        return [episode.score for episode in await batch.play(deals[:each])]
+        return [game.score for game in await play_with(player, "pruning", files, deals[:each])]
 
     pruned: list[str] = []
     try:

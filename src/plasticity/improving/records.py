@@ -1,16 +1,18 @@
-"""What `improve` stores: the test that it settled on, and then its verdict."""
+"""What `improve` stores: the test that it planned, and then its verdict."""
 
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from plasticity.errors import InputError
-from plasticity.experiments.verdict import Verdict
+from plasticity.experiments.records import Verdict
 from plasticity.metrics import Estimate
 from plasticity.store import files
+from plasticity.store.checkpoint import read_record
 from plasticity.store.records import Record
 from plasticity.store.run import Run
 
 R = TypeVar("R", bound=Record)
+Limit = Literal["cases", "money", "nothing"]
+"""What kept the final test from having more games."""
 
 
 class Standing(Record):
@@ -20,13 +22,17 @@ class Standing(Record):
     learner: str
     rounds: int
     best_checkpoint: int
-    score: Estimate
+    games: int
+    score: float | None
+    """The mean of the games that were played with that checkpoint's inventory."""
+    game_usd: float
+    """What one game costs with it."""
     spent_usd: float
     fate: Literal["won", "dropped", "beaten"]
 
 
 class FinalTest(Record):
-    """The candidate and its games, settled before any of them is played."""
+    """The candidate and its games, stored before any of them is played."""
 
     agent: str
     checkpoint: int
@@ -35,6 +41,7 @@ class FinalTest(Record):
     serials: list[int] = []
     reused: list[int] = []
     """Those of them that an earlier verdict used."""
+    limited_by: Limit = "nothing"
     race: list[Standing]
     race_usd: float
 
@@ -64,6 +71,8 @@ class Improvement(Record):
     candidate: Path
     handover: Path | None
     """The candidate as files for use outside plasticity, if it is better."""
+    how_to_use: str = ""
+    """What to do with those files."""
     note: Path
     number: int
     """Of this verdict among the run's."""
@@ -73,8 +82,11 @@ class Improvement(Record):
     games: int
     """Pairs. There are none if no checkpoint beat the baseline in the race."""
     reused_games: int
+    limited_by: Limit = "nothing"
     score_before: float | None
     score_after: float | None
+    forfeits_before: int = 0
+    forfeits_after: int = 0
     episode_usd_before: float | None
     episode_usd_after: float | None
     race_usd: float
@@ -96,10 +108,7 @@ def folder_of(run: Run, number: int) -> Path:
 
 
 def read(kind: type[R], path: Path) -> R | None:
-    try:
-        return kind.model_validate_json(path.read_bytes()) if path.exists() else None
-    except ValueError:
-        raise InputError(f"{path} is damaged") from None
+    return read_record(kind, path) if path.exists() else None
 
 
 def latest(run: Run) -> Improvement | None:

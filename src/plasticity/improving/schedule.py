@@ -2,12 +2,22 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import dataclass, field
+from statistics import fmean
 
 from plasticity.analysis.numbers import dollars
 from plasticity.errors import CapReachedError, StoppedError
 from plasticity.experiments.trial import BEYOND_PLAY
 from plasticity.improving.records import Standing
-from plasticity.metrics.race import BATCH, FEWEST_ROUNDS, Candidate, Entrant, Race, RaceStep
+from plasticity.metrics.race import (
+    BATCH,
+    FEWEST_ROUNDS,
+    Candidate,
+    Entrant,
+    Position,
+    Race,
+    RaceStep,
+)
 from plasticity.models.meter import Meter
 from plasticity.running.runner import Runner
 from plasticity.running.schedules.contract import Schedule
@@ -33,6 +43,15 @@ def spent(meter: Meter) -> float:
     return meter.billed_usd + meter.nominal_usd
 
 
+@dataclass
+class _Tried:
+    """The games of one player with one inventory, which several checkpoints may have."""
+
+    first: Position
+    scores: dict[str, float] = field(default_factory=dict)
+    """By the case's key."""
+
+
 class RaceSchedule(Schedule):
     def __init__(self, runner: Runner, spent_before: float) -> None:
         """`spent_before` is what the run had cost by its last verdict."""
@@ -45,8 +64,10 @@ class RaceSchedule(Schedule):
         self.cap, self.spent_before = self.run.study.cap_usd, spent_before
         reserved = (charge.reserved_usd for charge in self.run.ledger.charges())
         self.worst_call = max(reserved, default=0.0)
-        """A cap needs this much room for its last call, so it can never be spent."""
+        """The most that one call has had to reserve. That much of a cap can never be spent."""
         self._again: list[Decision] = []
+        """Steps that were cut only for lack of room for a call, and are tried once more."""
+        self._tried: dict[Position, _Tried] = {}
 
     def usable(self) -> float:
         """What the whole run can really spend."""
@@ -54,7 +75,7 @@ class RaceSchedule(Schedule):
         return cap - self.worst_call - self.meter.unsettled_usd
 
     def left(self) -> float:
-        """Of the race's part."""
+        """The dollars that the race may still spend."""
         limit = self.spent_before + RACE_SHARE * (self.usable() - self.spent_before)
         return limit - spent(self.meter)
 
@@ -77,7 +98,7 @@ class RaceSchedule(Schedule):
             return again
         if new := [a for a in self.agents if not self.design.latest(a.name, self.task)]:
             games: Counts = {split: [self._batch(0) * (split == "id")] for split in SPLITS}
-            return [self._decision(a, games, "a first look at the baseline") for a in new]
+            return [self._decision(a, games, "scoring the baseline") for a in new]
         race = self.race()
         if step := self._next_step(race):
             return self._decisions(step)
@@ -100,7 +121,11 @@ class RaceSchedule(Schedule):
         before = next((one for one in reversed(earlier) if one.games != latest.games), None)
         if not before:
             raise self._too_little()
-        cut = {"reason": "its money ran out", "stop": "budget", "cut_at_usd": self.cap}
+        cut = {
+            "reason": "its part of the race's money ran out",
+            "stop": "budget",
+            "cut_at_usd": self.cap,
+        }
         return before.model_copy(update=cut)
 
     def unfinished(self) -> StoppedError | None:
@@ -127,27 +152,28 @@ class RaceSchedule(Schedule):
 
     def race(self) -> Race:
         players = [self._player(agent) for agent in self.agents]
-        counted: dict[tuple[int, str], set[str]] = {}
-        entrants = [
-            self._entrant(agent, players.index(player), counted)
-            for agent, player in zip(self.agents, players, strict=True)
-        ]
-        return Race(entrants)
+        tried: dict[tuple[int, str], _Tried] = {}
+        return Race([self._entrant(n, players.index(one), tried) for n, one in enumerate(players)])
 
     def standings(self, race: Race) -> list[Standing]:
+        """Of the race that `race()` last returned."""
         winner, found = race.winner(), []
         for n, (agent, entrant) in enumerate(zip(self.agents, race.entrants, strict=True)):
-            scores = [race.score((n, t)) for t in range(len(entrant.candidates))]
-            best = max(range(len(scores)), key=lambda t: scores[t].value)
+            rounds = len(entrant.candidates) - 1
+            expected = [race.score(self._tried[n, t].first).value for t in range(rounds + 1)]
             won = winner[0] == n and winner != (0, 0)
-            dropped = race.behind(n) and len(scores) <= self.design.most_rounds(agent.name)
+            best = winner[1] if won else expected.index(max(expected))
+            scores = self._tried[n, best].scores.values()
+            dropped = race.behind(n) and rounds < self.design.most_rounds(agent.name)
             found.append(
                 Standing(
                     agent=agent.name,
                     learner=agent.learner,
-                    rounds=len(scores) - 1,
-                    best_checkpoint=winner[1] if won else best,
-                    score=scores[winner[1] if won else best],
+                    rounds=rounds,
+                    best_checkpoint=best,
+                    games=len(scores),
+                    score=fmean(scores) if scores else None,
+                    game_usd=entrant.candidates[best].game_cost,
                     spent_usd=self.evidence.measure(agent.name, self.task).spent.billed_usd,
                     fate="won" if won else "dropped" if dropped else "beaten",
                 )
@@ -158,7 +184,8 @@ class RaceSchedule(Schedule):
         held_out = sum(sum(self._games(agent)["id"]) for agent in self.agents)
         left = self.left() if spent(self.meter) else math.inf
         measured = (self.evidence.measure(agent.name, self.task) for agent in self.agents)
-        step = race.next_step(left + sum(one.spent.billed_usd for one in measured), left)
+        money = left + sum(one.spent.billed_usd for one in measured)
+        step = race.next_step(money, STEP_SHARE * left)  # a dearer step would be cut, and wasted
         return step if step and (step.learn or held_out < MOST_GAMES) else None
 
     def _decisions(self, step: RaceStep) -> list[Decision]:
@@ -171,14 +198,16 @@ class RaceSchedule(Schedule):
             for t in (t for entrant, t in step.play if entrant == n):
                 games["id"][t] += self._batch(games["id"][t])
             if games != self._games(agent):
-                reason = "another round" if step.learn else "games that tell the leaders apart"
+                reason = "more games, to tell the leaders apart"
+                if step.learn:
+                    most = self.design.most_rounds(agent.name)
+                    reason = f"round {len(games['id']) - 1} of at most {most}"
                 made.append(self._decision(agent, games, reason))
         return made
 
-    def _entrant(
-        self, agent: AgentSpec, player: int, counted: dict[tuple[int, str], set[str]]
-    ) -> Entrant:
-        """`counted` holds the games that each player has had with each inventory."""
+    def _entrant(self, n: int, player: int, tried: dict[tuple[int, str], _Tried]) -> Entrant:
+        """`tried` is by player and inventory, since a case counts once for each."""
+        agent = self.agents[n]
         measured = self.evidence.measure(agent.name, self.task)
         self.worst_call = max(self.worst_call, measured.spent.worst_call_usd)
         lineage, games = self.run.lineage(agent.name, self.task), self._games(agent)
@@ -191,23 +220,25 @@ class RaceSchedule(Schedule):
             checkpoint = lineage.checkpoint(t)
             inventory = checkpoint.inventory()
             digests.append(files.digest(inventory))
-            first = (player, digests[-1]) not in counted
-            had, scores = counted.setdefault((player, digests[-1]), set()), []
+            same = self._tried[n, t] = tried.setdefault((player, digests[-1]), _Tried((n, t)))
             episodes = [e for e in checkpoint.episodes() if e.index < games[e.split][t]]
-            for episode in episodes:
-                if episode.like_id and episode.key not in learnt and episode.key not in had:
-                    scores.append(episode.score)
-                    had.add(episode.key)
+            scores = []
+            for game in episodes:
+                if game.like_id and game.key not in learnt and game.key not in same.scores:
+                    scores.append(game.score)
+                    same.scores[game.key] = game.score
             learnt.update(
                 e.key for e in [*episodes, *checkpoint.trial_games()] if e.split == "train"
             )
             version = candidates[-1].version + (digests[-1] != digests[-2]) if t else 0
-            can_play = first and has_money and games["id"][t] < self.stock
+            can_play = same.first == (n, t) and has_money and games["id"][t] < self.stock
             size = sum(map(len, inventory.values()))
             candidates.append(Candidate(version, scores, float(price), size, can_play))
         round_cost = (self.train + BATCH) * candidates[-1].game_cost + measured.reflection_usd
         can_learn = has_money and len(candidates) <= self.design.most_rounds(agent.name)
-        held_out = sum(n * c.game_cost for n, c in zip(games["id"], candidates, strict=True))
+        held_out = sum(
+            count * c.game_cost for count, c in zip(games["id"], candidates, strict=True)
+        )
         return Entrant(
             player, candidates, round_cost, measured.spent.billed_usd - held_out, can_learn
         )

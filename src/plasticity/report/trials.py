@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from plasticity.experiments.records import Trial
+from plasticity.analysis.numbers import shown_gain, signed, span
+from plasticity.experiments.records import Control, Removal, Trial
 from plasticity.metrics import Estimate
 from plasticity.wording import counted
 
-VERDICTS = {1: "helps", 0: "cannot tell", -1: "harms"}
-COMPARISONS = {"better": "is better than", "worse": "is worse than"}
+COMPARISONS = {1: "is better than", 0: "cannot be told from", -1: "is worse than"}
 
 
 class Variant(NamedTuple):
@@ -17,10 +17,7 @@ class Variant(NamedTuple):
     score: float
     forfeits: int
     worth: Estimate | None = None
-
-    @property
-    def verdict(self) -> str:
-        return VERDICTS[self.worth.sign] if self.worth else "-"
+    verdict: str = "-"
 
 
 def title(trial: Trial) -> str:
@@ -29,11 +26,35 @@ def title(trial: Trial) -> str:
 
 
 def variants(trial: Trial) -> list[Variant]:
+    whole = f"with {trial.inventory}" if trial.against else "with the whole inventory"
     return [
-        Variant("the whole inventory", trial.score, trial.forfeits),
-        *(Variant(trial.title_of(r), r.score, r.forfeits, r.worth) for r in trial.without),
-        *(Variant(c.title, c.score, c.forfeits, c.effect) for c in trial.controls),
+        Variant(whole, trial.score, trial.forfeits),
+        *(_removal(trial, part) for part in trial.without),
+        *(_control(trial, control) for control in trial.controls),
     ]
+
+
+def _removal(trial: Trial, part: Removal) -> Variant:
+    worth = shown_gain(part.worth, part.score, trial.score)
+    if trial.against and not part.artifact:
+        return Variant(f"with {trial.against} instead", part.score, part.forfeits, worth)
+    name, verdict = f"without {part.artifact or 'any of it'}", _verdict("having it", part.worth)
+    return Variant(name, part.score, part.forfeits, worth, verdict)
+
+
+def _control(trial: Trial, control: Control) -> Variant:
+    if control.kind == "placebo":
+        name, cause = f"with a placebo for {control.artifact or 'all of it'}", "its content"
+        worth = shown_gain(control.effect, control.score, trial.score)
+    else:
+        name, cause = "with its use forced", "forcing"
+        worth = shown_gain(control.effect, trial.score, control.score)
+    return Variant(name, control.score, control.forfeits, worth, _verdict(cause, control.effect))
+
+
+def _verdict(cause: str, effect: Estimate) -> str:
+    """It names its cause, since a bare "helps" beside "without X" reads as the opposite."""
+    return {1: f"{cause} helps", 0: "cannot tell", -1: f"{cause} harms"}[effect.sign]
 
 
 def notes(trial: Trial) -> list[str]:
@@ -50,9 +71,13 @@ def notes(trial: Trial) -> list[str]:
         lines.append("A placebo is filler of the same size, so its row gives the content's worth.")
     if "forced" in kinds:
         lines.append("With use forced, the worth is what ordering the agent to use it adds.")
-    if trial.verdict:
-        comparison = COMPARISONS.get(trial.verdict, "cannot be told from")
-        lines.append(f"{trial.inventory} {comparison} {trial.against}.")
+    if trial.against:
+        other = trial.without[-1]
+        gain = shown_gain(other.worth, other.score, trial.score)
+        lines.append(
+            f"{trial.inventory} {COMPARISONS[other.worth.sign]} {trial.against}: "
+            f"{signed(gain.value)} points (90% interval {span(gain.interval, signed)})."
+        )
     if trial.left_out:
         games = counted(trial.left_out, "game was", "games were")
         lines.append(f"{games} passed over, since the inventory may have trained on the same case.")

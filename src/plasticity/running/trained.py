@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from plasticity.agents.chat.inventory import EXAMPLES
 from plasticity.errors import InputError
 from plasticity.running.description import Description
 from plasticity.store import files, tracking
 from plasticity.store.checkpoint import Checkpoint
-from plasticity.store.records import Episode
+from plasticity.store.records import Episode, Files
 from plasticity.store.run import Run
 from plasticity.store.trained import (
     Trained,
@@ -31,14 +32,19 @@ def trained_on(run: Run, description: Description) -> Trained:
             continue
         digest = files.digest(inventory)
         keys = frozenset(stored[digest]) if digest in stored else _keys(folder)
-        copied = not keys and tracking.ARTIFACTS in inventory  # a learner's work, of no known run
-        own = Trained(keys, text_of(inventory) if copied else "")
+        own = trained_by(inventory, keys)
         if digest not in stored:
             _refuse_if_scored(run, agent.name, own)
             stored[digest] = sorted(keys)
             save_inherited_keys(run, stored)
         total |= own
     return total
+
+
+def trained_by(inventory: Files, keys: frozenset[str]) -> Trained:
+    """A learner's work that was copied out of its run has no keys, only the text that it quotes."""
+    copied = not keys and (tracking.ARTIFACTS in inventory or EXAMPLES in inventory)
+    return Trained(keys, text_of(inventory) if copied else "")
 
 
 def _keys(folder: Path) -> frozenset[str]:
