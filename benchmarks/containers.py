@@ -1,4 +1,4 @@
-"""An episode in an image of 1 GB with a tree of 20,000 files: its start, and what it stores."""
+"""A game in an image of 1 GB with a tree of 20,000 files: its start, and what it stores."""
 
 import os
 import statistics
@@ -16,7 +16,7 @@ from tests.support.cases import add_image, cases, write
 from tests.support.server import ModelServer
 from tests.support.tasks import deal
 
-EPISODES = 20
+GAMES = 20
 WORK = "echo 1 >> /srv/job/7/7.py"
 
 
@@ -30,12 +30,12 @@ def main(folder: Path) -> None:
     print(f"building and trying the case, once: {time.perf_counter() - began:.0f} s")
 
     walls, cpu = [], cpu_seconds()
-    for _ in range(EPISODES):
+    for _ in range(GAMES):
         began = time.perf_counter()
         with closing(GameSession(task, case, Spec(), Preload())) as session:
             assert not session.use(Use("bash", WORK, 60, 0)).error
             walls.append(time.perf_counter() - began)
-    each = (cpu_seconds() - cpu) / EPISODES
+    each = (cpu_seconds() - cpu) / GAMES
     print(f"to the end of the first command, at a load of {os.getloadavg()[0]:.1f}:")
     print(f"  {statistics.median(walls):.3f} s (median), {max(walls):.3f} s, {each:.3f} s of CPU")
 

@@ -15,7 +15,7 @@ class Board:
     def apply(self, action): pass
     def undo(self): pass
 """
-EPISODES = 20
+GAMES = 20
 
 
 def service(request: dict[str, Any]) -> dict[str, Any]:
@@ -27,25 +27,25 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def episode_seconds(work: Callable[[Sandbox], object], repeats: int) -> float:
+def game_seconds(work: Callable[[Sandbox], object], repeats: int) -> float:
     start = cpu_seconds()
-    for _ in range(EPISODES):
+    for _ in range(GAMES):
         with open_sandbox(Spec(FILES), service) as sandbox:
             sandbox.python("1", 10)
             for _ in range(repeats):
                 work(sandbox)
             # The time of a process that dies with its namespace is credited to no parent.
             sandbox.python("import os; os._exit(0)", 10)
-    return (cpu_seconds() - start) / EPISODES
+    return (cpu_seconds() - start) / GAMES
 
 
 def main() -> None:
     print(f"{require()}, load {os.getloadavg()[0]:.1f}")
-    base = episode_seconds(id, 0)
-    print(f"episode with 20 files and two calls: {base * 1e3:.1f} ms")
+    base = game_seconds(id, 0)
+    print(f"game with 20 files and two calls: {base * 1e3:.1f} ms")
 
     def report(name: str, work: Callable[[Sandbox], object], repeats: int, each: int = 1) -> None:
-        seconds = (episode_seconds(work, repeats) - base) / repeats / each
+        seconds = (game_seconds(work, repeats) - base) / repeats / each
         print(f"{name}: {seconds * 1e6:,.2f} µs")
 
     report("python call", lambda box: box.python("1", 10), 100)

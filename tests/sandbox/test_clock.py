@@ -20,7 +20,7 @@ def crowd(box):
         subprocess.Popen([sys.executable, "-Sc", BUSY], start_new_session=True) for _ in range(6)
     ]
     for process in busy:
-        os.sched_setaffinity(process.pid, {box._link.core})
+        os.sched_setaffinity(process.pid, {box._supervisor.core})
     yield
     for process in busy:
         process.kill()
@@ -62,5 +62,5 @@ def test_only_a_supervisor_that_was_ended_from_outside_counts_as_killed(box):
     results = [box.python("import resource as r; r.prlimit(1, r.RLIMIT_NOFILE, (0, 0))", 10)]
     results.append(box.bash("true", 10))
     assert "restarted" in results[1].output and not any(result.killed for result in results)
-    box._link.kill()
+    box._supervisor.kill()
     assert box.bash("true", 10).killed

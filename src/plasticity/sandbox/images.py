@@ -33,7 +33,7 @@ class Image:
 
 
 def digest(source: Path | str, context: Path | None = None) -> str:
-    """Of a Dockerfile and the files that it copies, or of the image that a name now stands for.
+    """A digest of a Dockerfile and what it copies, or of the image that a name now stands for.
 
     `context` holds the files that a Dockerfile can copy, if its own folder does not.
     """

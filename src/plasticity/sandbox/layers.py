@@ -16,6 +16,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_path
+
 from plasticity.errors import InputError, InterruptedEpisodeError
 from plasticity.store.files import LITTER, write_file
 
@@ -34,12 +36,11 @@ class MissingLayerError(InterruptedEpisodeError):
 
 
 def cache() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("PLASTICITY_CACHE") or home / "plasticity").absolute()
+    return Path(os.environ.get("PLASTICITY_CACHE") or user_cache_path("plasticity")).absolute()
 
 
 def name_for(*source: object) -> str:
-    """Equal for equal JSON values."""
+    """A digest of JSON values, as a name for a layer or a fact."""
     return hashlib.sha256(json.dumps(source, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
@@ -77,7 +78,7 @@ def make(layer: str, fill: Callable[[Path], object]) -> str:
                 with draft(layer) as root:
                     fill(root)
                     root.chmod(0o755)
-                    host.hand_over(root)
+                    host.give_to_agent(root)
                     root.rename(target)
     return layer
 
@@ -109,13 +110,14 @@ def recall(name: str) -> Any:
 
 
 def remember(name: str, fact: object) -> None:
+    """Keep a JSON value in the cache, such as the verdict on a case."""
     with lock(f"fact-{name}"):
         write_file(folder("facts") / f"{name}.json", json.dumps(fact).encode())
 
 
 @contextmanager
 def lock(name: str) -> Iterator[None]:
-    """Among threads and processes."""
+    """A lock that holds among both threads and processes."""
     import fcntl
 
     with (folder("locks") / name).open("w") as file:
@@ -124,7 +126,7 @@ def lock(name: str) -> Iterator[None]:
 
 
 def digest_of(root: Path, with_git: bool = False, only: Sequence[str] = ("*",)) -> str:
-    """Of a user's folder, less its litter: names, modes, links' targets and contents.
+    """A digest of a folder's names, modes, links and contents, less `.DS_Store` and the like.
 
     `only` has patterns for the entries at its top that count.
     """

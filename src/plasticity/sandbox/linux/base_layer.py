@@ -119,7 +119,7 @@ def _make(
     (root / workdir.lstrip("/")).mkdir(parents=True, exist_ok=True)
     for parent, _, _ in os.walk(root):
         os.chmod(parent, 0o1777 if parent.endswith("/tmp") else 0o755)
-    host.hand_over(root)
+    host.give_to_agent(root)
     return root
 
 

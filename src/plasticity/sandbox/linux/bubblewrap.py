@@ -18,9 +18,9 @@ from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.container import Layout
 from plasticity.sandbox.linux.host import LOCALE, NOBODY, PYTHON, owner
-from plasticity.sandbox.linux.inside import CONTAINER, DISK_BYTES, RUNTIME
+from plasticity.sandbox.linux.inside import CONTAINER, DISK_BYTES, RUN, RUNTIME
+from plasticity.sandbox.linux.mounts import HostMounts
 from plasticity.sandbox.linux.shared_files import PACKAGE, shared_files
-from plasticity.sandbox.linux.views import Views
 from plasticity.sandbox.once import once
 
 ADVICE = (
@@ -33,7 +33,7 @@ ENVIRONMENT = host.ENVIRONMENT | {
     "HOME": "/tmp",
     "LD_LIBRARY_PATH": "/usr/lib",  # Our own libpython, before the system's of the same name.
     "PATH": "/usr/bin",
-    "PLASTICITY_RUN": "/run/plasticity",
+    "PLASTICITY_RUN": RUN,
     "PLASTICITY_WORKSPACE": "/workspace",
     "PYTHONPATH": "/opt/plasticity",
 }
@@ -70,7 +70,7 @@ class Jail:
             self.settings |= {"container": layout.settings(), "proxy": container.network}
             env = host.ENVIRONMENT | {
                 "PATH": os.environ.get("PATH", os.defpath),
-                "PLASTICITY_RUN": ENVIRONMENT["PLASTICITY_RUN"],
+                "PLASTICITY_RUN": RUN,
                 "PYTHONPATH": f"{RUNTIME}/modules",
             }
             launch = _Launch(_container(container, layout), layout.python, env)
@@ -131,7 +131,7 @@ def _start(
 
 @once
 def _size() -> list[str]:
-    """Before 0.7 there is no such option, and only the supervisor's watch bounds the disk."""
+    """Before 0.7 bwrap has no such option, and only our periodic check bounds the disk."""
     usage = subprocess.run(
         [host.program("bwrap"), "--help"], capture_output=True, check=False, start_new_session=True
     ).stdout
@@ -147,7 +147,7 @@ def _readable(source: Path, target: Path | str) -> list[str]:
 
 
 @once
-def _walls() -> list[str]:
+def _isolation() -> list[str]:
     options = [host.program("bwrap"), "--unshare-all", "--unshare-user", "--as-pid-1"]
     options += ["--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox"]
     etc = shared_files().root / "etc"
@@ -161,7 +161,7 @@ def _walls() -> list[str]:
 
 @once
 def _system() -> list[str]:
-    options = [*_walls(), "--proc", "/proc", "--dev", "/dev"]
+    options = [*_isolation(), "--proc", "/proc", "--dev", "/dev"]
     options += [*_writable("/dev/shm"), *_writable("/tmp"), *_writable("/workspace")]
     options += _readable(shared_files().tools, "/usr/bin")
     options += _readable(shared_files().modules, ENVIRONMENT["PYTHONPATH"])
@@ -195,7 +195,7 @@ def _standard_library() -> list[str]:
 
 
 def _container(container: Container, layout: Layout) -> list[str]:
-    options = [*_walls(), "--bind", str(layout.root), CONTAINER, *layout.outside()]
+    options = [*_isolation(), "--bind", str(layout.root), CONTAINER, *layout.outside()]
     options += ["--proc", f"{CONTAINER}/proc", "--dev", f"{CONTAINER}/dev"]
     options += ["--tmpfs", CONTAINER + RUNTIME]
     for path in layout.writable:
@@ -209,16 +209,16 @@ def _container(container: Container, layout: Layout) -> list[str]:
 
 
 def _plain(spec: Spec, home: Path) -> list[str]:
-    views = Views(home)
-    options = _readable(home / "run", ENVIRONMENT["PLASTICITY_RUN"])
+    mounts = HostMounts(home)
+    options = _readable(home / "run", RUN)
     for name in spec.read_only:
         options += _readable(home / "read-only" / name, f"/workspace/{name}")
     for name, tree in spec.trees.items():
         options += _readable(layers.folder_within(tree), f"/workspace/trees/{name}")
     for path in spec.mounts:
-        options += _readable(views.of(path), path.absolute())
+        options += _readable(mounts.of(path), path.absolute())
     if spec.python_env:
-        options += _readable(views.of(host.packages(spec.python_env)), "/opt/packages")
+        options += _readable(mounts.of(host.packages(spec.python_env)), "/opt/packages")
         options += ["--setenv", "PLASTICITY_PACKAGES", "/opt/packages"]
     options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace"]
-    return [*views.prefix(), *_system(), *options]
+    return [*mounts.prefix(), *_system(), *options]

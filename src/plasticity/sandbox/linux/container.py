@@ -13,11 +13,10 @@ from plasticity.sandbox import changes, host_tools
 from plasticity.sandbox.contract import Container, Spec
 from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.base_layer import VENV, base_layer, extras, own_program
-from plasticity.sandbox.linux.inside import CHANGES, CONTAINER, RUNTIME
+from plasticity.sandbox.linux.inside import CHANGES, CONTAINER, RUN, RUNTIME
+from plasticity.sandbox.linux.mounts import HostMounts
 from plasticity.sandbox.linux.shared_files import shared_files
-from plasticity.sandbox.linux.views import Views
 
-RUN = "/run/plasticity"
 CERTIFICATES = f"{RUNTIME}/certificates.pem"
 CERTIFICATE_VARIABLES = (
     "CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE SSL_CERT_FILE"
@@ -34,7 +33,7 @@ class Layout:
         self._spec = spec
         self._container = container
         self._folder = Path(tempfile.mkdtemp(dir=home))
-        self._views = Views(self._folder)
+        self._mounts = HostMounts(self._folder)
         self._lower = [base_layer(container, spec.python_env), *container.folders()]
         self.python = own_program("python3")
         self.root = self._folder / "root"
@@ -53,7 +52,7 @@ class Layout:
             (self._folder / str(name)).symlink_to(target)
         options = f"lowerdir={':'.join(map(str, range(len(lower))))},upperdir=upper,workdir=work"
         return [
-            *(self._views.prefix() or host.unshare()),
+            *(self._mounts.prefix() or host.unshare()),
             "/bin/sh",
             "-c",
             MOUNT,
@@ -104,7 +103,7 @@ class Layout:
         if not self._container.image:
             locale = {str(path): path for path in filter(Path.exists, [host.LOCALE])}
             paths = [*host_tools.paths_for(self._container.tools), *paths]
-        return locale | {str(path): self._views.of(path) for path in paths}
+        return locale | {str(path): self._mounts.of(path) for path in paths}
 
     def _runtime(self, home: Path) -> dict[str, Path]:
         shared, libraries = shared_files(), host.libraries()
@@ -125,7 +124,7 @@ class Layout:
             (empty := self._folder / "empty").mkdir()
             paths[f"{library}/site-packages"] = empty
         if self._spec.python_env:
-            paths[f"{RUNTIME}/packages"] = self._views.of(host.packages(self._spec.python_env))
+            paths[f"{RUNTIME}/packages"] = self._mounts.of(host.packages(self._spec.python_env))
         if certificates := self._certificates():
             paths[CERTIFICATES] = certificates
         for name in self._spec.read_only:
@@ -153,5 +152,5 @@ class Layout:
             else:
                 (top / name).touch()
         if host.owner() is not None:
-            host.hand_over(top)
+            host.give_to_agent(top)
         return top

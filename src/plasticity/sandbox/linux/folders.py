@@ -30,15 +30,17 @@ def fill(root: str, folders: Iterable[str], files: Files, owner: int | None = No
     try:
         for name in sorted(parents.union(folders)):
             os.mkdir(name, dir_fd=top)
-            _hand_over(os.open(name, os.O_RDONLY, dir_fd=top), b"", owner)
+            _write_and_close(os.open(name, os.O_RDONLY, dir_fd=top), b"", owner)
         for name, data in files.items():
-            _hand_over(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=top), data, owner)
+            _write_and_close(
+                os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=top), data, owner
+            )
     finally:
         os.close(top)
 
 
-def _hand_over(handle: int, data: bytes, owner: int | None) -> None:
-    """Write, set the mode and owner, and close. File objects are slow for a large inventory."""
+def _write_and_close(handle: int, data: bytes, owner: int | None) -> None:
+    """It sets the mode and the owner too. File objects are slow for a large inventory."""
     try:
         while data:
             data = data[os.write(handle, data) :]

@@ -54,7 +54,7 @@ def unshare() -> list[str]:
     return [program("unshare"), "-m" if owner() is not None else "-mr"]
 
 
-def hand_over(root: Path) -> None:
+def give_to_agent(root: Path) -> None:
     """Make a tree the property of the user that agent code runs as, and readable to us."""
     user = owner()
     if user is None:

@@ -15,7 +15,7 @@ from plasticity.sandbox.contract import Spec
 from plasticity.sandbox.linux import host
 from plasticity.sandbox.linux.inside import GATEWAY_PORT
 from plasticity.sandbox.linux.inside.kernel import MACHINES
-from plasticity.sandbox.linux.listener import hand_over, listen
+from plasticity.sandbox.linux.listener import connect_broker, listen
 from plasticity.sandbox.linux.shared_files import (
     PACKAGE,
     add_commands,
@@ -54,7 +54,7 @@ class Jail:
             _lay_out(spec, home, stack)
             if spec.gateway:
                 socket_path = home / "run/gateway"
-                stack.callback(listen(socket_path, partial(hand_over, spec.gateway)).close)
+                stack.callback(listen(socket_path, partial(connect_broker, spec.gateway)).close)
                 stack.callback(socket_path.unlink)
             line, lifeline = socket.socketpair()
             stack.enter_context(line)

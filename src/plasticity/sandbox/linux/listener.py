@@ -106,7 +106,7 @@ def join(connection: socket.socket, upstream: socket.socket) -> None:
     outward.join()
 
 
-def hand_over(gateway: Path, broker: socket.socket) -> None:
+def connect_broker(gateway: Path, broker: socket.socket) -> None:
     """Give a broker a TCP connection to the gateway. No port stays open for others to find."""
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket() as theirs:
         theirs.connect(server.getsockname())

@@ -61,12 +61,12 @@ class OpenedFiles:
     def _drain() -> None:
         for event in _inotify().read(timeout=0):
             if event.mask & _OVERFLOW:
-                for usage, _ in _watches.values():
-                    usage._overflowed = True
+                for owner, _ in _watches.values():
+                    owner._overflowed = True
             elif event.wd in _watches:
-                usage, name = _watches.pop(event.wd)
+                owner, name = _watches.pop(event.wd)
                 if event.mask & _OPEN:
-                    usage._opened.append(name)
+                    owner._opened.append(name)
 
 
 @once

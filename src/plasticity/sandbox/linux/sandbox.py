@@ -19,8 +19,8 @@ from plasticity.sandbox import cores
 from plasticity.sandbox.contract import Collected, Result, Sandbox, Service, Spec
 from plasticity.sandbox.linux import folders, host
 from plasticity.sandbox.linux.call import NO_CALL, Clock, RunningCall
+from plasticity.sandbox.linux.connection import BACK_ENDS, Connection, SupervisorCrashError
 from plasticity.sandbox.linux.inside import DISK_BYTES, MAX_FILES
-from plasticity.sandbox.linux.link import BACK_ENDS, Link, SupervisorCrashError
 from plasticity.sandbox.linux.listener import answer_lines, listen
 from plasticity.sandbox.linux.opened_files import OpenedFiles
 from plasticity.sandbox.linux.shared_files import remove, shared_files
@@ -38,7 +38,7 @@ class LinuxSandbox(Sandbox):
         self._back_end = back_end or working_back_end()
         self._spec = spec
         self._service = service or (lambda _: {"error": "there is no game here"})
-        self._usage = OpenedFiles()
+        self._opened_files = OpenedFiles()
         self._call: RunningCall | None = None
         self._clock: Clock | None = None
         self._closed = False
@@ -46,13 +46,13 @@ class LinuxSandbox(Sandbox):
         with _ours(), ExitStack() as self._stack:
             self._home = Path(tempfile.mkdtemp(dir=shared_files().root))
             self._stack.callback(remove, self._home)
-            self._stack.callback(self._usage.close)
+            self._stack.callback(self._opened_files.close)
             self._open_service()
             self._fill(str(self._home / "read-only"), spec.files, read_only=True)
-            self._link = self._start(spec.files)
-            self._stack.callback(lambda: self._link.close())
+            self._supervisor = self._start(spec.files)
+            self._stack.callback(lambda: self._supervisor.close())
             self._stack = self._stack.pop_all()
-        self.workspace = self._link.jail.workspace
+        self.workspace = self._supervisor.jail.workspace
 
     def python(self, code: str, seconds: float) -> Result:
         return self._do({"op": "python", "code": code}, seconds)
@@ -78,24 +78,24 @@ class LinuxSandbox(Sandbox):
 
     def resume(self) -> None:
         if call := self._call:
-            call.resume(self._link.pin)
+            call.resume(self._supervisor.pin)
 
     def seconds(self) -> float:
         return self._clock.read() if self._clock else 0
 
     def used(self) -> list[str]:
-        return self._usage.opened()
+        return self._opened_files.opened()
 
     def collect(self, folder: str, max_bytes: int, max_files: int) -> Collected:
         folders.check_names([folder])
         self._check_open()
-        collected = folders.collect(self._link.workspace, folder, max_bytes, max_files)
+        collected = folders.collect(self._supervisor.workspace, folder, max_bytes, max_files)
         self._check_open()
         return collected
 
     def close(self) -> None:
         self._closed = True
-        self._link.hang_up()
+        self._supervisor.hang_up()
         if self._busy.acquire(blocking=False):
             try:
                 self._stack.close()
@@ -114,14 +114,14 @@ class LinuxSandbox(Sandbox):
         service = listen(self._home / "run/service", partial(answer_lines, self._answer))
         self._stack.callback(service.close)
 
-    def _start(self, files: Files) -> Link:
-        link = Link(self._back_end, self._spec, self._home)
+    def _start(self, files: Files) -> Connection:
+        supervisor = Connection(self._back_end, self._spec, self._home)
         try:
-            self._fill(f"/proc/self/fd/{link.workspace}", files, read_only=False)
+            self._fill(f"/proc/self/fd/{supervisor.workspace}", files, read_only=False)
         except BaseException:
-            link.close()
+            supervisor.close()
             raise
-        return link
+        return supervisor
 
     def _fill(self, root: str, files: Files, read_only: bool) -> None:
         """Write either the read-only part of the working folder, or the rest."""
@@ -134,11 +134,11 @@ class LinuxSandbox(Sandbox):
         part = {name: content for name, content in files.items() if belongs(name)}
         folders.fill(root, tops, part, None if read_only else host.owner())
         given = [name for name in part.keys() & self._spec.files if name.startswith("inventory/")]
-        self._usage.watch(f"{root}/inventory", (name.partition("/")[2] for name in given))
+        self._opened_files.watch(f"{root}/inventory", (name.partition("/")[2] for name in given))
 
     def _do(self, job: dict[str, Any], seconds: float | None) -> Result:
         try:
-            with _ours(), self._busy, cores.hold(self._link.core) as lease:
+            with _ours(), self._busy, cores.hold(self._supervisor.core) as lease:
                 self._check_open()
                 return self._attempt(job, seconds, RunningCall(lease))
         finally:
@@ -149,7 +149,7 @@ class LinuxSandbox(Sandbox):
         self._new_epoch()
         self._call, self._clock = call, call.clock
         try:
-            result = self._link.call(job, call.lease.core, call.clock, seconds)
+            result = self._supervisor.call(job, call.lease.core, call.clock, seconds)
         except (OSError, EOFError) as error:
             result, killed = None, not isinstance(error, SupervisorCrashError)
         finally:
@@ -167,10 +167,10 @@ class LinuxSandbox(Sandbox):
         return Result(RESTARTED, True, seconds is not None and spent >= seconds, spent, killed)
 
     def _restart(self) -> None:
-        self._link.kill()  # This also takes away the read-only folders, which need no copy.
+        self._supervisor.kill()  # This also takes away the read-only folders, which need no copy.
         room = DISK_BYTES // 2  # Files take whole pages, and the copy must fit.
-        kept = folders.collect(self._link.workspace, ".", room, MAX_FILES)
-        old, self._link = self._link, self._start(kept.files)
+        kept = folders.collect(self._supervisor.workspace, ".", room, MAX_FILES)
+        old, self._supervisor = self._supervisor, self._start(kept.files)
         old.close()
 
     def _answer(self, request: dict[str, Any]) -> bytes:

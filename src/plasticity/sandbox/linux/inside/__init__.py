@@ -1,6 +1,6 @@
 """The program that runs inside a sandbox, and what it agrees on with the host.
 
-It starts once an episode, so it imports C modules such as `_socket` and `_json` directly: their
+It starts once a game, so it imports C modules such as `_socket` and `_json` directly: their
 Python wrappers would double the time. It imports nothing of ours from outside this folder.
 """
 
@@ -23,7 +23,8 @@ OUTPUT_CHARACTERS = 20_000
 SUCCEEDED, FAILED, KILLED, MAYBE_KILLED, BROKEN = b"0", b"1", b"2", b"3", b"4"
 """The first byte of a call's reply. The last three are a SIGKILL from outside, one that the agent
 may have sent itself, and the end of the supervisor."""
-SERVICE = "/run/plasticity/service"
+RUN = "/run/plasticity"
+SERVICE = f"{RUN}/service"
 GATEWAY_PORT = 8642
 """Under Landlock, these two addresses are only names, which the broker knows."""
 CONTAINER = "/container"

@@ -28,7 +28,7 @@ ONLY_ON_ITSELF = {
 }
 REFUSED = {
     "servers": [(49, 200), (50, 201)],
-    "chown": [(92, ABSENT), (93, 55), (94, ABSENT), (260, 54)],
+    "chown": kernel.CHOWN,
     "older ways to set times": [(132, ABSENT), (235, ABSENT), (261, ABSENT)],
     "watching files": [(254, 27), (301, 263)],
     "System V memory": [(30, 196), (31, 195)],
@@ -41,10 +41,10 @@ REFUSED = {
 }
 UNSUPPORTED = {
     "extended attributes": [(188 + step, 5 + step) for step in range(12)],
-    "fallocate, which fills a disk faster than it is watched": [(285, 47)],
+    "fallocate, which fills a disk faster than it is watched": [kernel.FALLOCATE],
 }
 FIRST_UNKNOWN = 452
-"""From fchmodat2 on, calls look unimplemented, so a new kernel opens no new door."""
+"""From fchmodat2 on, calls look unimplemented, so a newer kernel allows nothing more."""
 RECEIVE, SEND, IS_VALID, ADD_HANDLE = 0xC0502100, 0xC0182101, 0x40082102, 0x40182103
 AT_FDCWD, AT_SYMLINK_NOFOLLOW, MSG_FASTOPEN = -100, 0x100, 0x20000000
 
@@ -125,7 +125,7 @@ class SystemCall:
         gateway = pack("H", _socket.AF_INET) + pack("!H4B", GATEWAY_PORT, 127, 0, 0, 1)
         to_gateway = address.startswith(gateway) and "PLASTICITY_GATEWAY" in os.environ
         if not to_gateway and address.rstrip(b"\0") != service:
-            raise OSError(errno.ECONNREFUSED, "no such door")
+            raise OSError(errno.ECONNREFUSED, "only the game and the gateway can be reached")
         about = os.read(self._open(f"{self._caller}/fdinfo/{handle}", os.O_RDONLY), 200)
         flags = int(about.partition(b"flags:")[2].split()[0], 8)
         line = _socket.socket(_socket.AF_UNIX)

@@ -10,7 +10,7 @@ from _struct import pack
 
 from . import CHANGES, CONTAINER, RUNTIME, kernel
 from .guards import SET_DUMPABLE, SET_PDEATHSIG, Guard, deleted_bytes
-from .kernel import ABSENT, fail, libc, on
+from .kernel import CHOWN, FALLOCATE, fail, libc, on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 NEW_USER_NAMESPACE, DROP_BOUND = 0x10000000, 24
 OVER_FILES = 0b11011
 """CHOWN, DAC_OVERRIDE, FOWNER and FSETID, which here reach only the agent's own files."""
-CHOWN = [(92, ABSENT), (93, 55), (94, ABSENT), (260, 54)]
-FALLOCATE = (285, 47)
 MAX_CHANGED_FILES = 500_000
 MEASURE_SECONDS = 20
 
@@ -55,7 +53,7 @@ class ContainerGuard(Guard):
         if os.uname().machine in kernel.MACHINES:
             # There is one user. Installers and `tar` give up if they cannot give files to others.
             rules = on(CHOWN, fail(0))
-            # It would fill a disk faster than that is watched.
+            # fallocate would fill the disk faster than we check it.
             kernel.install(kernel.assemble(rules + on([FALLOCATE], fail(errno.EOPNOTSUPP))))
 
     def excess(self) -> str | None:

@@ -55,7 +55,7 @@ class Guard:
     def protect(self, user: int | None) -> None:
         if os.getpid() != 1:
             raise OSError("not in a process namespace of its own, which `signal` relies on")
-        volunteer()
+        offer_to_oom_killer()
         become(user)
         libc("prctl", SET_PDEATHSIG, _signal.SIGKILL)  # A change of user clears it.
 
@@ -137,7 +137,7 @@ def forbid_own_kill() -> None:
         kernel.install(kernel.assemble(rules))
 
 
-def volunteer() -> None:
+def offer_to_oom_killer() -> None:
     """A machine short of memory should end this process and its children before the harness."""
     with open("/proc/self/oom_score_adj", "wb") as score:
         score.write(b"1000")

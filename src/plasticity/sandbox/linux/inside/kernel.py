@@ -11,6 +11,8 @@ SECCOMP = (317, 277)
 SOCKET = (41, 198)
 ABSENT = 0xFFFF
 """The number of a call that a machine does not have."""
+CHOWN = [(92, ABSENT), (93, 55), (94, ABSENT), (260, 54)]
+FALLOCATE = (285, 47)
 
 Call = tuple[int, int]
 Steps = list[tuple[int, int, int, int]]

@@ -11,8 +11,8 @@ import sys
 from _struct import pack
 
 from . import broker, guards, kernel, read_frame, supervisor
-from .family import Family, restrict
 from .kernel import libc
+from .process_tree import ProcessTreeGuard, restrict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,17 +30,17 @@ def main() -> None:
     libc("prctl", SET_NO_NEW_PRIVS, 1)
     libc("prctl", SET_CHILD_SUBREAPER, 1)
     restrict(settings["warden_rules"])
-    family = Family(settings["agent_rules"], settings["read_only"])
+    guard = ProcessTreeGuard(settings["agent_rules"], settings["read_only"])
     ours, theirs = _socket.socketpair()
     if (child := os.fork()) == 0:
         os.close(settings["lifeline"])
         os.close(settings["janitor"])
-        guards.volunteer()
+        guards.offer_to_oom_killer()
         _drop_privileges(settings)
         libc("prctl", SET_CHILD_SUBREAPER, 1)
         listener = kernel.install(broker.seccomp_filter(), NEW_LISTENER | WAIT_KILLABLE)
         supervisor.send_handles(theirs, [listener])
-        supervisor.supervise(host, family, settings)
+        supervisor.supervise(host, guard, settings)
     try:
         host.close()
         theirs.close()
@@ -49,7 +49,7 @@ def main() -> None:
     except ConnectionError:
         pass  # The supervisor has said why it could not start.
     finally:
-        family.kill()
+        guard.kill()
     os._exit(0)
 
 

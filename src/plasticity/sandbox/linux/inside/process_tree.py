@@ -18,8 +18,8 @@ FREEZE_PASSES = 100_000
 """Not seconds, which a pause of the machine would use up."""
 
 
-class Family(Guard):
-    """Both of its users adopt orphans, so neither setsid nor a double fork leaves the family."""
+class ProcessTreeGuard(Guard):
+    """The warden and the supervisor adopt orphans, so no setsid or double fork leaves the tree."""
 
     def __init__(self, rules: int, read_only: tuple[str, ...]) -> None:
         super().__init__()

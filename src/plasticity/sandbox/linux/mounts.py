@@ -19,7 +19,7 @@ WITHOUT_SOCKETS = {"exfat", "msdos", "proc", "sysfs", "vfat"}
 MOUNT = 'cd "$0" && "$1" -n -a -T fstab && shift && unset OLDPWD && exec "$@"'
 
 
-class Views:
+class HostMounts:
     """The mounts that one start of a sandbox needs. `home` is its own folder on the host."""
 
     def __init__(self, home: Path) -> None:

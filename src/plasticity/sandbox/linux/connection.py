@@ -1,4 +1,4 @@
-"""Our end of the line to one supervisor, which is trusted no more than the agent."""
+"""Our connection to one sandbox's supervisor, which is trusted no more than the agent."""
 
 import marshal
 import math
@@ -39,7 +39,7 @@ class SupervisorCrashError(OSError):
     """The supervisor met an error of its own, which agent code can bring about."""
 
 
-class Link:
+class Connection:
     """Raises `OSError` or `EOFError` when the supervisor is gone or makes no sense."""
 
     def __init__(self, back_end: str, spec: Spec, home: Path) -> None:
