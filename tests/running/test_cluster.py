@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from plasticity import Study
-from plasticity.episodes.ray_executor import HEAD_SECONDS, SURVEY_SECONDS
+from plasticity.episodes.ray_executor import HEAD_SECONDS, POLL_SECONDS
 from plasticity.episodes.ray_node import Node
 from plasticity.errors import InputError
 from plasticity.running.description import describe
@@ -125,7 +125,7 @@ def move_and_outlive(tmp_path, nodes):
         if 1 not in killed:
             nodes.kill(1)
             killed.append(1)
-            time.sleep(SURVEY_SECONDS + HEAD_SECONDS)
+            time.sleep(POLL_SECONDS + HEAD_SECONDS)
         return learner(request)
 
     work_on_files(tmp_path, nodes)

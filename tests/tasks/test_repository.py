@@ -62,6 +62,11 @@ def test_history_becomes_cases_and_the_later_ones_are_held_out(repository, monke
         assert "x *" not in prompt and "Ann" not in prompt and "Merge" not in prompt
         assert judged(task, solving(prompt), case) == (100,)
     assert judged(task) == (0, "no_change")
+    assert "2 for training, 2 held out" in task.preview(0) and "Add times2" in task.preview(0)
+    wrong = play(task, "echo 'times3 = abs' >> calc.py", cases[3][1])[1]
+    assert wrong.play.outcome.summary == "test_3 (tests.test_3.T.test_3) did not pass"
+    assert wrong.play.case.label.endswith(" Add times3")
+    assert b"+++ b/calc.py" in wrong.attachments["changes.diff"]
     assert layers.digest_of(repository, with_git=True) == before
     monkeypatch.setattr("plasticity.tasks.repository.mining.Miner._try", None)
     assert load(repository, test=TEST).engines() == task.engines()
@@ -109,7 +114,7 @@ PRINTED = (
 @pytest.mark.parametrize(
     ("source", "said"),
     [
-        (PRINTED, "must pass did not"),
+        (PRINTED, "must pass, and did not"),
         (f"{PRINTED}os._exit(0)", "ended the tests' process early"),
         (f"{PRINTED}os.dup2(os.open(os.devnull, 1), 2); atexit.register(os._exit, 0)", "exit code"),
         ("unittest.TestCase._callTestMethod = lambda *_: None", "replaced a part of the test"),

@@ -57,7 +57,11 @@ def play(
     with closing(GameSession(rules, case, setup.sandbox, setup.preload)) as session:
         _show_start(agent, setup, session)
         over = _take_turns(session, limits.tool_seconds)
-        outcome = session.finish().play.outcome
+        finished = session.finish()
+    outcome = finished.play.outcome
+    if output := finished.attachments.get("test-output.txt"):
+        _aside("--- The tests ---")
+        _show(output.decode(errors="replace"))
     with task_code():
         if over and outcome.score < 100 and (answer := rules.right_answer(case)) is not None:
             _aside(f"The right answer: {answer}")

@@ -15,7 +15,7 @@ DIFF_BYTES = 20_000_000
 DIFF_FILES = 2_000
 NAMED = 20
 NOT_WORK = {".git", "__pycache__", ".pytest_cache"}
-GIT_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+GIT_WITHOUT_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 class Changes:
@@ -42,7 +42,7 @@ class Changes:
 
 
 def find(stack: Sequence[Path], name: str) -> Path | None:
-    """Where the entry lies that a stack of layers, lowest first, shows under this name."""
+    """The file or folder that an overlay of these layers, lowest first, has under this name."""
     steps = Path(name).parts
     for layer in reversed(stack):
         path, covers = layer, False
@@ -105,14 +105,16 @@ def _open_up(folder: Path) -> None:
         folder.chmod(stat.S_IMODE(_mode(folder)) | 0o700)
 
 
-def diff(stack: Sequence[Path], changes: Path, wanted: Callable[[str], bool]) -> bytes:
-    """A patch that `git apply` takes at the root. Lines before it say what it cannot hold."""
+def diff(stack: Sequence[Path], changes: Path, wanted: Callable[[str], bool], top: str) -> bytes:
+    """A patch for `git apply`, with `top` cut from its paths. Its first lines say what it lacks."""
     notes, left_out, room, count = [], [], DIFF_BYTES, 0
     pairs = []
     for name in _touched(stack, changes):
         sides = [_file(find(layers, name)) for layers in (stack, [*stack, changes])]
         if any(sides) and wanted(name):
-            pairs.append((sum(side.lstat().st_size for side in sides if side), name, sides))
+            pairs.append(
+                (sum(side.lstat().st_size for side in sides if side), name.removeprefix(top), sides)
+            )
     with tempfile.TemporaryDirectory(dir=changes.parent) as folder:
         for side in "ab":
             Path(folder, side).mkdir()
@@ -173,7 +175,7 @@ def _git_diff(folder: str) -> bytes:
     done = subprocess.run(
         ["git", "diff", *options.split(), "a", "b"],
         cwd=folder,
-        env=GIT_ENVIRONMENT | {"PATH": os.environ.get("PATH", ""), "GIT_DIR": os.devnull},
+        env=GIT_WITHOUT_SETTINGS | {"PATH": os.environ.get("PATH", ""), "GIT_DIR": os.devnull},
         capture_output=True,
         check=False,
         start_new_session=True,

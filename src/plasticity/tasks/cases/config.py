@@ -110,7 +110,7 @@ class Config(_Table):
 
 
 def variables(table: dict[str, str]) -> dict[str, str]:
-    """Harbor fills in ${NAME} from the host, whose keys we never hand over."""
+    """Harbor fills in ${NAME} from the host. We use its default, to keep the host's keys out."""
     values = {}
     for key, value in table.items():
         found = _TEMPLATE.fullmatch(value)

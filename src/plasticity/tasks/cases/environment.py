@@ -25,7 +25,7 @@ class BrokenCaseError(InputError):
 
 
 class Environment(Record):
-    """A `Container` less its changes, with layers by name. It is stored with each case."""
+    """The layers and settings from which each game's `Container` is made. A case stores it."""
 
     layers: tuple[str, ...] = ()
     image: bool = False
@@ -115,7 +115,7 @@ def run_script(box: sandbox.Sandbox, script: str, seconds: float, env: Mapping[s
 
 
 def require_containers(host: Host, source: Path) -> None:
-    """`source` is the user's folder, with the answers in it."""
+    """Refuse a machine that cannot run containers, or that would show them the task's `source`."""
     if sandbox.require() != "bubblewrap":
         raise InputError(
             "Cases and repositories need a file system of their own, which only the bubblewrap "

@@ -37,6 +37,7 @@ class _Pool(ItemPool[Entry]):
         super().__init__(path, read_entries(path), attrgetter("mark"))
         self.image = image
         self.common = common
+        """A digest of what every case's trial depends on."""
         self.trials: dict[Entry, Trial] = {}
         self.again = False
         """Whether to retry the cases that were broken before."""
@@ -67,6 +68,9 @@ class Cases(WorkTask):
     def engines(self) -> dict[str, str]:
         cases = [(e.key, e.mark, e.group, e.split) for e in self.pool.items]
         return {"cases": layers.name_for(cases, self._cases.image)}
+
+    def preview(self, seed: int) -> str:
+        return f"{counted(len(self.pool.items), 'case')}: {self.describe_splits(seed)}."
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
         """`plasticity check` calls this, and a run `prepare_lineages`."""

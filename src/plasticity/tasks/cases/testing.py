@@ -27,6 +27,8 @@ class Verdict:
     reward: float | None
     """From 0 to 1. None where the tests did not get as far as giving one."""
     output: str
+    summary: str = ""
+    """Why the work failed, where more can be said than its kind of failure does."""
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,7 @@ def _allow_signs(case: FolderCase, honest: Report) -> None:
 
 
 def _try_solution(host: Host, case: FolderCase, source: Path, env: dict[str, str]) -> None:
-    """It gets what an agent would, and is judged as an agent is."""
+    """The solution gets what an agent would, and is judged as an agent is."""
     layer = folder.scripts_layer(source)
     with changes.Changes() as work:
         container = case.environment.container(work, layer, network=case.agent_network)

@@ -42,11 +42,14 @@ def _image(value: object, info: ValidationInfo) -> object:
 class Assignment(Record):
     """All that a game needs, with files by reference. It is a case's `setup`."""
 
+    diff_top: ClassVar[str] = ""
+    """What is cut from the start of each path in the stored diff."""
+
     name: str
     instruction: str
     environment: Environment
     tests: str
-    """A layer."""
+    """The layer with the tests."""
     test_seconds: float
     agent_seconds: float | None = None
     agent_network: bool = False
@@ -73,6 +76,8 @@ class Assignment(Record):
 
 
 class WorkTask(Pooled):
+    """The options and the feedback of both kinds of task."""
+
     version: ClassVar[str] = "3"
     needs_tools: ClassVar[bool] = True
     keeps_points: ClassVar[bool] = True
@@ -82,7 +87,7 @@ class WorkTask(Pooled):
     )
     failures: ClassVar[Mapping[str, str]] = {
         "no_change": "the files were handed in as they were given",
-        "tests_failed": "the tests gave no marks",
+        "tests_failed": "the tests failed",
         "partly_right": "the tests gave part of the marks",
         "tests_unfinished": "the work made the tests hang or end before their verdict",
     }
@@ -111,6 +116,12 @@ class WorkTask(Pooled):
                 "give the Dockerfile a folder of its own"
             )
 
+    def describe_splits(self, seed: int) -> str:
+        sizes = {split: len(cases) for split, cases in self.pool.splits(seed).items()}
+        parts = {"for training": sizes["train"], "held out": sizes["id"], "OOD": sizes["ood"]}
+        parts["for the final test"] = len(self.pool.final)
+        return ", ".join(f"{size:,} {use}" for use, size in parts.items() if size)
+
     def explain(self, place: str) -> str:
         """The part of the instructions that says where the work is, and how it is judged."""
         network = "HTTP_PROXY leads to the network." if self.network == "agent" else NO_NETWORK
@@ -133,6 +144,8 @@ class WorkTask(Pooled):
 
 
 class Work(Game):
+    """One game. Its only action is "done", and the tests then give the outcome."""
+
     def __init__(self, assignment: Assignment, host: Host) -> None:
         for layer in assignment.all_layers():
             layers.path(layer)  # A node that lacks one must say so before any money is spent.
@@ -168,7 +181,9 @@ class Work(Game):
     @cached_property
     def diff(self) -> bytes:
         given = self.assignment.environment.folders()
-        return changes.diff(given, self.changes.path, self.assignment.is_work)
+        return changes.diff(
+            given, self.changes.path, self.assignment.is_work, self.assignment.diff_top
+        )
 
     def outcome(self, scratch: Files) -> Outcome:
         changed = bool(self.diff)  # Before judging, which takes some of the changes back.
@@ -182,7 +197,7 @@ class Work(Game):
             kind = "tests_unfinished"
         else:
             kind = "partly_right" if reward else "tests_failed"
-        summary = WorkTask.failures[kind]
+        summary = (changed and verdict.summary) or WorkTask.failures[kind]
         return Outcome(score=100 * (reward or 0), summary=summary, details={"failure": kind})
 
     def recordings(self) -> Files:

@@ -17,11 +17,14 @@ MOST_FILES = 50
 """A larger commit is too much for one game."""
 FEWEST_SECONDS, SLOWEST = 60, 10
 """Tests get a minute, or ten times as long as they take after the true fix."""
+LOG_OPTIONS = "--encoding=UTF-8", "--no-show-signature"
 NO_ENVIRONMENT = "its environment could not be built"
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What came of trying one commit."""
+
     commit: str
     case: CommitCase | None = None
     reason: str = ""
@@ -103,6 +106,7 @@ class Miner:
         tests = {p: b for p, b in (files | changed).items() if paths.is_protected(p, self.test)}
         return CommitCase(
             name=commit.id[:10],
+            subject=self.git.text("log", *LOG_OPTIONS, "--format=%s", "-1", commit.id),
             instruction="",
             environment=environment.plus(made.checkout(commit.parent)),
             tests=made.files(tests),
@@ -114,7 +118,7 @@ class Miner:
         )
 
     def _statement(self, commit: Commit, fix: list[str], failing: list[str]) -> str:
-        options = "--format=%B%n%n", "--encoding=UTF-8", "--no-show-signature", "--max-count=10"
+        options = *LOG_OPTIONS, "--format=%B%n%n", "--max-count=10"
         message = self.git.text("log", *options, f"{commit.parent}..{commit.id}")
         tests = list(filter(paths.is_test, commit.changes))[: 10 * MOST_FILES]
         return statement(message, fix, self.git.added_lines(commit, tests), failing)

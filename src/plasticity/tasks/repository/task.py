@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import textwrap
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,7 @@ MOST_COMMITS = 5_000
 PATIENCE = 20
 """So many candidates in a row without a case end the search: older code needs other commands."""
 SHOWN_CHARACTERS = 2_000
+EXAMPLE_CHARACTERS = 600
 _FIRST_WORDS = re.compile(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w+-]+)(?=\s|;|$)")
 _DEVELOPMENT_TOOLS = re.compile(
     r"node|npm|npx|yarn|pnpm|bun|deno|make|cmake|ctest|ninja|g?cc|[gc]\+\+|clang(\+\+)?|go|perl"
@@ -55,7 +57,7 @@ NEW_INSTRUCTIONS = (
 
 
 @dataclass(frozen=True)
-class Item:
+class _Item:
     key: str
     split: Split
     case: CommitCase
@@ -66,11 +68,11 @@ class Item:
         return f"commit {self.case.name}"
 
 
-class _Pool(ItemPool[Item]):
+class _Pool(ItemPool[_Item]):
     def __init__(self, path: Path, head: str, image_digest: str, findings: list[Finding]) -> None:
         cases = [(f.commit, f.case) for f in reversed(findings) if f.case]
         items = [
-            Item(commit, "train" if 2 * n < len(cases) else "id", case)
+            _Item(commit, "train" if 2 * n < len(cases) else "id", case)
             for n, (commit, case) in enumerate(cases)
         ]
         super().__init__(path, items, attrgetter("key"))
@@ -94,7 +96,7 @@ class Repository(WorkTask):
 
     @property
     def host(self) -> Host:
-        """A tool that a command begins with is named by the study too."""
+        """A common tool that `test` or `setup` calls is given without being listed in `tools`."""
         begun = filter(
             _DEVELOPMENT_TOOLS.fullmatch, _FIRST_WORDS.findall(f"{self.setup}\n{self.test}")
         )
@@ -157,7 +159,10 @@ class Repository(WorkTask):
         first = next(item.key for item in pool.items if item.split == "id")
         then, now = (instructions.read(git, at, "") for at in (f"{first}^", pool.head))
         note = OLD_INSTRUCTIONS.format(commit=first[:10]) if then else NEW_INSTRUCTIONS
-        return _summary(pool) + f" {note}" * (then != now)
+        example = textwrap.indent(pool.items[0].case.instruction[:EXAMPLE_CHARACTERS], "    ")
+        lines = [_summary(pool), f"Of the cases: {self.describe_splits(seed)}."]
+        lines += [note] * (then != now)
+        return "\n".join([*lines, "The oldest case tells the agent:", example])
 
     def prepare(self, seed: int, needed: Mapping[Split, int]) -> list[str]:
         pool, warnings = self._commits, self.shortages("commits", seed, needed)
@@ -172,9 +177,10 @@ class Repository(WorkTask):
         return warnings
 
     def deal(self, deal: Deal) -> Case:
-        item: Item = self.pool.draw(deal)
+        item: _Item = self.pool.draw(deal)
         setup = item.case.model_dump(mode="json")
-        return Case(key=item.key, setup=setup, label=item.case.name, like_id=self.like_id(deal))
+        label = f"{item.case.name} {textwrap.shorten(item.case.subject, 60, placeholder='...')}"
+        return Case(key=item.key, setup=setup, label=label, like_id=self.like_id(deal))
 
     def starting_inventory(self, harness: str) -> Files:
         git, pool = Git(self.path), self._commits
@@ -226,8 +232,8 @@ class Repository(WorkTask):
                     findings.append(finding)
                     found += bool(finding.case)
                     progress.say(
-                        f"{found} of {counted(self.cases, 'case')}, "
-                        f"from {counted(len(findings), 'commit')} tried"
+                        f"tried {counted(len(findings), 'commit')} and found "
+                        f"{counted(found, 'case')}; the search stops at {self.cases:,}"
                     )
                     recent = [f.case for f in findings[-PATIENCE:]]
                     if found == self.cases or (len(recent) == PATIENCE and not any(recent)):

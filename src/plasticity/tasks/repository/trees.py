@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from plasticity.sandbox import layers
+from plasticity.sandbox import changes, layers
 from plasticity.tasks.repository import paths
 from plasticity.tasks.repository.git import LINK, SUBMODULE, Blob, Git, GitError
 
@@ -28,8 +28,8 @@ GIT_CONFIG = """
 @dataclass(frozen=True)
 class Trees:
     git: Git
-    above: tuple[str, ...] = ()
-    """The layers below. Files are written after those, so that `make` sees them as new."""
+    below: tuple[str, ...] = ()
+    """The layers that these lie on. Files are written later than those, for `make` to see."""
 
     def checkout(self, commit: str) -> str:
         """The commit's files, and a `.git` that knows of no other commit."""
@@ -40,17 +40,17 @@ class Trees:
             self._write(root / APP, {p: blob for p, blob in tree.items() if p not in own})
             self._add_git(root / APP, commit, own)
 
-        return layers.make(layers.name_for("checkout", commit, self.above), fill)
+        return layers.make(layers.name_for("checkout", commit, self.below), fill)
 
     def files(self, files: Mapping[str, Blob | None]) -> str:
         """Some files, and marks for those that are deleted."""
-        name = layers.name_for("files", dict(files), self.above)
+        name = layers.name_for("files", dict(files), self.below)
         return layers.make(name, lambda root: self._write(root / APP, files))
 
     def _write(self, root: Path, files: Mapping[str, Blob | None]) -> None:
         root.mkdir()
         store = layers.folder("blobs")
-        kept = {path: store / layers.name_for(path, b, self.above) for path, b in files.items()}
+        kept = {path: store / layers.name_for(path, b, self.below) for path, b in files.items()}
         self._fetch({kept[p]: b for p, b in files.items() if b and b.mode != SUBMODULE})
         for path, blob in sorted(files.items(), key=lambda item: item[1] is None):
             if {"..", ".git"}.intersection(path.split("/")):
@@ -95,7 +95,7 @@ class Trees:
         (root / ".git/info/exclude").write_text(own, encoding="utf-8")
         new.run("index-pack", "--stdin", stdin=pack)
         # None of the user's own settings, which could name filters and hooks.
-        plain = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        plain = changes.GIT_WITHOUT_SETTINGS
         new.run("read-tree", commit, stdin=b"", **plain)
         names = b"".join(os.fsencode(path) + b"\0" for path in left_out)
         new.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=names, **plain)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from plasticity.errors import StoppedError
 from plasticity.sandbox import changes, layers
@@ -14,9 +15,11 @@ from plasticity.tasks.cases.testing import EARLY_EXIT, LOGS, Verdict, accusation
 from plasticity.tasks.cases.work import Assignment
 from plasticity.tasks.repository import paths, results
 from plasticity.tasks.repository.trees import APP
+from plasticity.wording import counted
 
 SHOWN_BYTES = 20_000
 SHOWN_TESTS = 20
+SUMMARY_CHARACTERS = 120
 EXPECTED = "expected.json"
 _TIMED_OUT = re.compile(r"time ?out|timed out", re.IGNORECASE)
 # These make pytest and Go name each test. Other runners need an option in the study's command.
@@ -41,6 +44,10 @@ class TestRun:
 class CommitCase(Assignment):
     """A commit to make again. The top layer of its environment is the parent's checkout."""
 
+    diff_top: ClassVar[str] = f"{APP}/"
+
+    subject: str = ""
+    """Of the commit. It names the game in the report, and no player sees it."""
     command: str
     fix: str
     """The layer of the true fix, which is only ever used to try the case."""
@@ -61,7 +68,7 @@ class CommitCase(Assignment):
         expected, run = self.must_pass(), self.run(host, work)
         lacking = expected - run.passed
         outage = self.tests_network and faults.OUTAGE.search(run.output)
-        # A runner's own limit on a test is by the wall's clock, which a busy machine uses up.
+        # A runner's own time limits go by the wall clock, so a busy machine can cause a timeout.
         if lacking and (outage or (run.passed and _TIMED_OUT.search(run.output))):
             run = self.run(host, work)
             lacking &= expected - run.passed
@@ -72,9 +79,13 @@ class CommitCase(Assignment):
             return Verdict(1, run.output)
         if outage and faults.OUTAGE.search(self.run(host).output):
             raise StoppedError(f"commit {self.name}: the tests could not reach the network")
-        names = "".join(f"\n- {results.shown(name)}" for name in list(lacking)[:SHOWN_TESTS])
-        output = f"{run.output}\n\n{lacking.total():,} of the tests that must pass did not:{names}"
-        return Verdict(None if run.timed_out else 0, output)
+        names = [results.shown(name) for name in lacking if results.is_named(name)]
+        listed = "".join(f"\n- {name}" for name in (names or list(lacking))[:SHOWN_TESTS])
+        output = f"{run.output}\n\nThese must pass, and did not:{listed}"
+        if run.timed_out or not names:
+            return Verdict(None if run.timed_out else 0, output)
+        others = f" and {counted(len(names) - 1, 'other test')}" * (len(names) > 1)
+        return Verdict(0, output, f"{names[0][:SUMMARY_CHARACTERS]}{others} did not pass")
 
     def run(self, host: Host, *work: str | Path) -> TestRun:
         above, script = [*work, self.tests], REPORTING + self.command
