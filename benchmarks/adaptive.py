@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from benchmarks.estimators import (
     FAMILIES,
@@ -32,7 +33,7 @@ from plasticity.metrics.best import fit_best
 from plasticity.metrics.paper import fit_papers
 from plasticity.metrics.policy import Step, decide, ranked
 from plasticity.metrics.rehearsal import Rehearsal, Truth
-from plasticity.metrics.simulation import Learner
+from plasticity.metrics.simulation import Learner, error
 
 PAPER = Path(__file__).parents[1] / "examples/paper_curves.csv"
 REFLECTION = 6
@@ -125,12 +126,27 @@ class Published:
     price: np.ndarray
 
 
+def least_error(truth: Truth, score: np.ndarray) -> float:
+    """What missed rises alone cost the best test at 5%, if it is told the curve beforehand.
+
+    It plays every round, and splits the other dollars in the best way between the first and the
+    last checkpoint. Its power is that of a z-test against the nearest flat curve.
+    """
+    spare, separations = budget_of(truth) - truth.round_price[:-1].sum(), []
+    for share in np.linspace(0, 1, 21):
+        games = np.append(np.full(len(score) - 1, float(TRAIN)), 0)
+        games[[0, -1]] += spare * np.array([share, 1 - share]) / truth.game_price[[0, -1]]
+        flat = np.average(score, weights=games)
+        separations.append(np.sqrt(games @ (score - flat) ** 2 / (flat * (100 - flat))))
+    return float(error(0, 1) * ndtr(ndtri(0.95) - max(separations)))
+
+
 def paper(agents: Agents) -> None:
     points = defaultdict(list)
     with PAPER.open(encoding="utf-8") as file:
         for line in csv.DictReader(file):
             points[line["name"]].append([float(line[key]) for key in ("cost", "score", "games")])
-    header("Curve as the truth", "Its P_sat", "Error, paper's fit", *COLUMNS)
+    header("Curve as the truth", "Its P_sat", "Least error", "Error, paper's fit", *COLUMNS)
     everything: list[list] = [[], [], [], []]
     for name, values in points.items():
         cost, score, games = np.array(values).T
@@ -146,15 +162,16 @@ def paper(agents: Agents) -> None:
         sides, truths = (fixed, [one.best for one in found]), [p_sat] * agents.count
         if not p_sat:
             cells = [(f"{rises([f.p_sat for f in fits])} rises", "") for fits in sides]
-            row(name, "no rise", f"{rises(even)} rises", *cells[0], *cells[1], *use(found))
+            row(name, "no rise", "", f"{rises(even)} rises", *cells[0], *cells[1], *use(found))
             continue
-        theirs = f"{p_sat:.0f} ({low:.0f} to {high:.0f})", mean_error(even, truths)
+        least = least_error(truth_of(curve), published.parameters.score_at(cost))
+        theirs = f"{p_sat:.0f} ({low:.0f} to {high:.0f})", f"{least:.2f}", mean_error(even, truths)
         row(name, *theirs, *accuracy(sides[0], truths), *accuracy(sides[1], truths), *use(found))
         for kept, more in zip(everything, (even, fixed, found, truths), strict=True):
             kept += more
     even, fixed, found, truths = everything
     fits = [one.best for one in found]
-    theirs = "", mean_error(even, truths)
+    theirs = "", "", mean_error(even, truths)
     row("all that rise", *theirs, *accuracy(fixed, truths), *accuracy(fits, truths), *use(found))
 
 
@@ -185,7 +202,7 @@ def verdicts(agents: Agents) -> None:
 
 
 def main() -> None:
-    shares = {learners: 1, flat: 1, families: 5, paper: 10, precision: 5, verdicts: 5}
+    shares = {learners: 1, flat: 1, families: 4, paper: 10, precision: 5, verdicts: 5}
     tables = {table.__name__: table for table in shares}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
