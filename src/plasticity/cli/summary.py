@@ -155,7 +155,7 @@ def _print_transfer(curves: list[CurveResult]) -> None:
     ood = any(curve.transfer.ood_gain for curve in curves)
     gap = any(curve.transfer.train_minus_id is not None for curve in curves)
     print_table(
-        "What lies behind the gain",
+        "More about the gain",
         ["", "ID gain", "OOD gain", "train - ID", "gain from fewer forfeits"],
         (
             [

@@ -9,12 +9,12 @@ from plasticity.wording import counted
 MOST_LISTED = 8
 LITTLE_ROOM = 95
 RACE_HEADINGS = [
-    *("Entrant", "Learner", "Rounds", "Best checkpoint", "Its score", "Games"),
-    *("Cost of a game", "Spent", "Outcome"),
+    *("Entrant", "Learner", "Rounds", "Best round", "Score", "Games"),
+    *("Cost a game", "Spent", "Outcome"),
 ]
 RACE_CAVEAT = (
-    "Scores in the race rest on few games, and the winner's was partly luck. "
-    "The pick also weighs the checkpoints around each one, and the cost of a game."
+    "Each score is that of the entrant's best round, on few games, so it is partly luck. "
+    "The pick also weighs the rounds beside it, and the cost of a game."
 )
 TO_NARROW = {
     "cases": "The test used all the cases that it could, so only more cases would narrow the "
@@ -121,7 +121,8 @@ def markdown(found: Improvement) -> str:
     rows += [list(map(_text, race_row(entry))) for entry in found.race]
     lines += ["", "## The race", "", *(f"| {' | '.join(row)} |" for row in rows), "", RACE_CAVEAT]
     command = "plasticity export RUN --format inventory --agent ENTRANT --checkpoint N"
-    return "\n".join([*lines, "", f"To take another checkpoint, untested: `{command}`.", ""])
+    another = f"To take what another entrant had after round N, untested: `{command}`."
+    return "\n".join([*lines, "", another, ""])
 
 
 def _listed(lines: list[str], otherwise: str) -> list[str]:
