@@ -1,11 +1,12 @@
-"""The wall time in seconds of every command and of the Python API, on small and large inputs.
+"""The CPU seconds of every command and of the Python API, on small and large inputs.
 
-    python -m benchmarks.commands [start] [tasks] [harnesses] [reading] [python]
+    python -m benchmarks.commands [start] [tasks] [harnesses] [adaptive] [reading] [python]
                                   [--only TASK_OR_HARNESS] [--large DIR]
 
-A command's time includes starting Python. Games are real, with each task's own opponents, and the
-model is a script on loopback that answers at once. `reading` and `python` read synthetic runs;
-`--large` gives them another, such as the paper-sized one that `benchmarks.report DIR` keeps.
+A command's time includes starting Python, and its sandboxes and engines. Games are real, with each
+task's own opponents. The model is a script on loopback, whose time is not counted. `reading` and
+`python` read synthetic runs; `--large` gives them another, such as the paper-sized one that
+`benchmarks.report DIR` keeps.
 """
 
 import argparse
@@ -23,11 +24,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 import plasticity
 from benchmarks import data
 from benchmarks.rig import players, runs
 from tests.support import doubling
-from tests.support.server import ModelServer
+from tests.support.server import ModelServer, Reply, Request, Usage
 from tests.support.synthetic import Player, rising, task_info, write_run
 
 EXAMPLES = doubling.ROOT / "examples"
@@ -41,6 +44,7 @@ LARGE = {
     "chess-hard": 3,
     "nethack": 10,
     "sql": 12,
+    "desk": 12,
     "data": 12,
     "cases": 12,
 }
@@ -62,13 +66,14 @@ class Bench:
     large: Path | None
 
     def command(self, *arguments: object) -> float:
-        line = [*PLASTICITY, *map(str, arguments)]
-        options = {"stdin": subprocess.DEVNULL, "env": runs.environment(Path.home())}
-        began = time.perf_counter()
+        line = runs.counted([*PLASTICITY, *map(str, arguments)], self.folder / "cpu")
+        # The games that `improve` has used up are listed in the user's state folder.
+        environment = runs.environment(Path.home()) | {"XDG_STATE_HOME": str(self.folder)}
+        options = {"stdin": subprocess.DEVNULL, "env": environment}
         done = subprocess.run(line, capture_output=True, text=True, **options)
         if done.returncode:
             raise SystemExit(f"{' '.join(line)}\n{done.stdout}{done.stderr}")
-        return time.perf_counter() - began
+        return runs.cpu_seconds(self.folder / "cpu")
 
     def new(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
@@ -101,7 +106,7 @@ class Bench:
 
 
 def write_data(folder: Path, size: int) -> str:
-    data.write(folder / "rows.csv", ROWS[size])
+    data.write(folder / "rows.csv", data.tickets(ROWS[size]))
     return "rows.csv"
 
 
@@ -129,14 +134,14 @@ def row(name: str, cells: Iterable[object]) -> None:
 
 
 def games_in(folder: Path) -> str:
-    lineages = plasticity.Run(folder).lineages()
-    return f"{sum(len(c.episodes()) for k in lineages for c in k.checkpoints()):,}"
+    journals = [*folder.glob("lineages/**/episodes.jsonl"), *folder.glob("verdicts/*/*/*.jsonl")]
+    return f"{sum(len(path.read_bytes().splitlines()) for path in journals):,}"
 
 
 def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
+    began = time.process_time()
     work()
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 def start(bench: Bench) -> None:
@@ -186,44 +191,60 @@ def harnesses(bench: Bench) -> None:
             row(f"{harness}, {label}", [games_in(out), *times])
 
 
+def adaptive(bench: Bench) -> None:
+    """Under the chat harness, where the budget settles how many games are played."""
+
+    def guess(request: Request) -> Reply:
+        """It copies the answer of the last example, and so gains a little from having any."""
+        shown = request.messages[-2].text if len(request.messages) > 3 else "ADD: Be careful."
+        return Reply(shown, usage=Usage(input=1000, output=100))
+
+    row("", ["games", "small", "games", "large"])
+    with ModelServer(guess) as server:
+        model = ["--model", "anthropic/scripted", "--price", "1,5", "--harness", "chat"]
+        model += ["--base-url", server.base_url("anthropic")]
+        model += ["--api-key-env", "PLASTICITY_TEST_KEY"]
+        files = [
+            folder / write_data(folder, n) for n, folder in enumerate([bench.new(), bench.new()])
+        ]
+        for name in ("improve", "run", "suite"):
+            cells: list[object] = []
+            for file, budget in zip(files, (1, 4), strict=True):
+                task = [] if name == "suite" else ["--task", file]
+                learner = [] if name == "improve" else ["--learner", "examples"]
+                options = *model, *task, *learner, "--budget", budget, "--out", (out := bench.new())
+                took = bench.command(name, *options)
+                cells += [games_in(out), took]
+            row(name, cells)
+
+
 def reading(bench: Bench) -> None:
     """`view` is timed to its first page."""
     row("games", map(games_in, bench.synthetic))
-    for words in ("results", "results --draws 0", "compare", "diagnose"):
+    for words in ("results", "results --draws 0", "compare", "diagnose", "forfeits"):
         row(words, [bench.command(*words.split(), run) for run in bench.synthetic])
-    for words in ("report", *(f"export --format {kind}" for kind in ("csv", "atif", "png"))):
+    formats = "csv", "atif", "png", "bundle"
+    for words in ("report", *(f"export --format {kind}" for kind in formats)):
         times = [bench.command(*words.split(), r, "--out", bench.new()) for r in bench.synthetic]
         row(words.replace(" --format", ""), times)
-    row("view", [seconds(partial(view, run)) for run in bench.synthetic])
+    row("view", map(view, bench.synthetic))
     row("curves", CURVES)
     row("fit", [bench.command("fit", write_curves(bench.new(), count)) for count in CURVES])
 
 
-def view(run: Path) -> None:
+def view(run: Path) -> float:
     line, environment = [*PLASTICITY, "view", str(run)], runs.environment(Path.home())
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             url = process.stdout.readline().split()[1]
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read()
+            return sum(psutil.Process(process.pid).cpu_times()[:2])
         finally:
             process.terminate()
 
 
 def python(bench: Bench) -> None:
     """In one process, so that only the first call of each kind pays for its imports."""
-    os.environ["PLASTICITY_TEST_KEY"] = runs.KEY
-    with ModelServer(players.script("hex")) as server:
-        paths = [bench.study(server, "hex", size) for size in range(len(SIZES))]
-        calls: dict[str, Callable[[Path], object]] = {
-            "plan": lambda path: plasticity.plan(plasticity.load_study(path)),
-            "run": lambda path: plasticity.run(path, path.with_name("run")),
-            "ablate": lambda path: plasticity.ablate(path.with_name("run"), budget_usd=100),
-            "evaluate": lambda path: plasticity.evaluate(path.with_name("run"), budget_usd=100),
-        }
-        times = {name: [seconds(partial(call, p)) for p in paths] for name, call in calls.items()}
-    row("games of Hex", [games_in(path.with_name("run")) for path in paths])
-    for name, cells in times.items():
-        row(name, cells)
     row("games", map(games_in, bench.synthetic))
     for name in ("results", "compare", "diagnose", "frame"):
         row(name, [seconds(partial(getattr(plasticity, name), run)) for run in bench.synthetic])
@@ -235,7 +256,7 @@ def python(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, tasks, harnesses, reading, python)}
+    parts = {part.__name__: part for part in (start, tasks, harnesses, adaptive, reading, python)}
     parser = argparse.ArgumentParser(description="Time the commands and the Python API.")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--only", choices=[*LARGE, *HARNESSES], help="one task or harness")
@@ -247,8 +268,8 @@ def main() -> None:
         bench = Bench(Path(folder), given.only, given.large)
         for name in given.parts or parts:
             print(f"\n{name}", flush=True)
-            took = seconds(partial(parts[name], bench))
-            print(f"({took:.0f} s in all, load {os.getloadavg()[0]:.1f})", flush=True)
+            parts[name](bench)
+            print(f"(load {os.getloadavg()[0]:.1f})", flush=True)
 
 
 if __name__ == "__main__":

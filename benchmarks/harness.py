@@ -3,9 +3,8 @@
     python -m benchmarks.harness [--peer VENV] [--repeats N] [--work NAME] [--provider NAME]
 
 Each side is one command, from start-up to its last output, and `perf stat` counts every process
-that descends from it. (`getrusage` would miss those that die with a sandbox's pid namespace.)
-Memory is the peak of the largest process. Inspect AI is installed with uv into a throwaway
-environment, unless `--peer` names one to keep.
+that descends from it. Memory is the peak of the largest process. Inspect AI is installed with uv
+into a throwaway environment, unless `--peer` names one to keep.
 """
 
 import argparse
@@ -90,7 +89,7 @@ def measure(provider: str, work: Work, peer: Path | None) -> Cost:
             environment["PATH"] = f"{peer / 'bin'}:{environment['PATH']}"
         else:
             command = own_command(folder, server, provider, work)
-        counted = ["perf", "stat", "-e", "task-clock", "-x", ";", "-o", "cpu", "--", *command]
+        counted = runs.counted(command, folder / "cpu")
         with (folder / "output").open("w") as output:
             process = subprocess.Popen(
                 counted, cwd=folder, env=environment, stdout=output, stderr=output
@@ -98,8 +97,7 @@ def measure(provider: str, work: Work, peer: Path | None) -> Cost:
             _, status, usage = os.wait4(process.pid, 0)
         if status or server.rejected or len(server.requests) != work.episodes * work.turns:
             sys.exit(f"{command} failed: {server.rejected[:1]}\n{(folder / 'output').read_text()}")
-        milliseconds = (folder / "cpu").read_text().splitlines()[-1].split(";")[0]
-        return Cost(float(milliseconds) / 1000, usage.ru_maxrss / 1024)
+        return Cost(runs.cpu_seconds(folder / "cpu"), usage.ru_maxrss / 1024)
 
 
 def show(name: str, costs: list[Cost]) -> float:

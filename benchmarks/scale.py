@@ -1,9 +1,9 @@
 """How `plasticity run` keeps up as a study grows.
 
-    python -m benchmarks.scale [path] [flight] [growth] [resume]
+    python -m benchmarks.scale [path] [flight] [growth] [resume] [--games N]
 
-The model is a scripted server in this process, and the task is trivial. `growth` plays 26,400
-games, each in a real sandbox, at about 40 ms of CPU each.
+The model is a scripted server in this process, and the task is trivial. `growth` plays
+`--games` games and a tenth as many, each in a real sandbox, at about 30 ms of CPU each.
 """
 
 import argparse
@@ -106,9 +106,9 @@ def flight(folder: Path, episodes: int = 200) -> None:
     print(f"{episodes} in flight: {size / MB:,.0f} MB in {processes} processes (goal 6 GB)")
 
 
-def growth(folder: Path, sizes: tuple[int, ...] = (2_400, 24_000)) -> None:
+def growth(folder: Path, most: int) -> None:
     """One lineage, of 100 games a round and one call a game."""
-    for games in sizes:
+    for games in (most // 10, most):
         (folder / str(games)).mkdir()
         _grow(folder / str(games), games)
 
@@ -180,10 +180,13 @@ def _resume(folder: Path, rounds: int, provider: str = PROVIDER) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (path, flight, growth, resume)}
+    parts = {"path": path, "flight": flight, "growth": lambda f: growth(f, given.games)}
+    parts["resume"] = resume
     parser = argparse.ArgumentParser(description="Time plasticity on large studies.")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    for name in parser.parse_args().parts or parts:
+    parser.add_argument("--games", type=int, default=24_000, help="of the larger run of growth")
+    given = parser.parse_args()
+    for name in given.parts or parts:
         if name not in parts:
             parser.error(f"there is no part {name!r}")
         with tempfile.TemporaryDirectory() as folder:

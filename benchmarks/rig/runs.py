@@ -48,6 +48,16 @@ def command(
     return [sys.executable, "-m", "plasticity", "run", str(path), "--out", str(folder / "run")]
 
 
+def counted(command: list[str], file: Path) -> list[str]:
+    """Under `perf stat`, since `getrusage` misses processes that die with a sandbox."""
+    return ["perf", "stat", "-e", "task-clock", "-x", ";", "-o", str(file), "--", *command]
+
+
+def cpu_seconds(file: Path) -> float:
+    """Of a `counted` command, and every process that descends from it."""
+    return float(file.read_text().splitlines()[-1].split(";")[0]) / 1000
+
+
 def environment(folder: Path) -> dict[str, str]:
     """Nothing of the caller's keys or settings, and bytecode kept as on a user's machine."""
     return {"PATH": os.environ["PATH"], "HOME": str(folder), "PLASTICITY_TEST_KEY": KEY}
