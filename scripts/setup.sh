@@ -26,7 +26,7 @@ missing=""
 if ! $local_model; then
     has bwrap || missing="$missing bubblewrap"
     has git || missing="$missing git"
-has stockfish || missing="$missing stockfish"
+    has stockfish || missing="$missing stockfish"
     has gnugo || missing="$missing gnugo"
 fi
 has_uv || python3 -c "import ensurepip" 2>/dev/null || missing="$missing python3-venv"
