@@ -32,8 +32,8 @@ from plasticity.metrics import Best, Curve, compare, final_gain, fit
 from plasticity.metrics.best import fit_best
 from plasticity.metrics.paper import fit_papers
 from plasticity.metrics.policy import Step, decide, ranked
-from plasticity.metrics.rehearsal import Rehearsal, Truth
 from plasticity.metrics.simulation import Learner, error
+from tests.support.simulated_run import SimulatedRun, TrueCurve
 
 PAPER = Path(__file__).parents[1] / "examples/paper_curves.csv"
 REFLECTION = 6
@@ -42,11 +42,13 @@ EARLY = {"saturates": (0.7, 7)}
 COLUMNS = ("Error, front-loaded", "Covered", "Error, adaptive", "Covered", "Dollars", "Rounds")
 
 
-def truth_of(learner: Learner) -> Truth:
-    return Truth(learner.cost, learner.score, learner.price / (TRAIN + REFLECTION), learner.price)
+def truth_of(learner: Learner) -> TrueCurve:
+    return TrueCurve(
+        learner.cost, learner.score, learner.price / (TRAIN + REFLECTION), learner.price
+    )
 
 
-def budget_of(truth: Truth) -> float:
+def budget_of(truth: TrueCurve) -> float:
     """What an even schedule costs: every round, and the last checkpoint's games."""
     games = ID * truth.game_price.sum() + TRAIN * truth.game_price[-1]
     return float(games + truth.round_price[:-1].sum())
@@ -61,8 +63,8 @@ class Outcome:
     ending: str
 
 
-def adapt(rng, truth: Truth, share: float = 1, precision: float | None = None) -> Outcome:
-    run, budget = Rehearsal(rng, truth, TRAIN, precision), budget_of(truth)
+def adapt(rng, truth: TrueCurve, share: float = 1, precision: float | None = None) -> Outcome:
+    run, budget = SimulatedRun(rng, truth, TRAIN, precision), budget_of(truth)
     ending = run.run(share * budget)
     return Outcome(run.state.curve, run.state.shown, run.spent / budget, ending)
 
@@ -126,7 +128,7 @@ class Published:
     price: np.ndarray
 
 
-def least_error(truth: Truth, score: np.ndarray) -> float:
+def least_error(truth: TrueCurve, score: np.ndarray) -> float:
     """What missed rises alone cost the best test at 5%, if it is told the curve beforehand.
 
     It plays every round, and splits the other dollars in the best way between the first and the
@@ -177,7 +179,7 @@ def paper(agents: Agents) -> None:
 
 def race(rng, first: Learner, second: Learner) -> tuple[int, bool]:
     """`compare`'s verdict on two agents that move in step, and whether they stopped for it."""
-    runs = [Rehearsal(rng, truth_of(learner), TRAIN) for learner in (first, second)]
+    runs = [SimulatedRun(rng, truth_of(learner), TRAIN) for learner in (first, second)]
     budget, going, decided = budget_of(runs[0].truth), runs, False
     while going and not decided:
         steps = [(run, decide(run.state, budget)) for run in going]

@@ -77,7 +77,7 @@ class Confirmation:
             return bool(race.entrants[entrant].player) or _content(inventory) != _content(start)
 
         if differs():
-            deals = [Deal(run.study.seed, 0, 0, "id", n, n) for n in range(schedule.stock)]
+            deals = [Deal(run.study.seed, 0, 0, "id", n, n) for n in range(schedule.supply)]
             games = PRUNING_SHARE * affordable(price)
             inventory, pruned = await prune(player, inventory, own, deals, games)
         serials: list[int] = []

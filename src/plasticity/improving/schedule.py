@@ -22,7 +22,7 @@ from plasticity.models.meter import Meter
 from plasticity.running.runner import Runner
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
-from plasticity.running.schedules.stock import Stock
+from plasticity.running.schedules.supply import Supply
 from plasticity.store import files
 from plasticity.store.design import Counts, Decision
 from plasticity.study import SPLITS, AgentSpec
@@ -60,7 +60,7 @@ class RaceSchedule(Schedule):
         (self.task,) = self.run.manifest.tasks
         self.train = self.run.manifest.tasks[self.task].limits.games["train"]
         self.evidence = Evidence(self.run)
-        self.stock = Stock(self.design, runner.description.tasks).size(self.task, "id")
+        self.supply = Supply(self.design, runner.description.tasks).size(self.task, "id")
         self.cap, self.spent_before = self.run.study.cap_usd, spent_before
         reserved = (charge.reserved_usd for charge in self.run.ledger.charges())
         self.worst_call = max(reserved, default=0.0)
@@ -231,7 +231,7 @@ class RaceSchedule(Schedule):
                 e.key for e in [*episodes, *checkpoint.trial_games()] if e.split == "train"
             )
             version = candidates[-1].version + (digests[-1] != digests[-2]) if t else 0
-            can_play = same.first == (n, t) and has_money and games["id"][t] < self.stock
+            can_play = same.first == (n, t) and has_money and games["id"][t] < self.supply
             size = sum(map(len, inventory.values()))
             candidates.append(Candidate(version, scores, float(price), size, can_play))
         round_cost = (self.train + BATCH) * candidates[-1].game_cost + measured.reflection_usd
@@ -254,7 +254,7 @@ class RaceSchedule(Schedule):
         )
 
     def _batch(self, played: int) -> int:
-        return min(BATCH, self.stock - played)
+        return min(BATCH, self.supply - played)
 
     def _games(self, agent: AgentSpec) -> Counts:
         latest = self.design.decisions[agent.name, self.task][-1]

@@ -24,7 +24,7 @@ LATE_BONUS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt:
+class Uncertainty:
     """How unsure each checkpoint's score is, and P_sat with them."""
 
     covariance: Floats
@@ -33,7 +33,7 @@ class Doubt:
     """At each checkpoint, the variance of the mean of one game in each lineage."""
 
     @classmethod
-    def of(cls, curve: Curve, hills: Hills, cost: Floats) -> "Doubt":
+    def of(cls, curve: Curve, hills: Hills, cost: Floats) -> "Uncertainty":
         """`cost` may go on past the curve, to checkpoints that do not exist yet."""
         data = likelihood(curve.counted, curve.bounded)
         scores = hills.score_at(cost) / 100
@@ -55,7 +55,7 @@ class Doubt:
 
     def spend(self, money: float, price: Floats, spare: Floats, fresh: bool) -> tuple[Counts, Self]:
         """Games by checkpoint, in pairs. Each part goes where it explains most for its price."""
-        doubt, size, targets = self, len(price), slice(len(self.noise), None)
+        uncertainty, size, targets = self, len(price), slice(len(self.noise), None)
         bonus = 1 + LATE_BONUS * np.arange(size) / size
         parts = 2 * np.ceil(money / PARTS / price / 2)
         games = np.zeros(size, int)
@@ -63,13 +63,13 @@ class Doubt:
             undealt = spare - (games.sum() if fresh else games)
             part = np.minimum(parts, np.minimum(undealt, (money - games @ price) / price) // 2 * 2)
             if not (open_ := part > 0).any():
-                return games, doubt
+                return games, uncertainty
             part[~open_] = 1
-            variance = doubt.covariance.diagonal()[:size] + self.noise[:size] / part
-            explained = (doubt.covariance[:size, targets] ** 2).sum(axis=1) / variance
+            variance = uncertainty.covariance.diagonal()[:size] + self.noise[:size] / part
+            explained = (uncertainty.covariance[:size, targets] ** 2).sum(axis=1) / variance
             best = int(np.where(open_, bonus * explained / (price * part), -1).argmax())
             games[best] += int(part[best])
-            doubt = doubt.after(best, part[best])
+            uncertainty = uncertainty.after(best, part[best])
 
 
 def _target(hills: Hills, cost: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import betainc
 
-from plasticity.metrics.allocation import Counts, Doubt
+from plasticity.metrics.allocation import Counts, Uncertainty
 from plasticity.metrics.best import Best, best_of
 from plasticity.metrics.curve import Curve, Floats
 from plasticity.metrics.estimate import Interval, middle
@@ -97,24 +97,26 @@ class State:
         """The fit that results will show."""
         return best_of(self.rise)
 
-    def saturated_by(self, share: float) -> float:
-        """The probability that the rise was over at this share of the cost so far."""
-        if self.rounds < FEWEST_LEVEL_ROUNDS or not self.rise.found:
-            return 0.0
+    def saturated_by(self, share: float, probability: float) -> bool:
+        """Whether it is so probable that a rise was over at this share of the cost so far."""
+        if self.rounds < FEWEST_LEVEL_ROUNDS:
+            return False
         hills = self.rise.hills
-        done = hills.progress(share * self.curve.cost[-1:])[:, 0]
-        return float((done[hills.rise > 0] >= 0.9).mean())
+        done = hills.progress(share * self.curve.cost[-1:])[hills.rise > 0, 0] >= 0.9
+        return bool(done.sum() >= probability * len(done)) and self.rise.found
 
     @cached_property
     def level(self) -> bool:
-        return self.saturated_by(1 / PLATEAU) >= SURE
+        return self.saturated_by(1 / PLATEAU, SURE)
 
     @cached_property
-    def doubt(self) -> Doubt:
+    def uncertainty(self) -> Uncertainty:
         """With the rounds that may still come, each as dear as the last few."""
         cost = self.curve.cost
         ahead = np.diff(cost)[-3:].mean() * np.arange(1, self.most_rounds - self.rounds + 1)
-        return Doubt.of(self.curve, self.rise.hills, np.append(cost, cost[-1] + ahead[:HORIZON]))
+        return Uncertainty.of(
+            self.curve, self.rise.hills, np.append(cost, cost[-1] + ahead[:HORIZON])
+        )
 
     @property
     def idle(self) -> bool:
@@ -150,8 +152,8 @@ def decide(state: State, budget: float) -> Step | Ending:
     scoring = (1 - ROUNDS_SHARE) * budget if state.spare.any() else 0.0
     scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
     keep = max(scoring - scored, _end_money(state, budget) * state.spare.any())
-    if state.wants_rounds and MARGIN * state.round_price + keep <= left:
-        if state.saturated_by(1) < RISING or not state.spare.any():
+    if MARGIN * state.round_price + keep <= left and state.wants_rounds:
+        if not state.saturated_by(1, RISING) or not state.spare.any():
             return another_round
         if _best_rounds(state, left):
             return another_round
@@ -184,16 +186,20 @@ def factor(interval: Interval) -> float:
 
 def _best_rounds(state: State, money: float) -> int:
     """The further rounds in the mix of rounds and games that would make the most of the money."""
-    most = min(len(state.doubt.noise) - len(state.curve), int(money / MARGIN / state.round_price))
+    most = min(
+        len(state.uncertainty.noise) - len(state.curve), int(money / MARGIN / state.round_price)
+    )
     games = state.curve.counted.games[-2] - state.curve.games[-2]
     games = games / state.lineages + FIRST_GAMES
-    doubt, plans = state.doubt, []
+    uncertainty, plans = state.uncertainty, []
     for rounds in range(most + 1):
         if rounds:
-            doubt = doubt.after(state.rounds + rounds, games)
+            uncertainty = uncertainty.after(state.rounds + rounds, games)
         if rounds in (0, 1, 3, 7, 15, most):
             price, spare = (np.pad(x, (0, rounds), "edge") for x in (state.game_price, state.spare))
-            _, left = doubt.spend(money - rounds * state.round_price, price, spare, state.fresh)
+            _, left = uncertainty.spend(
+                money - rounds * state.round_price, price, spare, state.fresh
+            )
             plans.append((left.error, rounds))
     return min(plans)[1]
 
@@ -247,7 +253,7 @@ def _enough(state: State, budget: float) -> Step | Ending | None:
         return "precise" if factor(state.shown.interval) <= 1 + state.precision else None
     if factor(state.rise.interval) > (TIGHT if plenty or not state.level else LOOSE):
         return None
-    # What is left in doubt is how much a repeat would differ.
+    # All that is still unknown is how much a repeat would differ.
     repeat = _lineage(state, PLENTY * budget)
     return repeat or ("levelled" if state.level else "precise")
 
@@ -264,7 +270,7 @@ def _narrow(state: State, budget: float) -> Step | Ending:
         return repeat
     left = (budget - state.spent) / MARGIN
     money = min(left, max(BATCH * state.spent, 8 * state.game_price.max()))
-    games, _ = state.doubt.spend(money, state.game_price, state.spare, state.fresh)
+    games, _ = state.uncertainty.spend(money, state.game_price, state.spare, state.fresh)
     if games.any() and left > CHANGE * budget:
         return _step("narrow", state, games)
     return "budget" if state.spare.max() >= 2 or state.wants_rounds else "cases"

@@ -8,7 +8,7 @@ from plasticity.metrics.schedule import id_games
 from plasticity.models.shares import divide
 from plasticity.running.schedules.budgets import PLANNED, free_games
 from plasticity.running.schedules.standing import ood_count
-from plasticity.running.schedules.stock import Stock
+from plasticity.running.schedules.supply import Supply
 from plasticity.store.design import Counts, Design, trains
 from plasticity.study import Study
 
@@ -72,13 +72,13 @@ def shares(study: Study, rates: list[Rates]) -> list[float | None]:
     ]
 
 
-def bought(stock: Stock, rates: Rates, share: float | None, dearer: float = 1) -> Work:
+def bought(supply: Supply, rates: Rates, share: float | None, dearer: float = 1) -> Work:
     """The most that the adaptive schedule would play, for an agent that keeps rising.
 
     Where its ID games go depends on the scores: here they are front-loaded. With no rounds, the
     share cannot buy a curve.
     """
-    design, agent, task = stock.design, rates.agent.name, rates.task
+    design, agent, task = supply.design, rates.agent.name, rates.task
     study, info = design.manifest.study, design.manifest.tasks[task]
     train, held_out = info.limits.games["train"], info.scored_split == "id"
     game, each_round = max(rates.game.billed.typical, 1e-9), rates.round_usd(train)
@@ -90,7 +90,7 @@ def bought(stock: Stock, rates: Rates, share: float | None, dearer: float = 1) -
     money -= 2 * ood * game
     first = policy.FIRST_GAMES if held_out else train
     each_round += first * game * held_out
-    most = stock.most_rounds(agent, task) - design.first_own(agent)
+    most = supply.most_rounds(agent, task) - design.first_own(agent)
     rounds = min(most, int((money - first * game) / each_round))
     if rounds < min(most, policy.FEWEST_ROUNDS):
         return Work(
@@ -100,7 +100,7 @@ def bought(stock: Stock, rates: Rates, share: float | None, dearer: float = 1) -
         in_time = int((policy.ROUNDS_SHARE - policy.START_SHARE) * money / each_round)
         rounds = min(rounds, max(policy.FEWEST_ROUNDS, in_time))
     spare = (money - rounds * each_round) / game + first * rounds
-    each = int(max(first, min(spare, stock.size(task, "id")) / (rounds + 1))) if held_out else 0
+    each = int(max(first, min(spare, supply.size(task, "id")) / (rounds + 1))) if held_out else 0
     games: Counts = {
         "train": [train] * rounds + [0 if held_out else train],
         "id": id_games(each, rounds, True),

@@ -15,7 +15,7 @@ from plasticity.metrics.policy import FEWEST_ROUNDS
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe
 from plasticity.running.schedules.budgets import ENOUGH
-from plasticity.running.schedules.stock import Stock
+from plasticity.running.schedules.supply import Supply
 from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
 from plasticity.store.run import plays_itself
@@ -89,9 +89,9 @@ def plan(study: Study, pilot: Runs | None = None, *, suggest: bool = True) -> Pl
     described = describe(study, quick=True)
     manifest, rates = described.manifest, _rates(described, pilot)
     design, shares = Design(manifest), forecast.shares(study, rates)
-    stock = Stock(design, described.tasks, checked=False)
+    supply = Supply(design, described.tasks, checked=False)
     adaptive = design.adaptive or (suggest and _could_adapt(manifest) and any(shares))
-    bought = [forecast.bought(stock, *one) for one in zip(rates, shares, strict=True) if adaptive]
+    bought = [forecast.bought(supply, *one) for one in zip(rates, shares, strict=True) if adaptive]
     works = bought if design.adaptive else [forecast.settled(design, one) for one in rates]
     suggested = not design.adaptive and bought and all(work.rounds for work in bought)
     learners = max(FEWEST_SIMULATED, SIMULATED // len(study.tasks) // (1 + bool(suggested)))
@@ -100,7 +100,7 @@ def plan(study: Study, pilot: Runs | None = None, *, suggest: bool = True) -> Pl
         **dict(outline),
         budget_usd=study.cap_usd,
         agents=[
-            _agent_plan(work, stock, share if design.adaptive else None)
+            _agent_plan(work, supply, share if design.adaptive else None)
             for work, share in zip(works, shares, strict=True)
         ],
         warnings=described.warnings + _warnings(study, outline, works),
@@ -174,11 +174,11 @@ def _precision(shape: metrics.Design, learners: int) -> metrics.Precision:
     return metrics.expected_precision(shape, learners)
 
 
-def _agent_plan(work: Work, stock: Stock, share: float | None) -> AgentPlan:
+def _agent_plan(work: Work, supply: Supply, share: float | None) -> AgentPlan:
     rates, billed, buys = work.rates, work.billed, []
     if share is not None:
         for times in (billed.low / billed.typical, 1, billed.high / billed.typical):
-            bought = forecast.bought(stock, rates, share, max(times, 1e-3))
+            bought = forecast.bought(supply, rates, share, max(times, 1e-3))
             buys.append(Purchase(times=times, rounds=bought.rounds, games=bought.all_games))
         billed.high = max(billed.typical, share)
     return AgentPlan(

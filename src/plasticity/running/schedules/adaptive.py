@@ -16,7 +16,7 @@ from plasticity.running.schedules.budgets import ENOUGH, PLANNED, Budgets
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
 from plasticity.running.schedules.standing import Key, Standing, standing, with_checkpoint
-from plasticity.running.schedules.stock import Stock
+from plasticity.running.schedules.supply import Supply
 from plasticity.store.design import Counts, Decision, Stop
 from plasticity.store.run import Run
 from plasticity.study import Split
@@ -35,7 +35,7 @@ class Adaptive(Schedule):
         super().__init__(run, meter)
         self.design = run.design
         self.keys = [(agent.name, task) for agent in run.study.agents for task in tasks]
-        self.evidence, self.stock = Evidence(run), Stock(self.design, tasks)
+        self.evidence, self.supply = Evidence(run), Supply(self.design, tasks)
         self.budgets = Budgets(self.design, meter)
         self._standings: dict[Key, Standing] = {}
 
@@ -139,7 +139,7 @@ class Adaptive(Schedule):
         played, known = self.design.decisions[key][-1], self._standings.get(key)
         same = known and _next(known.played, "") == _next(played, "")
         measured = known.measured if known and same else self.evidence.measure(*key)
-        self._standings[key] = standing(self.design, self.stock, played, measured)
+        self._standings[key] = standing(self.design, self.supply, played, measured)
         return self._standings[key]
 
     def _settled(

@@ -8,7 +8,7 @@ from plasticity.metrics.policy import END_SHARE, FIRST_GAMES, MARGIN
 from plasticity.models.meter import Meter
 from plasticity.models.shares import divide
 from plasticity.running.schedules.standing import Key, Standing
-from plasticity.running.schedules.stock import MORE_GAMES
+from plasticity.running.schedules.supply import MORE_GAMES
 from plasticity.store.design import Design
 
 PLANNED = 0.95

@@ -62,7 +62,7 @@ def for_stop(stop: Stop, standing: Standing) -> str:
     if stop == "no_rise":
         more = MORE_MONEY if state.wants_rounds else "raise rounds to look further"
         return f"no rise shows in {rounds}, and one that starts later would be missed; {more}"
-    if stop == "cases" and not (state.precision or standing.stock.runs_out(standing.played.task)):
+    if stop == "cases" and not (state.precision or standing.supply.runs_out(standing.played.task)):
         return f"it has played as many held-out games as it may, after {rounds}; {MORE_PRECISION}"
     ending = "the task has no more held-out games to deal"
     if stop == "rounds":

@@ -1,4 +1,4 @@
-"""Where one agent stands on one task, put as the policy wants it."""
+"""One agent's scores, prices and spare games on one task, in the form that the policy takes."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from plasticity.metrics.policy import FEWEST_ROUNDS, FIRST_GAMES, State
 from plasticity.running.schedules.evidence import Measured
-from plasticity.running.schedules.stock import Stock
+from plasticity.running.schedules.supply import Supply
 from plasticity.store.design import Counts, Decision, Design
 
 Key = tuple[str, str]
@@ -20,7 +20,7 @@ FEWEST_OOD = 4
 @dataclass(frozen=True)
 class Standing:
     design: Design
-    stock: Stock
+    supply: Supply
     played: Decision
     """The decision that has just been played."""
     measured: Measured
@@ -38,7 +38,7 @@ class Standing:
         wanted = self.design.manifest.tasks[task].limits.games["ood"]
         # A forecast that moved a little is no reason for another batch.
         worthwhile = [t for t in ends if count > have[t] * (1.25 if count < wanted else 1)]
-        spare = self.stock.spare(task, "ood", have)
+        spare = self.supply.spare(task, "ood", have)
         sharing = 1 if self.design.repeats("ood") else len(worthwhile)
         return [
             int(min(count - have[t], spare[t] // sharing)) if t in worthwhile else 0
@@ -58,7 +58,7 @@ def ood_count(design: Design, task: str, affordable: float) -> int:
     return count if count >= min(wanted, FEWEST_OOD) else 0
 
 
-def standing(design: Design, stock: Stock, played: Decision, measured: Measured) -> Standing:
+def standing(design: Design, supply: Supply, played: Decision, measured: Measured) -> Standing:
     study, task = design.manifest.study, played.task
     info = design.manifest.tasks[task]
     train, rounds = info.limits.games["train"], len(played.games["id"]) - 1
@@ -69,9 +69,9 @@ def standing(design: Design, stock: Stock, played: Decision, measured: Measured)
         reflection, spent = measured.reflection_usd, measured.spent.billed_usd
     else:
         game, reflection, spent = np.ones(rounds + 1), 0.0, float(measured.games)
-    most, spare, first = stock.most_rounds(played.agent, task), np.zeros(rounds + 1), 0
+    most, spare, first = supply.most_rounds(played.agent, task), np.zeros(rounds + 1), 0
     if info.scored_split == "id":
-        spare, first = np.array(stock.spare(task, "id", played.games["id"]), float), FIRST_GAMES
+        spare, first = np.array(supply.spare(task, "id", played.games["id"]), float), FIRST_GAMES
         if not design.repeats("id"):  # the checkpoints to come need games too
             spare = (spare - first * min(most - rounds, spare.min() // (4 * first))).clip(0)
         spare[: design.first_own(played.agent)] = 0
@@ -89,7 +89,7 @@ def standing(design: Design, stock: Stock, played: Decision, measured: Measured)
         precision=study.precision,
         least_games=spec.games.id or 0,
     )
-    return Standing(design, stock, played, measured, state, paid)
+    return Standing(design, supply, played, measured, state, paid)
 
 
 def with_checkpoint(design: Design, task: str, games: Counts, trained: bool) -> Counts:

@@ -18,7 +18,7 @@ MORE_GAMES = 4
 
 
 @dataclass
-class Stock:
+class Supply:
     design: Design
     tasks: dict[str, Task]
     checked: bool = True

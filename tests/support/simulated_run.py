@@ -10,7 +10,7 @@ from plasticity.metrics.policy import FIRST_GAMES, Ending, State, Step, decide
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class TrueCurve:
     """What an agent would score and cost at each checkpoint that it may reach."""
 
     cost: Floats
@@ -20,11 +20,11 @@ class Truth:
     """Of the training games and the reflection."""
 
 
-class Rehearsal:
+class SimulatedRun:
     """One lineage, played by dice. The policy is told only the prices that have been paid."""
 
     def __init__(
-        self, rng: np.random.Generator, truth: Truth, train: int, precision: float | None = None
+        self, rng: np.random.Generator, truth: TrueCurve, train: int, precision: float | None = None
     ) -> None:
         self.truth, self.train, self.precision = truth, train, precision
         # As in a real run, a game's luck does not depend on when it is played.
