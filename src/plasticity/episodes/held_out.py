@@ -73,11 +73,8 @@ class HeldOut:
                 progress.trained_groups = await self._trained_groups(task, deal, size, make)
             while len(progress.usable) <= deal.serial and progress.passed < size:
                 candidate = replace(deal, serial=progress.passed)
-                group = task.pool.draw(candidate).group
-                if (
-                    group not in progress.trained_groups
-                    and await make(candidate) not in self._trained
-                ):
+                new_group = task.pool.draw(candidate).group not in progress.trained_groups
+                if new_group and await make(candidate) not in self._trained:
                     progress.usable.append(progress.passed)
                 progress.passed += 1
         if not progress.usable:
@@ -96,9 +93,8 @@ class HeldOut:
     async def _note_earlier(self, deal: Deal, progress: _Progress, make: Make) -> None:
         if progress.passed >= deal.serial:
             return
-        for earlier, stored in sorted(
-            self._dealt(deal, progress.passed), key=lambda d: d[0].serial
-        ):
+        dealt = self._dealt(deal, progress.passed)
+        for earlier, stored in sorted(dealt, key=lambda pair: pair[0].serial):
             key = stored or (await self._draw(earlier, progress, make, await make(earlier))).key
             progress.first_dealt.setdefault(key, earlier.serial)
             progress.passed = earlier.serial + 1

@@ -13,11 +13,8 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
-# Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
-# It reads this setting as it is imported.
-os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
-
 import ray
+from ray._private import ray_constants
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -222,6 +219,9 @@ def _connect(address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
     except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"--ray: no cluster answers at {address} (HOST:PORT): {error}") from None
+    # Under `uv run`, Ray would send every node the working folder, with any keys and runs in it.
+    # The variable of this name is read only on import, which the caller may have done already.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     # A minute after losing its head, Ray would end this process, with calls still in flight.
     os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", str(24 * 60 * 60))
     try:
