@@ -64,7 +64,8 @@ def test_both_sides_are_paid_for_and_neither_is_evidence(tmp_path):
     assert learning.count(train[4].account) >= 2 * train[4].calls - 1
     (history,) = read_unpriced(open_sources(run))
     assert history.summaries[0].evidence.keys == []
-    assert plasticity.results(run).curves[0].transfer.train_minus_id is None
+    curve = plasticity.results(run).curves[0]
+    assert curve.transfer.train_minus_id is None and curve.flagged("self_play")
     assert "PW[script (self-play)]" in "".join(
         path.read_text() for path in export_sgf(run, tmp_path / "sgf")
     )

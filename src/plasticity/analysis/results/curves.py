@@ -88,6 +88,8 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
     if not series.length:
         result.flag("not_fitted", _why_unscored(series))
         _add_schedule(result, series)
+    if result.task and any(map(plays_itself, series.infos)):
+        result.flag("self_play", "it trained by self-play; held-out games were against the engine")
         return result
     curve = series.curve(basis)
     describe_curve(result, curve, options, series.infos[0].name)
@@ -107,6 +109,8 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
     result.deployment = deployment(series, basis, got_worse=got_worse)
     _add_forfeits(result, series, curve)
     _add_schedule(result, series)
+    if result.task and any(map(plays_itself, series.infos)):
+        result.flag("self_play", "it trained by self-play; held-out games were against the engine")
     if not series.finished:
         result.flag("unfinished", _where_it_ends(series))
     return result

@@ -24,6 +24,7 @@ FlagKind = Literal[
     "forfeits",
     "round_size",
     "schedule",
+    "self_play",
     "unfinished",
     "spend",
     "file",
