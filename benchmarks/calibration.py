@@ -90,7 +90,7 @@ PLAYERS: dict[str, dict[str, Player]] = {
         "random": at_random,
         "plain": plain(plain_search.Go),
         "equal": go_opponent(GoHard().id_playouts[0]),
-        "strong": go_opponent(180_000),
+        "strong": go_opponent(100_000),
     },
 }
 TASKS = {"chess-easy": ChessEasy, "chess-hard": ChessHard, "go": Go, "hex": Hex}

@@ -133,11 +133,17 @@ def _value(item):
     return (node.wins + worth * node.rave_wins) / (node.visits + worth * node.rave_visits)
 
 
+def _finished(root, time_used):
+    """At the end of its time, or once no move can overtake the best even at half again the pace."""
+    most, second = sorted([0, *(node.visits for node in root.children.values())])[:-3:-1]
+    return time_used >= 1 or (most - second) * time_used > 1.5 * root.visits * (1 - time_used)
+
+
 def search(game, seconds, rng):
     """The move, and the playouts made. The seconds are CPU time, so load does not weaken it."""
-    root, deadline = Node(), time.process_time() + seconds
+    root, began = Node(), time.process_time()
     root.visits = EXPAND_AT
-    while root.visits % CHECK_EVERY or time.process_time() < deadline:
+    while root.visits % CHECK_EVERY or not _finished(root, (time.process_time() - began) / seconds):
         path, line = [root], []
         while (node := path[-1]).visits >= EXPAND_AT:
             if node.children is None:
@@ -167,8 +173,9 @@ def main():
 
     for task, kind in ((HexHard(), Hex), (GoHard(), Go)):
         game = task.start(task.deal(Deal(1, 0, 0, "id", 0, 0)))
+        began = time.process_time()
         _, playouts = search(kind(game.position()), 1, random.Random(0))
-        print(f"{task.family}: {playouts:,} playouts a second")
+        print(f"{task.family}: {playouts / (time.process_time() - began):,.0f} playouts a second")
 
 
 if __name__ == "__main__":

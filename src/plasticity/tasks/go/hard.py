@@ -22,9 +22,9 @@ class GoHard(GoTask):
     limits = GoTask.limits.model_copy(update={"max_calls": 96})
     failures: ClassVar[Mapping[str, str]] = {**GoTask.failures, "threw_win": WORST_MOVE}
 
-    train_playouts: Playouts = (30_000,)
-    id_playouts: Playouts = (30_000,)
-    ood_playouts: Playouts = (90_000,)
+    train_playouts: Playouts = (20_000,)
+    id_playouts: Playouts = (20_000,)
+    ood_playouts: Playouts = (60_000,)
 
     def deal(self, deal: Deal) -> Case:
         from plasticity.tasks.go.openings import pool, rated_within

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from plasticity.tasks.go import search
+from plasticity.tasks.go.playouts import Position
 from plasticity.tasks.go.rules import PASS, Board
 
 QUICK_PLAYOUTS = 1_000
@@ -38,9 +39,9 @@ def naive_wins(board: Board, playouts: int, salt: int) -> bool:
     return search.naive_wins(_position(board), playouts, salt)
 
 
-def _position(board: Board) -> search.Position:
+def _position(board: Board) -> Position:
     step, turn = board.steps[-1], board.turn
-    return search.Position(
+    return Position(
         own=step.stones[turn],
         other=step.stones[1 - turn],
         before=-1,
