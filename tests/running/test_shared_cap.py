@@ -96,3 +96,17 @@ def test_an_agent_that_its_provider_stops_keeps_its_share(tmp_path):
             plasticity.run(plasticity.Study(**tables), tmp_path)
     spent = Meter(Ledger(tmp_path), 1).spent.by_agent
     assert spent == pytest.approx({"script": 0.5, "blocked": 0.5}, abs=0.05)
+
+
+def test_an_adaptive_run_keeps_a_stopped_agents_share_too(tmp_path):
+    def answer(request):
+        return Reply(str(doubling.number(request) % 2 * 2), usage=Usage(input=100, output=2_000))
+
+    with ModelServer(answer) as up, ModelServer(lambda _: Fault("blocked")) as down:
+        agent = {"harness": "chat", "learner": "examples"}
+        tables = doubling.study(up, None, agent, schedule="adaptive", rounds=20, budget_usd=2)
+        blocked = {"name": "blocked", "base_url": down.base_url("anthropic")}
+        tables["agent"].append(tables["agent"][0] | blocked)
+        with pytest.raises(plasticity.StoppedError, match="blocked the account"):
+            plasticity.run(plasticity.Study(**tables), tmp_path)
+    assert 0.5 < Meter(Ledger(tmp_path), 2).spent.by_agent["script"] <= 1
