@@ -3,17 +3,13 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from plasticity.report.page.server import Viewer
 from tests.support import report_runs
+from tests.support.chromium import PATIENCE_MS, Waiting
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
-DRAWN = "() => [...document.querySelectorAll('.chart:not(.drawn)')].every(c => !c.clientWidth)"
-
-PATIENCE_MS = 120_000
-
-expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +35,9 @@ def visit(browser):
         page.on("dialog", problems.append)
         page.on("request", lambda sent: sent.url.startswith(home) or problems.append(sent.url))
         try:
-            page.goto(url)
-            page.wait_for_function(DRAWN)
-            yield page
+            waiting = Waiting(page, page)
+            waiting.goto(url)
+            yield waiting
             assert [each for each in problems if not (offline and "net::" in str(each))] == []
         finally:
             page.close()
@@ -67,3 +63,8 @@ def serve():
 @pytest.fixture(scope="session")
 def tickets(tmp_path_factory):
     return report_runs.tickets_run(tmp_path_factory.mktemp("desk"))
+
+
+@pytest.fixture(scope="session")
+def mended(tmp_path_factory):
+    return report_runs.repository_run(tmp_path_factory.mktemp("work"))

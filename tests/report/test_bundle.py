@@ -149,9 +149,13 @@ def test_what_is_not_a_whole_bundle_is_refused_by_name(bundle, scratch, tmp_path
             plasticity.results(path)
 
 
-def test_a_bundle_replaces_no_other_file(tickets):
-    with pytest.raises(InputError, match="is not a bundle"):
-        export_bundle(tickets, tickets.path / "ledger.jsonl")
+def test_a_bundle_replaces_no_other_file(tickets, bundle, tmp_path):
+    with ZipFile(sheet := tmp_path / "data.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+    for path in (tickets.path / "ledger.jsonl", sheet):
+        with pytest.raises(InputError, match="is not a bundle"):
+            export_bundle(tickets, path)
+    assert export_bundle(tickets, bundle).path == bundle
 
 
 def test_a_run_stands_beside_the_papers_curves(tmp_path, monkeypatch):
@@ -166,6 +170,7 @@ def test_a_run_stands_beside_the_papers_curves(tmp_path, monkeypatch):
     assert pair.end.value == pytest.approx(ours.end - paper[0].end)
     page = plasticity.write_report([run, PAPER]).read_text(encoding="utf-8")
     assert "<h1>ours went from" in page and f"{paper[0].name}, checkpoint 20" in page
+    assert "from paper_curves.csv, and not ranked" in page
     with pytest.raises(InputError, match="gives dollars"):
         plasticity.results([run, PAPER], by="tokens")
 

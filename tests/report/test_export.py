@@ -1,6 +1,7 @@
 """Tables and figures as files."""
 
 import csv
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -59,6 +60,16 @@ def test_tables_hold_the_results_and_no_formula(run, tmp_path):
     assert billed == pytest.approx(results(run, draws=0).billed_usd)
     (again,) = fit_file(tmp_path / "curves.csv", draws=0).curves
     assert again.paper.p_sat == pytest.approx(curve.paper.p_sat)
+
+
+def test_a_transcript_keeps_the_example_turns_that_the_model_saw(tickets, tmp_path):
+    command("export", tickets.path, "--format", "atif", "--out", tmp_path)
+    checkpoint = tickets.lineages()[0].checkpoint(1)
+    transcript = checkpoint.transcript(checkpoint.episodes("id")[0])
+    file = tmp_path / checkpoint.path.relative_to(tickets.path / "lineages") / "id-000.json"
+    steps = json.loads(file.read_text(encoding="utf-8"))["steps"]
+    copied = [step["message"] for step in steps if step.get("is_copied_context")]
+    assert copied and copied == [text for e in transcript.examples for text in (e.prompt, e.reply)]
 
 
 def test_every_chart_becomes_a_figure_whose_names_stay_text(run, tmp_path):

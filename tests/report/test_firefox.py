@@ -38,6 +38,25 @@ def test_from_a_curve_to_a_file_and_a_wrong_answer_and_back(firefox, tickets, tm
     firefox.expect("#round h3", "Checkpoint 1")
 
 
+def test_from_a_task_to_a_judges_labels_and_its_reasons(firefox, tickets, tmp_path):
+    firefox.go(write_report(tickets, tmp_path).as_uri())
+    firefox.click("#findings .choices button:last-child")
+    firefox.expect("#findings .panel:not([hidden])", "model-labelled by anthropic/labeller")
+    firefox.click("#curves .choices button:last-child")
+    firefox.choose("#show", "wrong")
+    firefox.reload()
+    firefox.expect("#list", "shipping cannot help")
+    firefox.expect("#bill", "In all")
+
+
+def test_a_clis_diff_tests_and_transcript(firefox, mended, tmp_path):
+    firefox.go(write_report(mended, tmp_path).as_uri())
+    firefox.expect("#chosen .diff", "+def times3(x):")
+    firefox.expect("#chosen .work", "test_3")
+    firefox.click("#chosen .transcript > summary")
+    firefox.expect("#chosen .transcript", "Bash")
+
+
 def test_a_served_board_game_is_stepped_through(firefox, serve, tmp_path):
     firefox.go(serve(write_run(tmp_path, rounds=1, full=True)).url)
     firefox.expect("#chosen .board svg")

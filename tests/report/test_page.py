@@ -5,13 +5,11 @@ import re
 from itertools import pairwise
 
 import pytest
-from playwright.sync_api import expect
 
 from plasticity import InputError
 from plasticity.analysis.numbers import dollars
 from plasticity.analysis.results.overview import results
 from plasticity.diagnosis import diagnose
-from plasticity.diagnosis.labels import Judgement
 from plasticity.experiments.records import Experiment
 from plasticity.report import write_report
 from plasticity.report.groups import Lineup
@@ -20,6 +18,7 @@ from plasticity.report.page import selection
 from plasticity.report.page.pairs import compared
 from plasticity.store import files
 from plasticity.store.records import Transcript, Turn
+from tests.support.chromium import expect
 from tests.support.synthetic import Player, rising, task_info, write_run
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
@@ -65,7 +64,7 @@ def click_point(page, point):
     point.hover(force=True)
     named = page.locator("#tip p").first.text_content()
     point.click(force=True)
-    if page.locator("#tip a").count() and page.locator("#tip").is_visible():
+    if page.locator("#tip a:visible").count():
         page.locator("#tip a").first.click()
     return named
 
@@ -76,7 +75,7 @@ def test_the_answer_and_its_table_are_those_of_results(page, run):
     assert found.curve("program").best.p_sat > quick.best.p_sat
     change = f"from {quick.start:.0f} to {quick.end:.0f} on average over hex and other"
     cost = dollars(quick.learning_cost)
-    headline = f"quick went {change}, for {cost} of learning a task."
+    headline = f"quick went {change}, for {cost} of learning per task."
     expect(page.locator("h1")).to_have_text(headline)
     expect(page.locator(".lead")).to_contain_text(f"{p_sat(quick.best)} points per $1,000")
     rows = page.locator("#answer .panel:visible tbody tr")
@@ -104,8 +103,28 @@ def test_the_first_screen_says_how_much_for_what_how_sure_and_what_next(page, ru
     expect(page.locator("#status")).to_have_text("finished")
 
 
+def test_the_page_is_busy_until_it_is_drawn_however_slowly(page):
+    """Every other test relies on this, so here the page is read without waiting for anything."""
+    page.evaluate("""() => {
+        const json = Response.prototype.json, pause = (resume) => setTimeout(resume, 200);
+        Response.prototype.json = function () { return new Promise(pause).then(json.bind(this)) };
+    }""")
+    page.evaluate("location.hash = 'agent=program&task=other&checkpoint=2&game=7'")
+    assert page.locator("#round h3").all_inner_texts() == ["Checkpoint 2"]
+    assert page.locator("#other").get_attribute("data-game") == "0/id/7"
+    assert page.locator(".chart:visible:not(.drawn)").count() == 0
+    page.reload()
+
+
+def test_the_links_to_the_sections_stay_in_view(page):
+    for name, section in ("Games", "#games"), ("Diagnosis", "#findings"), ("Result", "#answer"):
+        expect(page.locator("nav")).to_be_in_viewport()
+        page.locator("nav").get_by_role("link", name=name).click()
+        expect(page.locator(section).locator("h1, h2")).to_be_in_viewport(ratio=1)
+
+
 def test_agents_are_compared(page):
-    row = page.locator("#findings tr:visible", has_text="quick less flat")
+    row = page.locator("#findings tr:visible", has_text="quick minus flat")
     expect(row.locator("td.strong")).to_contain_text(["quick", "quick"])
 
 
@@ -185,7 +204,6 @@ def test_a_combined_point_opens_its_own_number(page, run):
 
 def test_the_keyboard_reads_every_point_and_an_ood_point_opens_ood_games(page):
     chart = page.locator("#splits .panel:visible .chart").nth(1)
-    expect(chart).to_contain_class("drawn")
     chart.focus()
     read = []
     for _ in range(3 * 7):
@@ -199,7 +217,7 @@ def test_the_keyboard_reads_every_point_and_an_ood_point_opens_ood_games(page):
     page.keyboard.press("Enter")
     showing(page, "quick on hex", "5/ood/0")
     pressed = page.locator("#among [aria-pressed=true]")
-    expect(pressed).to_have_text(f"Held-out OOD: score {read[-2][1].split()[0]} in 2")
+    expect(pressed).to_have_text(f"Held-out OOD: 2 games, score {read[-2][1].split()[0]}")
 
 
 def test_a_failures_link_opens_its_game_at_its_move(page):
@@ -259,12 +277,12 @@ def test_the_headline_names_the_one_task_that_rose(tmp_path, visit):
 
 def test_charts_that_are_drawn_again_do_not_pile_up(tmp_path, visit):
     with visit(write_report(write_run(tmp_path, stop=(0, 10), full=True)).as_uri()) as page:
-        fits = """() => [...document.querySelectorAll(".chart")]
+        fits = """[...document.querySelectorAll(".chart")]
             .every(chart => chart.firstChild?.clientWidth === chart.clientWidth)"""
         page.evaluate("window.drawn = []")
         for width in range(400, 1000, 50):
             page.set_viewport_size({"width": width, "height": 700})
-            page.wait_for_function(fits)
+            assert page.evaluate(fits)
             page.evaluate("() => { drawn.push(new WeakRef(document.querySelector('.drawn > *'))) }")
         page.request_gc()
         assert page.evaluate("drawn.filter(each => each.deref()).length") <= 5  # caches keep a few
@@ -274,7 +292,7 @@ def test_names_stay_text_in_charts_and_their_tips(tmp_path, visit):
     name = r"$$x^2$$ \(y\) <i>@x &a=#" + "\x1b[31m"
     run = write_run(tmp_path, {name: Player()}, rounds=4, full=True)
     with visit(write_report(run).as_uri()) as page:
-        expect(page.locator("#curves .rows text").first).to_have_text(name)
+        expect(page.locator("#splits .rows text").first).to_have_text(name)
         page.locator(POINTS).first.hover(force=True)
         expect(page.get_by_role("tooltip")).to_contain_text(f"{name}, checkpoint 0")
         click_point(page, page.locator(POINTS).nth(2))
@@ -282,38 +300,24 @@ def test_names_stay_text_in_charts_and_their_tips(tmp_path, visit):
         showing(page, f"{name} on hex", "2/id/0")
 
 
-def test_a_ruinous_edit_is_pointed_at_and_an_ablation_is_shown(tmp_path, visit):
+def test_a_ruinous_edit_is_pointed_at_and_an_evaluation_is_shown(tmp_path, visit):
     run = write_run(tmp_path, {"a": Player(lambda t: 100 * (t != 3))}, rounds=4, full=True)
     played = {"score": 25, "forfeits": 0}
-    removal = played | {"artifact": "AR-0001", "worth": {"value": 50, "interval": [31, 69]}}
+    removal = played | {"artifact": None, "worth": {"value": 50, "interval": [31, 69]}}
     trial = played | {"agent": "a", "task": "hex", "inventory": "checkpoint 4", "origin": None}
     trial |= {"split": "id", "games": 40, "left_out": 0, "score": 75, "without": [removal]}
-    facts = {"kind": "ablate", "name": "one", "finished": 0, "billed_usd": 1, "nominal": False}
+    trial |= {"against": "my notes", "verdict": "better"}
+    facts = {"kind": "evaluate", "name": "one", "finished": 0, "billed_usd": 1, "nominal": False}
     result = files.dump(Experiment(**facts, trials=[trial]))
     files.write_file(tmp_path / "experiments" / "one" / "result.json", result)
     (found,) = diagnose(run).agents
     with visit(write_report(run).as_uri()) as page:
-        expect(page.locator("#findings tr", has_text="without AR-0001")).to_contain_text(
-            "+31 to +69"
-        )
+        row = page.locator("#findings tr", has_text="with my notes instead")
+        expect(row.locator("td")).to_have_text(["25", "+50+31 to +69", "helps"])
+        expect(page.locator("#findings")).to_contain_text("checkpoint 4 is better than my notes.")
         expect(page.locator("#findings .chart").last).to_contain_text(f"a: {found.failures.total}")
         page.get_by_text("the edit at checkpoint 3").click()
         expect(page.locator("#round .added")).to_have_text("+Lesson 3.")
-
-
-def test_a_judges_labels_stand_apart_from_the_rules(tmp_path, visit):
-    run = write_run(tmp_path, {"a": Player(lambda t: 0)}, rounds=1, full=True)
-    reply = '{"relevant": {"notes.md": "all"}, "covering": {"1": ["notes.md"]}}'
-    checkpoint = run.lineages()[0].checkpoint(1)
-    place = checkpoint.folder(checkpoint.episodes("id")[0]).relative_to(tmp_path / "lineages")
-    label = files.dump(Judgement(model="j", account="", reply=reply))
-    files.write_file(tmp_path / "judge" / "j" / place.with_suffix(".json"), label)
-    with visit(write_report(run).as_uri()) as page:
-        panel = page.locator("#findings .panel:visible")
-        expect(panel.locator(".legend").last).to_contain_text("no artifact")
-        page.get_by_role("button", name="hex, model-labelled by j").click()
-        expect(panel).to_contain_text("1 of 12 games, model-labelled by j")
-        expect(panel.locator(".legend").last).to_contain_text("used, and failed")
 
 
 def test_each_of_many_agents_is_compared_with_the_next(tmp_path):
@@ -346,7 +350,7 @@ def test_a_stopped_run_on_a_phone(tmp_path, visit, stop):
     players = {"a-very-long-name-" * 4: Player(), "b": Player()}
     run = write_run(tmp_path, players, stop=stop, full=True)
     with visit(write_report(run).as_uri(), **PHONE) as page:
-        expect(page.locator("h1")).to_contain_text("not enough yet")
+        expect(page.locator("h1")).to_contain_text("so far" if stop[0] else "not enough yet")
         expect(page.locator("#progress")).to_contain_text(f"{min(stop[1], 8)} of 8 games")
         expect(page.locator("#other .board svg")).to_have_count(int(stop != (0, 0)))
         expect(page.locator("#timeline button").last).to_have_attribute(

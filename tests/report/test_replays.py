@@ -6,10 +6,10 @@ import sys
 import tomllib
 
 import pytest
-from playwright.sync_api import expect
 
 from plasticity import Run, Study
 from plasticity.tasks.nethack import read_screens
+from tests.support.chromium import expect
 from tests.support.doubling import ROOT, indexes, reflecting, save, study, writing
 from tests.support.server import Call, ModelServer, Reply
 

@@ -4,12 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import psutil
 import pytest
-from playwright.sync_api import expect
 
 from plasticity import InputError, Run, StoppedError, results
 from plasticity.report.page.catalog import lineage_catalogs
@@ -17,6 +16,7 @@ from plasticity.report.page.server import Viewer
 from plasticity.report.page.status import status as run_status
 from plasticity.store import activity
 from tests.support import doubling
+from tests.support.chromium import expect
 from tests.support.server import ModelServer
 from tests.support.synthetic import Writer, write_run
 
@@ -76,6 +76,17 @@ def test_it_says_whether_the_run_goes_on_and_why_it_stopped(run, serve, visit):
             raise StoppedError("the cap of $5 is reached")
         expect(page.locator("#status")).to_have_text("stopped")
         expect(page.locator("#why")).to_have_text("the cap of $5 is reached")
+
+
+def test_a_run_that_ends_while_it_is_watched_is_called_finished(tmp_path, serve, visit):
+    run = write_run(tmp_path, rounds=0, stop=(0, 23), full=True)
+    with ExitStack() as running:
+        running.enter_context(activity.active(run.path))
+        with visit(serve(run).url) as page:
+            expect(page.locator("#status")).to_have_text("running")
+            add_game(run, 0, "ood", 3)
+            running.close()
+            expect(page.locator("#status")).to_have_text("finished")
 
 
 def test_a_real_run_records_its_stop_and_forgets_it_when_it_goes_on(tmp_path):

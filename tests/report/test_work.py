@@ -4,13 +4,13 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 import plasticity
 from plasticity import write_report
-from plasticity.improving import note
+from plasticity.experiments.records import read_experiments
 from tests.improving import test_improve
 from tests.support import doubling, report_runs
+from tests.support.chromium import expect
 from tests.support.server import ModelServer, Reply
 
 
@@ -74,6 +74,43 @@ def test_a_judges_reason_is_shown_and_its_scores_are_called_model_graded(page):
     expect(page.locator("#answer .notes:visible").first).to_contain_text("are model-graded")
 
 
+def test_a_judges_labels_stand_apart_from_the_rules(page):
+    panel = page.locator("#findings .panel:visible")
+    expect(panel.locator(".legend").last).to_contain_text("used, and failed")
+    page.get_by_role("button", name="tickets.csv, model-labelled by anthropic/labeller").click()
+    page.reload()
+    expect(panel).to_contain_text(f"{report_runs.LABELLED // 2} of 45 games, model-labelled by")
+    expect(panel.locator(".legend").last).to_have_text("■no artifact")
+
+
+def test_the_bill_adds_up_along_each_row_and_down_each_column(page, tickets):
+    def amounts(row):
+        texts = row.locator("td").all_inner_texts()
+        return [0 if text == "\N{EN DASH}" else float(text.replace("$", "")) for text in texts]
+
+    rows = page.locator("#bill tbody tr")
+    whose = [
+        f"{who} on {task}.csv" for who in ("clerk", "judge") for task in ("tickets", "replies")
+    ]
+    titles = [title.lstrip("●") for title in rows.locator("th").all_text_contents()]
+    assert (sorted(titles[:-1]), titles[-1]) == (sorted(whose), "In all")
+    *table, totals = (amounts(rows.nth(n)) for n in range(len(titles)))
+    for *parts, billed in [*table, totals]:
+        assert sum(parts) == pytest.approx(billed, abs=0.00005 * len(totals))
+    assert list(map(sum, zip(*table, strict=True))) == pytest.approx(totals, abs=0.00025)
+    assert totals[-1] == round(plasticity.results(tickets, draws=0).billed_usd, 4)
+    expect(page.locator("#bill thead")).to_contain_text("Discounts")
+
+
+def test_an_ablation_is_shown_with_its_controls(page, tickets):
+    ((trial,),) = (experiment.trials for experiment in read_experiments(tickets))
+    table = page.locator("#findings table", has_text="clerk plays 6 games of tickets.csv")
+    titles = [*map(trial.title_of, trial.without), *(control.title for control in trial.controls)]
+    expect(table.locator("tbody th")).to_have_text(["the whole inventory", *titles])
+    effect = trial.controls[-1].effect
+    expect(table.locator("[data-heading=Worth]").last).to_contain_text(f"{effect.value:+.0f}")
+
+
 def test_the_study_works_on_another_machine_and_no_local_path_is_shown(page, tickets, tmp_path):
     text = (tickets.path / "report.html").read_text(encoding="utf-8")
     assert str(tickets.path.parent) not in text and report_runs.HEADER_VALUE not in text
@@ -107,33 +144,58 @@ def test_a_wrong_query_shows_its_result_and_the_right_one(tmp_path, visit):
                 assert right and isinstance(right, dict)
 
 
-def test_a_clis_work_on_a_repository_shows_its_diff_tests_and_transcript(tmp_path, visit):
-    run = report_runs.repository_run(tmp_path)
-    with visit(write_report(run).as_uri()) as page:
+def test_a_clis_work_on_a_repository_shows_its_diff_tests_and_transcript(mended, visit):
+    with visit(write_report(mended).as_uri()) as page:
+        expect(page.locator(".overline")).to_contain_text(re.compile(r"1 game\b"))
         expect(page.locator("#chosen .diff")).to_contain_text("+def times3(x):")
         expect(page.locator("#chosen .work")).to_contain_text(re.compile(r"test_3 .* ok"))
         page.locator("#chosen .transcript > summary").click()
         expect(page.locator("#chosen .transcript")).to_contain_text("Bash")
-        assert str(tmp_path) not in page.content()
+        assert str(mended.path.parent) not in page.content()
 
 
-@pytest.mark.parametrize(("skills", "verdict"), [([50, 90, 17], "better"), ([9], "cannot_tell")])
-def test_the_verdict_of_improve_is_the_one_headline(tmp_path, visit, monkeypatch, skills, verdict):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+def improved(folder, monkeypatch, skills):
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
     with ModelServer(test_improve.player) as server:
-        found = test_improve.improve(server, tmp_path, budget=0.15, rounds=3, a={"skills": skills})
-    assert found.verdict == verdict
-    with visit(write_report(tmp_path / "run").as_uri()) as page:
-        expect(page.locator("h1")).to_have_text([note.headline(found)])
+        options = {"budget": 0.1, "rounds": len(skills), "a": {"skills": skills}}
+        return test_improve.improve(server, folder, **options), write_report(folder / "run")
+
+
+def assert_draws_no_other_conclusion(page):
+    parts = " ".join(page.locator("main header, main section").all_inner_texts())
+    rest = parts.replace(page.locator("h1").inner_text(), "")
+    assert not re.search(r"went from|no (clear )?rise|Psat|saturate|[Gg]ain\b", rest)
+
+
+def test_a_verdict_of_better_leads_to_the_cases_that_got_better(tmp_path, visit, monkeypatch):
+    found, report = improved(tmp_path, monkeypatch, [100, 17])  # at 100, it wins every game
+    assert (found.verdict, found.score_after) == ("better", 100)
+    with visit(report.as_uri()) as page:
+        change = f"from {found.score_before:.0f} to 100 on {found.task}"
+        expect(page.locator("h1")).to_have_text(f"Better: the score went {change}.")
+        expect(page.locator(".figures")).to_contain_text(f"{found.gain.value:+.1f} points")
         expect(page.locator("#race tbody").first).to_contain_text("won")
-        parts = page.locator("main header, main section").all_inner_texts()
-        rest = " ".join(parts).replace(note.headline(found), "")
-        assert not re.search(r"went from|no (clear )?rise|Psat|saturate|[Gg]ain\b", rest)
-        if verdict == "better":
-            page.get_by_role("link", name="the cases that got better").click()
-            expect(page.locator("#chosen")).to_have_attribute("data-lineage", "The final test")
-            expect(page.locator("#among")).to_contain_text(f"score {round(found.score_after)} ")
-            expect(column(page, "Score").first).to_have_text("100was 0")
+        assert_draws_no_other_conclusion(page)
+        expect(page.locator("#answer")).to_contain_text("scripted, with 1 line added in notes.md")
+        prompt = (found.handover / "prompt.md").read_text(encoding="utf-8")
+        assert page.locator("#handover pre").text_content() == prompt
+        page.locator("#race td a").click()
+        expect(page.locator("#file pre")).to_be_in_viewport()
+        page.get_by_role("link", name="the cases that got better").click()
+        expect(page.locator("#chosen")).to_have_attribute("data-lineage", "The final test")
+        expect(page.locator("#among")).to_have_text(f"Held-out ID: {found.games} games, score 100")
+        expect(column(page, "Score")).to_have_text(["100was 0"] * 12)
+        better = round(found.games * found.gain.value / 100)
+        expect(page.locator(".pages")).to_contain_text(f"1 to 12 of {better}")
+
+
+def test_with_no_better_candidate_the_page_says_to_keep_yours(tmp_path, visit, monkeypatch):
+    found, report = improved(tmp_path, monkeypatch, [0])
+    assert found.verdict == "cannot_tell"
+    with visit(report.as_uri()) as page:
+        expect(page.locator("h1")).to_contain_text("keep what you have", ignore_case=True)
+        expect(page.locator("#next")).to_contain_text("Keep what you have")
+        assert_draws_no_other_conclusion(page)
 
 
 def test_an_adaptive_run_says_why_it_stopped_and_draws_the_ideal(tmp_path, visit):

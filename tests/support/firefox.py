@@ -9,6 +9,8 @@ from itertools import count
 
 from websockets.sync.client import connect
 
+from tests.support.chromium import UNTIL_DRAWN
+
 PATIENCE_SECONDS = 120
 KEYS = {"Enter": "\ue007", "End": "\ue010", "ArrowRight": "\ue014"}
 
@@ -57,11 +59,19 @@ class Firefox:
 
     def go(self, url):
         self.send("browsingContext.navigate", context=self.tab, url=url, wait="complete")
+        self._run(UNTIL_DRAWN)
 
     def reload(self):
         self.send("browsingContext.reload", context=self.tab, wait="complete")
+        self._run(UNTIL_DRAWN)
 
     def evaluate(self, expression):
+        """Like every other step, it returns only once the page is drawn again."""
+        result = self._run(expression)
+        self._run(UNTIL_DRAWN)
+        return result
+
+    def _run(self, expression):
         target = {"context": self.tab}
         found = self.send(
             "script.evaluate", expression=expression, target=target, awaitPromise=True
@@ -73,7 +83,7 @@ class Firefox:
         """Wait for an element whose text, with its spaces evened, holds this."""
         has = f"document.querySelector({json.dumps(selector)})?.textContent"
         check = f"{has}.replace(/\\s+/g, ' ').includes({json.dumps(text)})"
-        _wait(lambda: self.errors or self.evaluate(check).get("value"), f"{selector}: {text}")
+        _wait(lambda: self.errors or self._run(check).get("value"), f"{selector}: {text}")
         assert not self.errors
 
     def click(self, selector):
@@ -84,6 +94,12 @@ class Firefox:
         press = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self._act("pointer", [{"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *press])
 
+    def choose(self, selector, value):
+        """As picking an option does. A headless browser has no list to open."""
+        find = f"document.querySelector({json.dumps(selector)})"
+        event = "new Event('change', {bubbles: true})"
+        self.evaluate(f"{find}.value = {json.dumps(value)}, {find}.dispatchEvent({event})")
+
     def press(self, *keys):
         values = [KEYS.get(key, key) for key in keys]
         self._act("key", [{"type": k, "value": v} for v in values for k in ("keyDown", "keyUp")])
@@ -91,3 +107,4 @@ class Firefox:
     def _act(self, kind, actions):
         source = {"type": kind, "id": kind, "actions": actions}
         self.send("input.performActions", context=self.tab, actions=[source])
+        self._run(UNTIL_DRAWN)

@@ -4,12 +4,16 @@ import json
 import re
 
 import plasticity
+from plasticity.diagnosis.judging import label
+from plasticity.experiments.subjects import Choice
+from plasticity.study import AgentSpec
 from tests.agents.test_clis import CLIS, shell
 from tests.support import doubling, repository
 from tests.support.server import ModelServer, Reply
 
 TEAMS = {"invoice": "billing", "parcel": "shipping", "login": "accounts"}
 HEADER_VALUE = "a-secret-header-value"
+LABELLED = 12
 
 
 def write_tickets(folder):
@@ -23,6 +27,8 @@ def write_tickets(folder):
 
 def clerk(request):
     """Says "accounts" until it has been shown examples, and then never does."""
+    if '"covering"' in request.text:  # as the judge of `diagnose`: relevant, but covering nothing
+        return Reply('{"relevant": {"AR-0001": "all"}, "covering": {}}')
     if "<answer " in request.prompt:
         reference, answer = (
             re.findall(rf"<{tag} \w+>\n(.*)", request.prompt)[-1] for tag in ("reference", "answer")
@@ -35,7 +41,10 @@ def clerk(request):
 
 
 def tickets_run(folder):
-    """The chat harness learns from examples, on a matched task and on a model-graded one."""
+    """The chat harness learns from examples, on a matched task and on a model-graded one.
+
+    A judge then labels some of its games, and its examples are ablated.
+    """
     write_tickets(folder)
     with ModelServer(clerk) as server:
         agent = {"name": "clerk", "harness": "chat", "learner": "examples"}
@@ -48,7 +57,11 @@ def tickets_run(folder):
             games | {"name": str(folder / "tickets.csv")},
             games | {"name": "replies.csv", "scorer": "judge", "judge": judge},
         ]
-        return plasticity.run(doubling.save(tables, folder / "study.toml"), folder / "tickets")
+        run = plasticity.run(doubling.save(tables, folder / "study.toml"), folder / "tickets")
+        labeller = AgentSpec(model="anthropic/labeller", max_output_tokens=500, **access)
+        label(run, labeller, budget_usd=1, sample=LABELLED)
+        plasticity.ablate(run, Choice(task="tickets.csv"), placebo=True, games=6, budget_usd=1)
+        return run
 
 
 def repository_run(folder):

@@ -7,6 +7,7 @@ import typer
 
 from plasticity.cli.options import Checkpoint, Lineage
 from plasticity.errors import InputError
+from plasticity.wording import counted
 
 if TYPE_CHECKING:
     from plasticity.store.run import Run
@@ -57,7 +58,7 @@ def export(
             count = len(export_inventory(Run(run), Choice(*chosen), target, out))
         else:
             count = len(_write(Run(run), format, out))
-    console.print(plain(f"Wrote {count:,} file{'s' * (count != 1)} to {out}"), soft_wrap=True)
+    console.print(plain(f"Wrote {counted(count, 'file')} to {out}"), soft_wrap=True)
 
 
 def _bundle(run: "Run", out: Path) -> None:

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.overview import Results
-from plasticity.report import headline
 from plasticity.report.charts.chart import Style
 
 COMBINED = "Tasks combined"
@@ -34,6 +33,11 @@ class Group:
     def ranked(self) -> list[CurveResult]:
         """By P_sat. Reference agents come last, since their dollars are not real."""
         return sorted(self.curves, key=lambda c: (c.nominal, -(c.best.p_sat or 0), -(c.end or 0)))
+
+    @property
+    def shown(self) -> list[CurveResult]:
+        """With the curves from files, which are of language models too."""
+        return sorted(self.ranked + self.beside, key=lambda curve: curve.nominal)
 
 
 @dataclass(frozen=True)
@@ -69,24 +73,6 @@ class Lineup:
     @property
     def tasks(self) -> list[str]:
         return [title for title, group in self.groups.items() if len(group.tasks) == 1]
-
-    def flags(self, group: Group) -> list[str]:
-        """Each reason for care, once, with the curves that it applies to."""
-        agents = defaultdict(list)
-        for curve in group.ranked:
-            parts = [self.results.curve(curve.agent, task) for task in group.tasks]
-            for each in [curve, *parts] if group.combined else [curve]:
-                for flag in each.flags:
-                    if each is curve or flag not in curve.flags:
-                        agents[flag.message].append(curve.agent if each is curve else each.name)
-        for curve in group.beside:
-            for flag in curve.flags:
-                agents[flag.message].append(curve.agent)
-        notes = [f"{', '.join(names)}: {message}." for message, names in agents.items()]
-        notes += headline.graders(group.curves) + headline.one_lineage(group.curves)
-        return notes + [headline.LOWER_BOUND] * any(
-            map(headline.has_lower_bound, group.curves + group.beside)
-        )
 
     def label(self, agent: str) -> str:
         return f"{agent} (reference)" if self.results.curve(agent).nominal else agent

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from plasticity.analysis.numbers import as_precise_as, dollars, number, span
+from plasticity.analysis.numbers import Write, as_precise_as, dollars, number, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
 from plasticity.analysis.results.overview import Results
 from plasticity.metrics import Estimate, Interval
+from plasticity.wording import counted
 
 LOWER_BOUND = (
     '"At least" means that the whole rise fell in the first round. '
@@ -30,9 +31,9 @@ def money_caveats(results: Results) -> list[str]:
         lines.append(RETRIED)
     restarts = results.restarts
     if restarts.count:
-        what = "game or reflection" if restarts.count == 1 else "games and reflections"
+        what = counted(restarts.count, "game or reflection", "games and reflections")
         lines.append(
-            f"Restarted or still in flight: {restarts.count:,} {what}, billed "
+            f"Restarted or still in flight: {what}, billed "
             f"{dollars(restarts.billed_usd - restarts.replays_usd)}. That is not learning cost, "
             "and restarts favour short games."
         )
@@ -45,14 +46,16 @@ def money_caveats(results: Results) -> list[str]:
 
 
 def p_sat(fit: BestFit | PaperFit) -> str:
-    # The paper gives its values to three digits, whatever their intervals.
-    write = number if isinstance(fit, PaperFit) else as_precise_as(fit.interval)
-    return "at least " * fit.lower_bound + write(fit.p_sat)
+    return "at least " * fit.lower_bound + _p_sat_writer(fit)(fit.p_sat)
 
 
 def p_sat_range(fit: BestFit | PaperFit) -> str:
-    write = number if isinstance(fit, PaperFit) else as_precise_as(fit.interval)
-    return span(fit.interval, write)
+    return span(fit.interval, _p_sat_writer(fit))
+
+
+def _p_sat_writer(fit: BestFit | PaperFit) -> Write:
+    # The paper gives its values to three digits, whatever their intervals.
+    return number if isinstance(fit, PaperFit) else as_precise_as(fit.interval)
 
 
 def has_lower_bound(curve: FitResult) -> bool:
@@ -80,7 +83,7 @@ def graders(curves: Iterable[CurveResult]) -> list[str]:
 
 
 def chance(p: float) -> str:
-    """Rounding never makes a certainty."""
+    """Never rounded to 0% or 100%."""
     return "> 99%" if p > 0.99 else "< 1%" if p < 0.01 else f"{p:.0%}"
 
 
@@ -99,5 +102,5 @@ def id_gain(curve: CurveResult) -> Estimate | None:
 def payback(curve: CurveResult) -> str:
     if len(curve.deployment) < 2:
         return "-"
-    episodes = curve.deployment[-1].payback_episodes
-    return f"{episodes:,} games" if episodes else "no clear saving"
+    games = curve.deployment[-1].payback_episodes
+    return counted(games, "game") if games else "no clear saving"

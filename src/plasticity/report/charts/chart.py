@@ -84,7 +84,7 @@ def score_axis(title: str, scores: Iterable[float]) -> Axis:
 
 
 def checkpoint_axis(last: int) -> Axis:
-    step = next(n for n in (1, 2, 5, 10, 20, 50, 100, 200) if last <= 6 * n)
+    step = next((n for n in (1, 2, 5, 10, 20, 50, 100, 200) if last <= 6 * n), last)
     ticks = {str(t): float(t) for t in range(0, last + 1, step)}
     return Axis("Checkpoint", (-0.6, last + 0.6), ticks)
 

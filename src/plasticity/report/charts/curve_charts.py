@@ -9,17 +9,27 @@ from plasticity.analysis.numbers import dollars, score, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult
 from plasticity.analysis.results.ideal import Ideal
+from plasticity.improving.records import Improvement
 from plasticity.report import headline
-from plasticity.report.charts.chart import Axis, Chart, Mark, Style, amount_axis, score_axis
+from plasticity.report.charts.chart import (
+    Axis,
+    Chart,
+    Mark,
+    Style,
+    amount_axis,
+    checkpoint_axis,
+    score_axis,
+)
 from plasticity.report.groups import Group, Lineup, Place, link
+from plasticity.wording import counted
 
 P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50
+BACK_TO_FRONT = ("band", "line", "dashes", "hollow", "points", "ring")
 MEANINGS = {
     "points": "A mark is a checkpoint.",
-    "hollow": "A hollow mark is the ideal learner, on the same games.",
-    "band": "The line is the fit, with its 90% band.",
-    "ring": "A ring is where the score saturates.",
+    "hollow": "Hollow marks are the ideal learner, which keeps all that its feedback revealed.",
+    "band": "The solid line is the fitted curve, with its 90% band.",
 }
 
 
@@ -32,23 +42,27 @@ class StyledCurve:
     style: Style
     place: Place | None = None
     """Where its points lead."""
+    candidate: int | None = None
+    """The checkpoint that `improve` picked."""
 
     @property
     def ideal(self) -> Ideal | None:
         return self.fit.ideal if isinstance(self.fit, CurveResult) else None
 
 
-def group_charts(lineup: Lineup, group: Group, *, fitted: bool = True) -> dict[str, Chart]:
-    """Unless `fitted`, only the scores are drawn."""
-    tab = lineup.tab(group)
-    unfitted = {"best": BestFit(), "band": None}
-    curves = [c if fitted else c.model_copy(update=unfitted) for c in group.ranked]
-    drawn = [
-        StyledCurve(c, lineup.label(c.agent), lineup.styles[c.agent], tab | {"agent": c.agent})
-        for c in curves
-    ]
-    drawn += [StyledCurve(c, c.name, lineup.styles[c.agent]) for c in group.beside]
-    return curve_charts(drawn, "Held-out score" if lineup.held_out(group) else "Score")
+def group_charts(
+    lineup: Lineup, group: Group, verdict: Improvement | None = None
+) -> dict[str, Chart]:
+    """The games of a race chose its winner, so with a `verdict` no fit is drawn from them."""
+    curves = []
+    for curve in group.shown:
+        place = None if curve.file else lineup.tab(group) | {"agent": curve.agent}
+        label, style = lineup.label(curve.agent), lineup.styles[curve.agent]
+        fit = curve.model_copy(update={"best": BestFit(), "band": None}) if verdict else curve
+        won = verdict and verdict.games and verdict.agent == curve.agent
+        candidate = verdict.checkpoint if verdict and won else None
+        curves.append(StyledCurve(fit, label, style, place, candidate))
+    return curve_charts(curves, "Held-out score" if lineup.held_out(group) else "Score")
 
 
 def curve_charts(
@@ -65,55 +79,60 @@ def curve_charts(
 
 
 def _learning(curves: Sequence[StyledCurve], measure: str) -> Chart:
-    ends = [curve.fit.learning_cost or 0 for curve in curves]
-    x = amount_axis("Learning cost", ends, "$")
-    marks = [mark for curve in curves for mark in _fit(curve, x)]
-    marks += [_points(curve, x) for curve in curves]
-    ideals = [mark for curve in curves for mark in _ideal(curve, x)]
-    marks += ideals
+    """Against learning cost, or by checkpoint where nothing has been spent."""
     points = [point for curve in curves for point in curve.fit.points]
-    scores = [point.score for point in points] + [y for mark in ideals for y in mark.y]
+    paid = any(point.cost for point in points)
+    if paid:
+        x = amount_axis("Learning cost", (curve.fit.learning_cost or 0 for curve in curves), "$")
+    else:
+        x = checkpoint_axis(max(point.checkpoint for point in points))
+    marks = []
+    for curve in curves:
+        xs = {p.checkpoint: x.place(p.cost if paid else p.checkpoint) for p in curve.fit.points}
+        marks += _fit(curve, x) + _scores(curve, xs) + _ideal(curve, xs)
+    scores = [y for mark in marks if mark.kind in ("points", "hollow") for y in mark.y]
     caption = [text for kind, text in MEANINGS.items() if any(m.kind == kind for m in marks)]
+    if any(mark.kind == "ring" for mark in marks):
+        raced = any(curve.candidate is not None for curve in curves)
+        caption.append(f"A ring is {'the candidate' if raced else 'where the score levels off'}.")
     if any(c.fit.band for c in curves) and any(p.counted_games > p.games for p in points):
         caption.append("The fit also counts training games that were new to the agent.")
     caption += [f"{c.label}: {ideal.sentence}." for c in curves if (ideal := c.ideal)]
     return Chart(
-        f"{measure} against learning cost",
+        f"{measure} {'against learning cost' if paid else 'by checkpoint'}",
         x,
         score_axis(measure, scores),
-        sorted(
-            marks, key=lambda mark: ["band", "line", "hollow", "points", "ring"].index(mark.kind)
-        ),
+        sorted(marks, key=lambda mark: BACK_TO_FRONT.index(mark.kind)),
         _legend(curves),
         " ".join(caption),
     )
 
 
-def _points(curve: StyledCurve, x: Axis) -> Mark:
+def _scores(curve: StyledCurve, xs: dict[int, float]) -> list[Mark]:
+    """`xs` is each checkpoint's place on the axis. Without a fitted line, the points are joined."""
     points, place = curve.fit.points, curve.place
-    return Mark(
-        "points",
-        curve.style,
-        x.places(point.cost for point in points),
-        [point.score for point in points],
-        tips=[
-            f"{curve.label}, checkpoint {p.checkpoint}\n"
-            f"{score(p.score)} in {p.games:,.0f} games, after {dollars(p.cost)}"
-            for p in points
-        ],
-        links=[link(place, point.checkpoint) for point in points] if place else [],
-    )
+    x, y = list(xs.values()), [point.score for point in points]
+    tips = [
+        f"{curve.label}, checkpoint {p.checkpoint}\n"
+        f"{score(p.score)} in {counted(round(p.games), 'game')}, after {dollars(p.cost)}"
+        for p in points
+    ]
+    links = [link(place, point.checkpoint) for point in points] if place else []
+    marks = [Mark("points", curve.style, x, y, tips=tips, links=links)]
+    if not curve.fit.band:
+        marks.append(Mark("dashes", curve.style, x, y))
+    picked = (point for point in points if point.checkpoint == curve.candidate)
+    return marks + [Mark("ring", curve.style, [xs[p.checkpoint]], [p.score]) for p in picked]
 
 
-def _ideal(curve: StyledCurve, x: Axis) -> list[Mark]:
-    costs = {point.checkpoint: point.cost for point in curve.fit.points}
-    points = [p for p in curve.ideal.points if p.checkpoint in costs] if curve.ideal else []
-    places = x.places(costs[p.checkpoint] for p in points)
+def _ideal(curve: StyledCurve, xs: dict[int, float]) -> list[Mark]:
+    points = [p for p in curve.ideal.points if p.checkpoint in xs] if curve.ideal else []
+    x, y = [xs[p.checkpoint] for p in points], [p.ideal for p in points]
     tips = [
         f"{curve.label}, checkpoint {p.checkpoint}\nthe ideal: {score(p.ideal)}" for p in points
     ]
-    mark = Mark("hollow", curve.style, places, [p.ideal for p in points], tips=tips)
-    return [mark] if points else []
+    marks = [Mark("dashes", curve.style, x, y), Mark("hollow", curve.style, x, y, tips=tips)]
+    return marks if points else []
 
 
 def _fit(curve: StyledCurve, x: Axis) -> list[Mark]:
@@ -182,7 +201,7 @@ def _endpoints(curves: Sequence[StyledCurve]) -> Chart:
         score_axis("Final score", (mark.y[0] for mark in marks)),
         marks,
         _legend(ended),
-        "Higher ends better; further right learns for less.",
+        "An agent higher up ends with a better score. One further right learns for less money.",
     )
 
 

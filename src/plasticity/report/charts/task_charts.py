@@ -19,6 +19,7 @@ from plasticity.report.charts.chart import (
 from plasticity.report.groups import Group, Lineup, Place, link
 from plasticity.store.records import Purpose
 from plasticity.study import SPLITS, Split
+from plasticity.wording import counted
 
 SPLIT_NAMES: dict[Split, str] = {"train": "Train", "id": "Held-out ID", "ood": "Held-out OOD"}
 SPLIT_STYLES: dict[Split, Style] = {"train": Style(5, 1), "id": Style(0, 0), "ood": Style(1, 2)}
@@ -27,9 +28,10 @@ SPENDING: dict[str, tuple[Purpose, ...]] = {
     "training": ("train", "gate", "practice"),
     "reflection": ("reflection",),
     "held out": ("id", "ood"),
-    "other": ("judge", "experiment"),
+    "judging": ("judge",),
+    "final test": ("experiment",),
 }
-SPENDING_COLOURS = (6, 5, GREY, 4, 1)
+SPENDING_COLOURS = (6, 5, GREY, 4, 2, 1)
 """These, like those of the splits, lie furthest apart for colour-blind readers."""
 
 
@@ -66,9 +68,10 @@ def _split(lineage: Place, checkpoints: list[CheckpointResult], split: Split) ->
 
     def tip(t: int) -> str:
         result = played[t]
-        games = f"{result.games}" if t in whole else f"{result.games} of {result.planned}"
+        games = counted(max(result.games, result.planned), "game")
+        games = games if t in whole else f"{result.games} of {games}"
         place = f"{SPLIT_NAMES[split]}, checkpoint {t}"
-        return f"{place}\n{score(result.score)} in {games} games, {result.forfeits} forfeited"
+        return f"{place}\n{score(result.score)} in {games}, {result.forfeits} forfeited"
 
     def mark(kind: Kind, chosen: list[int]) -> Mark:
         scores = [played[t].score or 0 for t in chosen]
@@ -92,7 +95,7 @@ def _forfeits(checkpoints: list[CheckpointResult]) -> Mark:
             games = sum(at.split(split).games for split in SPLITS)
             mark.x.append(at.checkpoint)
             mark.y.append(100 * forfeits / games)
-            mark.tips.append(f"{forfeits} of {games} games forfeited")
+            mark.tips.append(f"{forfeits} of {counted(games, 'game')} forfeited")
     return mark
 
 
@@ -113,12 +116,12 @@ def money_charts(lineup: Lineup, group: Group) -> dict[str, Chart]:
         x = amount_axis("At list prices", [max(sum(p.values()) for p in parts.values())], "$")
         tips = {name: {k: dollars(v) for k, v in part.items()} for name, part in parts.items()}
         caption = (
-            "All lineages together. Learning cost is reflection, and the training that it read: "
-            "not the last checkpoint's."
+            "All lineages together. Learning cost counts the reflection, and the training games of "
+            "every checkpoint but the last, from which nothing was learnt."
         )
         charts["money"] = stacked("Where the money went", x, parts, tips, SPENDING_COLOURS, caption)
     if any(curve.deployment for curve in group.curves):
-        charts["episode-cost"] = _episode_cost(lineup, group)
+        charts["episode-cost"] = _game_cost(lineup, group)
     return charts
 
 
@@ -143,7 +146,7 @@ def stacked(
     return Chart(title, x, Axis(), marks, legend, caption, list(rows))
 
 
-def _episode_cost(lineup: Lineup, group: Group) -> Chart:
+def _game_cost(lineup: Lineup, group: Group) -> Chart:
     curves = [curve for curve in group.curves if curve.deployment]
     prices = [at.usd_per_episode for curve in curves for at in curve.deployment]
     y, marks = amount_axis("Cost", prices, "$", spread=30), []
@@ -159,11 +162,20 @@ def _episode_cost(lineup: Lineup, group: Group) -> Chart:
         links = [link(place, at.checkpoint, "games") for at in curve.deployment]
         marks.append(Mark("line", style, x, heights))
         marks.append(Mark("points", style, x, heights, tips=tips, links=links))
+    paybacks = [
+        f"{lineup.label(curve.agent)} plays so much more cheaply that its learning pays back "
+        f"after {counted(games, 'game')}."
+        for curve in curves
+        if (games := curve.deployment[-1].payback_episodes)
+    ]
+    if not paybacks and any(len(curve.deployment) > 1 for curve in curves):
+        paybacks = ["Learning brought no clear saving."]
+    caption = "What one scored game costs with each checkpoint's inventory, at list prices."
     return Chart(
         "Cost of a game",
         checkpoint_axis(max(curve.deployment[-1].checkpoint for curve in curves)),
         y,
         marks,
         {lineup.label(curve.agent): lineup.styles[curve.agent] for curve in curves},
-        "What one scored game costs with each checkpoint's inventory, at list prices.",
+        " ".join([caption, *paybacks]),
     )

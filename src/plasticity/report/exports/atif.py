@@ -62,6 +62,9 @@ def _trajectory(agent: AgentSpec, version: str, transcript: Transcript, facts: J
 
 def _steps(transcript: Transcript) -> Iterator[Json]:
     yield {"source": "system", "message": transcript.system}
+    for example in transcript.examples:  # the model saw these replies, and did not write them
+        yield {"source": "user", "message": example.prompt, "is_copied_context": True}
+        yield {"source": "agent", "message": example.reply, "is_copied_context": True}
     yield {"source": "user", "message": transcript.prompt}
     for turn in transcript.turns:
         yield _agent_step(turn)

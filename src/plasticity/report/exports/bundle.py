@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from plasticity.analysis.history import Snapshot
 from plasticity.analysis.results.overview import results
@@ -39,13 +39,13 @@ class Bundled:
 def export_bundle(run: Run, out: Path) -> Bundled:
     """`out` is a file, or a folder to put one in."""
     run = Snapshot.of(run)
-    page, study = render([run], results(run, draws=0)), shared_study(run)
     if activity.is_running(run.path):
         raise InputError(f"{run.path} is still running; let it finish, or stop it")
     if out.is_dir() or not out.suffix:
         out /= f"{slug(run.path.resolve().name) or 'run'}.zip"
-    if out.exists() and not out.read_bytes().startswith(b"PK"):
+    if out.exists() and not _holds_a_run(out):
         raise InputError(f"{out} exists and is not a bundle; give another --out")
+    page, study = render([run], results(run, draws=0)), shared_study(run)
     made, hide = Bundled(out, lacking=list(study.programs)), _hider(run)
     inputs = _inputs(run, study, made, hide)
     note = f"# Supply your own, and give their paths: {json.dumps(made.lacking)}\n"
@@ -64,6 +64,15 @@ def export_bundle(run: Run, out: Path) -> Bundled:
     finally:
         draft.unlink(missing_ok=True)
     return made
+
+
+def _holds_a_run(path: Path) -> bool:
+    """A spreadsheet or any other zip file of the user's must not be replaced."""
+    try:
+        with ZipFile(path) as archive:
+            return f"{RUN}run.json" in archive.namelist()
+    except BadZipFile:
+        return False
 
 
 def _hider(run: Run) -> Callable[[bytes], bytes]:

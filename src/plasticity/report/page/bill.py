@@ -8,7 +8,7 @@ from plasticity.report.charts.task_charts import spending
 from plasticity.report.page.tables import Cell, Row, Table
 
 HINTS = {
-    "Other": "judges, final test",
+    "Judging": "not of training games",
     "Restarts": "unfinished work",
     "Retried": "unusable replies",
     "Discounts": "cache; + is a surcharge",

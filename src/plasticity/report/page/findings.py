@@ -14,12 +14,13 @@ from plasticity.report.groups import Lineup, Place, link
 from plasticity.report.page.tables import Cell, Row, Table, estimated
 from plasticity.report.text import clip
 from plasticity.store.run import Run
+from plasticity.wording import counted
 
 DECISIONS = {"reused": "reused well", "reused_failed": "reused, and failed", "missed": "missed"}
 CAUSES = {"no_artifact": "no artifact", "not_used": "had one, unused", "used": "used, and failed"}
 COLOURS = {"decisions": (2, 4, 6), "failures": (GREY, 6, 4)}
 """Parts that mean the same in the two charts look the same."""
-TEXT = 200
+LONGEST_TITLE = 200
 MOST_ARTIFACTS = 30
 
 
@@ -60,7 +61,7 @@ class Findings:
             for a in self.agents
             if a.games
         ]
-        return Table("Agent", rows)
+        return Table("Agent", rows, {"Reuse": "how often it used an artifact"})
 
     def _gain(self, agent: AgentDiagnosis) -> Estimate | None:
         return headline.gain(self.lineup.results.curve(agent.agent, agent.task))
@@ -69,10 +70,10 @@ class Findings:
     def origin(self) -> str:
         """Where the labels come from."""
         if not (judged := [agent.judge for agent in self.agents if agent.judge]):
-            return "The labels come from rules."
+            return "Fixed rules made these counts, and no model judged them."
         games, eligible = sum(a.games for a in self.agents), sum(j.eligible for j in judged)
         return (
-            f"{games:,} of {eligible:,} games, model-labelled by {judged[0].model}. "
+            f"{games:,} of {counted(eligible, 'game')}, model-labelled by {judged[0].model}. "
             f"Replies that could not be read: {sum(j.unusable for j in judged):,}. "
             f"Claims overruled by the record: {sum(j.overruled for j in judged):,}."
         )
@@ -112,7 +113,7 @@ class Findings:
             made = Cell(
                 str(first.checkpoint), later, link=self.link(agent, timeline, first.checkpoint)
             )
-            title = clip(f"{timeline.id}: {timeline.description}", TEXT)
+            title = clip(f"{timeline.id}: {timeline.description}", LONGEST_TITLE)
             rates = _rates(timeline.tally)
             if timeline.never_opened:
                 rates["Reuse"] = Cell("Never opened")
@@ -124,13 +125,13 @@ class Findings:
         for each in _latest_failures(agent):
             where = f"game {each.game}, move {each.move + 1}: {clip(each.action, 30)}"
             cells = {
-                "Cause": Cell(CAUSES[each.cause], clip(", ".join(each.artifacts), TEXT)),
+                "Cause": Cell(CAUSES[each.cause], clip(", ".join(each.artifacts), LONGEST_TITLE)),
                 "Checkpoint": Cell(
                     str(each.checkpoint), where, link=self.link(agent, each, each.checkpoint)
                 ),
             }
             told = each.note if each.note.startswith(each.kind) else f"{each.kind}: {each.note}"
-            rows.append(Row(clip(told, TEXT), cells))
+            rows.append(Row(clip(told, LONGEST_TITLE), cells))
         return Table("Latest failures", rows)
 
 
@@ -166,7 +167,7 @@ def _rates(tally: Tally) -> dict[str, Cell]:
     return {
         "Relevant decisions": Cell(f"{tally.decisions.total:,}"),
         "Reuse": Cell("-" if reuse is None else f"{reuse:.0%}"),
-        "Failures a decision": Cell("-" if failures is None else f"{failures:.2f}"),
+        "Failures per decision": Cell("-" if failures is None else f"{failures:.2f}"),
     }
 
 

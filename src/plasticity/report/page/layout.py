@@ -13,11 +13,11 @@ from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
 from plasticity.improving import note
 from plasticity.improving.records import latest
-from plasticity.report import headline, trials
+from plasticity.report import trials
 from plasticity.report.charts import chart, task_charts
 from plasticity.report.charts.curve_charts import group_charts
 from plasticity.report.groups import Lineup, link
-from plasticity.report.page import assets, findings, improvement, key_figures, tables
+from plasticity.report.page import assets, caveats, findings, improvement, key_figures, tables
 from plasticity.report.page.answer import answer
 from plasticity.report.page.bill import bill
 from plasticity.report.page.catalog import lineage_catalogs
@@ -30,16 +30,20 @@ from plasticity.report.sharing.paths import path_hider
 from plasticity.report.text import sentence
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
+from plasticity.wording import counted
 
-LONG_DECIMAL = re.compile(r"(?<=[\[,])(-?\d+\.\d{6})\d+(?=[\],])")
+LONG_DECIMAL = re.compile(r"(?<=[\[,])(-?\d+\.0*+\d{6})\d+(?=[\],])")
+"""In a list. Six digits after any leading zeros are enough to draw it."""
 
 
 def render(runs: list[Run], results: Results, stamp: str | None = None) -> bytes:
     """With a `stamp`, the page asks its server for records, and whether the stamp still holds."""
     lineup, catalogs, hide_paths = Lineup(results), lineage_catalogs(runs), path_hider(runs)
-    verdicts = [(found, final_place(run, len(runs) > 1)) for run in runs if (found := latest(run))]
+    verdicts = [
+        (run, found, final_place(run, len(runs) > 1)) for run in runs if (found := latest(run))
+    ]
     # The games of a race chose its winner, so no other conclusion is drawn from them.
-    verdict = verdicts[0][0] if verdicts and len(runs) == 1 else None
+    verdict = verdicts[0][1] if verdicts and len(runs) == 1 else None
     pairs = [] if verdict else compared(runs, lineup)
     diagnosed = {}
     if runs and not verdict:
@@ -51,7 +55,7 @@ def render(runs: list[Run], results: Results, stamp: str | None = None) -> bytes
     parts = template.generate(
         lineup=lineup,
         results=results,
-        games=_games(results) + sum(2 * found.games for found, _ in verdicts),
+        games=_games(results) + sum(2 * found.games for _, found, _ in verdicts),
         answer=said,
         status=now,
         next_step=next_step(now, said.curve, verdict),
@@ -66,6 +70,7 @@ def render(runs: list[Run], results: Results, stamp: str | None = None) -> bytes
         selection=select(catalogs, linked, hide_paths) if stamp is None else None,
         stamp=stamp or "",
         hide_paths=lambda markup: Markup(hide_paths(str(markup))),
+        has_boards=any(pictures),
         pieces=assets.chess_pieces() if "chess" in pictures else "",
         style=assets.style(),
         libraries=assets.bokeh_scripts(),
@@ -104,11 +109,11 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"data": _data, "subscript": _subscript, "dollars": numbers.dollars}
-    templates.filters |= {"code": _code, "sentence": sentence}
-    templates.globals |= {"tables": tables, "task_charts": task_charts, "palette": chart}
-    templates.globals |= {"group_charts": group_charts, "findings": findings}
-    templates.globals |= {"improvement": improvement, "note": note, "link": link}
-    templates.globals |= {"key_figures": key_figures, "headline": headline}
-    templates.globals |= {"bill": bill, "trials": trials}
+    templates.filters |= {"data": _data, "subscript": _subscript, "code": _code}
+    templates.filters |= {"dollars": numbers.dollars, "sentence": sentence, "counted": counted}
+    # Templates call these modules and functions by their own names.
+    helpers = caveats, findings, improvement, key_figures, note, tables, task_charts, trials
+    for helper in (*helpers, bill, group_charts, link):
+        templates.globals[helper.__name__.rpartition(".")[2]] = helper
+    templates.globals["palette"] = chart
     return templates

@@ -31,8 +31,9 @@ def recipe(run: Run) -> Recipe:
         "Started": f"{datetime.fromtimestamp(manifest.created, UTC):%Y-%m-%d %H:%M} UTC",
         "plasticity": manifest.version,
         "Seed": str(run.study.seed),
-        "Sandbox": ", ".join(manifest.sandboxes) or "-",
     }
+    if manifest.sandboxes:
+        facts["Sandbox"] = ", ".join(manifest.sandboxes)
     for title, info in manifest.tasks.items():
         games = {"games": ", ".join(f"{n} {split}" for split, n in info.limits.games.items())}
         given = without_secrets(info.options).items()
@@ -63,6 +64,11 @@ def _prices(run: Run) -> Table:
                 tiers[above] = tariff.price.long_context
             for name, price in tiers.items():
                 rates = {heading: getattr(price, key) for heading, key in PRICES.items()}
-                cells = {k: Cell("-" if v is None else f"${v:g}") for k, v in rates.items()}
+                cells = {heading: Cell(_price(rate)) for heading, rate in rates.items()}
                 rows.append(Row(name, cells))
-    return Table("Prices, a million tokens", rows)
+    return Table("Prices, per million tokens", rows)
+
+
+def _price(usd: float | None) -> str:
+    """In cents, unless that would round it."""
+    return "-" if usd is None else f"${usd:.2f}" if round(usd, 2) == usd else f"${usd:g}"

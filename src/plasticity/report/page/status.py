@@ -6,10 +6,12 @@ from typing import Literal
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.overview import Results
 from plasticity.improving.records import Improvement, latest
+from plasticity.report.page.answer import may_have_risen
 from plasticity.store import activity
 from plasticity.store.run import Run
 
 UNKNOWN = "it recorded no reason"
+AGAIN = "and give the same command again."
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,14 @@ def status(runs: list[Run], results: Results) -> Status:
         for run in runs
         if (why := activity.why_stopped(run.path))
     ]
-    decided = _decided(runs)
+    decided = _schedule_stops(runs)
     if stops or not (results.finished or all(map(latest, runs))):
         return Status("stopped", stops or decided or [UNKNOWN])
     return Status("finished", decided)
 
 
-def _decided(runs: list[Run]) -> list[str]:
+def _schedule_stops(runs: list[Run]) -> list[str]:
+    """Each reason that an adaptive schedule gave for stopping, with the curves that it ended."""
     whose: dict[str, list[str]] = {}
     for run in runs:
         for (agent, task), made in run.design.decisions.items():
@@ -47,24 +50,35 @@ def next_step(now: Status, curve: CurveResult | None, verdict: Improvement | Non
     if now.state == "running":
         return "Let it run. These figures will change as games finish."
     if now.state == "stopped":
-        return "Mend what stopped it, and give the same command again. Finished work is kept."
-    if verdict:
-        if verdict.handover:
-            folder = f"verdicts/{verdict.number}"
-            return (
-                f"Take the files in `{folder}/handover`. `{folder}/note.md` says how to use them."
-            )
-        return "Keep what you have. The games below show where the agent still goes wrong."
-    if not curve:
-        return "Give the study more `rounds` or held-out games, and run it again."
-    if curve.flagged("no_room") and not curve.best.p_sat:
+        return "Deal with what stopped it, and give the same command again. Finished work is kept."
+    return _after_verdict(verdict) if verdict else _after_run(curve)
+
+
+def _after_verdict(verdict: Improvement) -> str:
+    if not verdict.handover:
+        return "Keep what you have. The games below show what was tried, and what went wrong."
+    folder = f"verdicts/{verdict.number}"
+    return (
+        f"Use the files in `{folder}/handover`, which are also shown below. "
+        f"The note `{folder}/note.md` says how."
+    )
+
+
+def _after_run(curve: CurveResult | None) -> str:
+    if curve and curve.flagged("no_room") and not curve.best.p_sat:
         return "Choose a harder task, on which this agent starts lower."
+    if curve and curve.best.status == "no_cost":
+        return "No dollars were spent, so count tokens: `plasticity results DIR --by tokens`."
+    if not curve or curve.best.p_sat is None:
+        return "Give the study more `rounds` or held-out games, and run it again."
+    if may_have_risen(curve):
+        return f"More games would tell a rise from luck. Raise `lineages` or the budget, {AGAIN}"
     if not curve.best.p_sat:
         return "Read the diagnosis below, and the games that it got wrong, before you spend more."
     if curve.nominal:
         return "Measure a real model: `plasticity run --model MODEL --task TASK --budget 5`."
     if curve.best.status != "saturated":
-        return "Raise `rounds` or the budget and give the same command, to see where it levels off."
+        return f"To see where the score levels off, raise `rounds` or the budget, {AGAIN}"
     return (
         "Take what it learnt with `plasticity export DIR --format inventory`. "
         "More rounds are unlikely to pay."

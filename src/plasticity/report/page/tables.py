@@ -10,6 +10,22 @@ from plasticity.report import headline as words
 from plasticity.report.charts.task_charts import SPLIT_NAMES
 from plasticity.report.groups import Group, Lineup
 from plasticity.study import SPLITS
+from plasticity.wording import counted
+
+HEADLINE_HINTS = {
+    "Start": "first score",
+    "End": "last scores",
+    "Gain": "90% interval",
+    "Learning cost": "training, reflection",
+    "P_sat": "points per $1,000",
+    "Status": "chance of a rise",
+    "Paper's estimate": "of P_sat",
+}
+TRANSFER_HINTS = {
+    "ID gain": "on games like training",
+    "OOD gain": "on harder or different ones",
+    "Train minus ID": "at the end; high if it overfits",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,7 @@ class Row:
     """By heading."""
     agent: str = ""
     """Whose mark stands before the title."""
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,28 +62,30 @@ class Table:
 
 
 def estimated(estimate: Estimate | None, write: Write = signed) -> Cell:
-    return Cell(write(estimate.value), span(estimate.interval, write)) if estimate else Cell("-")
+    if not estimate:
+        return Cell("-")
+    low, high = estimate.interval
+    return Cell(write(estimate.value), span(estimate.interval, write) if low != high else "")
 
 
 def headline(lineup: Lineup, group: Group) -> Table:
-    return Table(
-        "Agent", [_row(lineup, c.agent, _headline(c)) for c in group.ranked + group.beside]
-    )
-
-
-def _row(lineup: Lineup, agent: str, cells: dict[str, Cell]) -> Row:
-    return Row(lineup.label(agent), cells, agent)
+    rows = []
+    for curve in group.shown:
+        source = f"from {curve.file}, and not ranked" if curve.file and group.curves else ""
+        rows.append(Row(lineup.label(curve.agent), _headline(curve), curve.agent, source))
+    return Table("Agent", rows, HEADLINE_HINTS)
 
 
 def _headline(curve: CurveResult) -> dict[str, Cell]:
     best, paper = curve.best, curve.paper
     rise = "" if best.p_rise is None else f"P(rise) {words.chance(best.p_rise)}"
+    ranged = best.interval and best.interval.low != best.interval.high
     return {
         "Start": Cell(score(curve.start)),
         "End": Cell(score(curve.end)),
         "Gain": estimated(words.gain(curve)),
         "Learning cost": Cell(dollars(curve.learning_cost), "nominal" * curve.nominal),
-        "P_sat": Cell(words.p_sat(best), words.p_sat_range(best) if rise else "", True),
+        "P_sat": Cell(words.p_sat(best), words.p_sat_range(best) if rise and ranged else "", True),
         "Status": Cell(words.status(curve), rise),
         "Paper's estimate": Cell(words.p_sat(paper), _paper_detail(curve) if rise else ""),
     }
@@ -86,7 +105,8 @@ def progress(lineup: Lineup) -> Table:
             cells = {"At checkpoint": Cell(str(last.checkpoint))}
             for split in SPLITS:
                 result = last.split(split)
-                text = f"{result.games} of {result.planned} games" if result.planned else "-"
+                planned = counted(result.planned, "game")
+                text = f"{result.games} of {planned}" if result.planned else "-"
                 so_far = f"score {score(result.score)}" if result.games else ""
                 cells[SPLIT_NAMES[split]] = Cell(text, so_far)
             rows.append(Row(lineup.lineage_title(n), cells, lineage.agent))
@@ -98,11 +118,12 @@ def transfer(lineup: Lineup, group: Group) -> Table:
         return {
             "ID gain": estimated(words.id_gain(curve)),
             "OOD gain": estimated(curve.transfer.ood_gain),
-            "Train less ID": Cell(signed(curve.transfer.train_minus_id)),
+            "Train minus ID": Cell(signed(curve.transfer.train_minus_id)),
             "Gain from fewer forfeits": Cell(signed(curve.forfeit_gain or None)),
         }
 
-    return Table("Transfer", [_row(lineup, curve.agent, cells(curve)) for curve in group.curves])
+    rows = [Row(lineup.label(curve.agent), cells(curve), curve.agent) for curve in group.curves]
+    return Table("Points gained", rows, TRANSFER_HINTS)
 
 
 def comparison(pairs: list[Pair]) -> Table:
@@ -121,4 +142,4 @@ def comparison(pairs: list[Pair]) -> Table:
             "Shared games": Cell(f"{pair.shared_games:,}"),
         }
 
-    return Table("Difference", [Row(f"{pair.a} less {pair.b}", cells(pair)) for pair in pairs])
+    return Table("Difference", [Row(f"{pair.a} minus {pair.b}", cells(pair)) for pair in pairs])

@@ -98,7 +98,7 @@ function write(hash, replace) {
 
 // For a control, which stays where it is on the screen.
 function change(changes, control, replace = false) {
-  const section = control?.closest("section, header")?.id;
+  const section = control?.closest("section, header, #files")?.id;
   write(hrefFor({ ...changes, section }), replace);
   keepingInPlace(control, draw);
 }
@@ -110,6 +110,9 @@ function follow(hash) {
   return arrive();
 }
 
+let readerActions = 0;
+for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => readerActions++, { capture: true, passive: true });
+
 async function arrive() {
   const section = document.getElementById(address.section);
   const drawing = draw();
@@ -118,10 +121,10 @@ async function arrive() {
   const start = section.querySelector(".player") ?? Object.assign(section, { tabIndex: -1 });
   start.focus({ preventScroll: true });
   section.scrollIntoView({ behavior: "instant" });
-  const [from, hash] = [scrollY, location.hash];
+  const [before, hash] = [readerActions, location.hash];
   await drawing;
   // What has been drawn above may have pushed it down. A reader who has moved on is left alone.
-  if (hash === location.hash && scrollY === from) section.scrollIntoView({ behavior: "instant" });
+  if (hash === location.hash && readerActions === before) section.scrollIntoView({ behavior: "instant" });
 }
 
 document.addEventListener("click", (event) => {

@@ -13,10 +13,11 @@ class Chart {
     makeReadable(this);
   }
 
+  // Says whether there was anything to draw.
   async draw() {
     const { element } = this;
     const look = [element.clientWidth, element.clientHeight, themed("paper")].join();
-    if (!element.clientWidth || look === this.look) return;
+    if (!element.clientWidth || look === this.look) return false;
     this.look = look;
     this.erase();
     this.document = new Bokeh.Document();
@@ -24,7 +25,9 @@ class Chart {
     this.document.add_root(plotOf(this.data, element.clientWidth, element.clientHeight));
     Bokeh.documents.pop(); // which would keep it for good
     [this.view] = await Bokeh.embed.add_document_standalone(this.document, element);
+    await this.view.ready;
     element.classList.add("drawn");
+    return true;
   }
 
   erase() {
@@ -34,7 +37,8 @@ class Chart {
 }
 
 function enqueue(chart) {
-  queue = queue.then(() => chart.draw()).catch(reportError).then(pause);
+  queue = queue.then(() => chart.draw()).then((drew) => drew && pause(), reportError);
+  busyWith("charts", queue);
 }
 
 function pause() {

@@ -37,6 +37,25 @@ function problem(error) {
   return html("p", { class: "empty problem", role: "alert" }, error.message);
 }
 
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+const unfinished = new Map();
+
+// Marks the page as busy until the latest work of each kind is done. Screen readers and tests wait for that.
+async function busyWith(kind, work) {
+  const main = document.querySelector("main");
+  unfinished.set(kind, work);
+  main.ariaBusy = "true";
+  try {
+    await work;
+  } finally {
+    if (unfinished.get(kind) === work) unfinished.delete(kind);
+    main.ariaBusy = String(unfinished.size > 0);
+  }
+}
+
 const shown = new WeakMap();
 
 // Builds an element's content anew only if `inputs` have changed. What was open or in focus stays

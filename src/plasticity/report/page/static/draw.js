@@ -43,13 +43,13 @@ async function pickGame(place, prefer = () => null) {
   return { ...place, games, game, split: game?.split ?? named ?? lineage.scored, missing: game ? "" : missing };
 }
 
-// Unless the address names it, this is the same case when it was last played, or else a game
-// of the first checkpoint against the same opponent.
+// Unless the address names it, this is the same case when it was last played, or else a game against
+// the same opponent at checkpoint 0. Beside a game of checkpoint 0, it is one of the last checkpoint.
 function pickOtherGame({ lineage, t, game }) {
   const keys = requested(OTHER);
   const { earlier } = game ?? {};
   if (!LINEAGE_KEYS.some((key) => keys[key]) && lineage) {
-    Object.assign(keys, lineage.place, earlier ? { checkpoint: earlier.checkpoint, split: earlier.split, game: String(earlier.index) } : { checkpoint: 0 });
+    Object.assign(keys, lineage.place, earlier ? { checkpoint: earlier.checkpoint, split: earlier.split, game: String(earlier.index) } : { checkpoint: t ? 0 : undefined });
   }
   const place = locate(keys);
   return pickGame(place, (games) => {
@@ -59,7 +59,11 @@ function pickOtherGame({ lineage, t, game }) {
   });
 }
 
-async function draw() {
+function draw() {
+  return busyWith("address", drawAddress());
+}
+
+async function drawAddress() {
   const mine = ++drawings;
   // An answer that comes after a later drawing has begun is dropped.
   const unlessStale = async (reading) => {

@@ -5,7 +5,7 @@ function fileView(path, file, lines) {
   const text = file.runs?.flatMap(([start, end]) => lines.slice(start, end)).join("");
   const why = file.binary ? "This file is not text." : "This report had no room for this file. “plasticity view” shows it.";
   return [
-    html("p", { class: "muted" }, html("code", {}, path), ` ${file.size.toLocaleString("en")} bytes`),
+    html("p", { class: "muted" }, html("code", {}, path), ` ${counted(file.size, "byte")}`),
     text === undefined ? empty(why) : html("pre", { tabindex: 0 }, text),
   ];
 }

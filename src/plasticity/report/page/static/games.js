@@ -74,7 +74,7 @@ function showSplits({ at, split: open }) {
   const choice = (key, text, pressed, keys) => button({ "data-key": key, "aria-pressed": String(pressed), click: () => change({ page: null, ...keys }, among) }, text);
   redraw(among, [splits, open, all], () => [
     splits.map(([split, { score, games, planned }]) => choice(
-      split, `${SPLIT_NAMES[split]}: ${games ? `score ${score}` : "no score"} in ${games}${games < planned ? ` of ${planned}` : ""}`,
+      split, `${SPLIT_NAMES[split]}: ${games < planned ? `${games} of ` : ""}${counted(Math.max(games, planned), "game")}${games ? `, score ${score}` : ""}`,
       !all && split === open, { ...cleared(GAME_KEYS), split, among: null },
     )),
     splits.length > 1 && choice("all", "All", all, { among: "all" }),

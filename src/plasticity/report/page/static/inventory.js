@@ -35,10 +35,10 @@ function artifactsView(artifacts) {
 function roundView({ accepted, rejected, artifacts }, t, key) {
   const unchanged = t ? "The inventory stayed as it was." : "The inventory starts empty.";
   return [
-    accepted.explanation && [html("h4", {}, "The reflector's own account"), html("blockquote", {}, accepted.explanation)],
+    accepted.explanation && [html("h4", {}, "The learner's account of this edit"), html("blockquote", {}, accepted.explanation)],
     accepted.changes.length
       ? [html("h4", {}, t ? "What changed" : "What it starts with"), accepted.changes.map((change, n) => changeView(change, n === 0, key))]
-      : html("p", { class: "empty" }, unchanged),
+      : empty(unchanged),
     rejected.map((edit) => rejectedView(edit, key)),
     artifacts.length > 0 && artifactsView(artifacts),
   ];
@@ -65,7 +65,7 @@ function showTimeline({ lineage, t }) {
         style: `--colour: var(--colour${lineage.colour}); --score: ${Math.max(0, (100 * score) / top)}`,
         click: () => change(toCheckpoint(CHOSEN, n), timeline),
       },
-      html("i"), html("span", {}, String(n)),
+      lineage.percent && html("b", {}, scoreOf(lineage, n)), html("i"), html("span", {}, lineage.checkpoints[n].name.replace("Checkpoint ", "")),
     ));
   });
 }

@@ -18,9 +18,9 @@ function turnView(replay, n) {
 function examplesView({ examples, example_count: count }) {
   return html(
     "details", { class: "examples", "data-key": "examples" },
-    html("summary", {}, `${count} example ${count > 1 ? "turns" : "turn"} from the inventory, shown before the prompt`),
+    html("summary", {}, `${counted(count, "example turn")} from the inventory, shown before the prompt`),
     examples.map(({ prompt, reply }) => [html("pre", {}, prompt), html("blockquote", {}, reply)]),
-    count > examples.length && html("p", { class: "muted" }, `${count - examples.length} more are left out.`),
+    count > examples.length && html("p", { class: "muted" }, `Left out: ${count - examples.length} more.`),
   );
 }
 
@@ -32,7 +32,7 @@ function transcriptView(replay) {
     replay.example_count > 0 && examplesView(replay),
     html("h4", {}, "Prompt"), html("pre", {}, replay.prompt),
     kept.map((n) => [html("h4", {}, `Turn ${n + 1}`), turnView(replay, n)]),
-    missing > 0 && html("p", { class: "muted" }, `${missing} more turns are left out.`),
+    missing > 0 && html("p", { class: "muted" }, `Left out: ${counted(missing, "more turn")}.`),
     replay.actions.map((step) => [html("h4", {}, `Action ${step.move + 1}`), html("pre", {}, step.action || "(empty)"), gradeView(step)]),
     usedView(replay.used),
     replay.faults.length > 0 && [html("h4", {}, "Faults"), replay.faults.map((fault) => html("pre", { class: "result error" }, fault))],
