@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 
-from plasticity.analysis.numbers import Write, as_precise_as, dollars, number, span
+from plasticity.analysis.numbers import Write, as_precise_as, dollars, number, shown_gain, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
 from plasticity.analysis.results.overview import Results
-from plasticity.metrics import Estimate, Interval
+from plasticity.metrics import Estimate
 from plasticity.wording import counted
 
 LOWER_BOUND = (
     '"At least" means that the whole rise fell in the first round. '
-    "With fewer training games a round, it might have come for less."
+    "With fewer training games a round, it might have come for less. "
+    "The interval is for rounds of this size."
 )
 ONE_LINEAGE = "With one lineage, intervals cover the luck of games alone; a repeat may differ more."
 COMBINED = "Where no task is named, scores and costs are weighted means over the tasks."
@@ -88,11 +89,9 @@ def chance(p: float) -> str:
 
 
 def gain(curve: FitResult) -> Estimate | None:
-    """In whole points, so that it is the end less the start as they are shown."""
     if curve.gain is None or curve.start is None or curve.end is None:
         return None
-    value, (low, high) = round(curve.end) - round(curve.start), curve.gain.interval
-    return Estimate(value, Interval(min(low, value), max(high, value)))
+    return shown_gain(curve.gain, curve.start, curve.end)
 
 
 def id_gain(curve: CurveResult) -> Estimate | None:
@@ -102,5 +101,8 @@ def id_gain(curve: CurveResult) -> Estimate | None:
 def payback(curve: CurveResult) -> str:
     if len(curve.deployment) < 2:
         return "-"
-    games = curve.deployment[-1].payback_episodes
+    first, last = curve.deployment[0], curve.deployment[-1]
+    if last.usd_per_episode > 2 * first.usd_per_episode:
+        return "never: games cost more"
+    games = last.payback_episodes
     return counted(games, "game") if games else "no clear saving"

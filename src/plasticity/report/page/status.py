@@ -57,11 +57,7 @@ def next_step(now: Status, curve: CurveResult | None, verdict: Improvement | Non
 def _after_verdict(verdict: Improvement) -> str:
     if not verdict.handover:
         return "Keep what you have. The games below show what was tried, and what went wrong."
-    folder = f"verdicts/{verdict.number}"
-    return (
-        f"Use the files in `{folder}/handover`, which are also shown below. "
-        f"The note `{folder}/note.md` says how."
-    )
+    return f"Use the files in `verdicts/{verdict.number}/handover`. They are shown below the race."
 
 
 def _after_run(curve: CurveResult | None) -> str:
