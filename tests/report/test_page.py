@@ -306,15 +306,15 @@ def test_a_ruinous_edit_is_pointed_at_and_an_evaluation_is_shown(tmp_path, visit
     removal = played | {"artifact": None, "worth": {"value": 50, "interval": [31, 69]}}
     trial = played | {"agent": "a", "task": "hex", "inventory": "checkpoint 4", "origin": None}
     trial |= {"split": "id", "games": 40, "left_out": 0, "score": 75, "without": [removal]}
-    trial |= {"against": "my notes", "verdict": "better"}
+    trial |= {"against": "my notes"}
     facts = {"kind": "evaluate", "name": "one", "finished": 0, "billed_usd": 1, "nominal": False}
     result = files.dump(Experiment(**facts, trials=[trial]))
     files.write_file(tmp_path / "experiments" / "one" / "result.json", result)
     (found,) = diagnose(run).agents
     with visit(write_report(run).as_uri()) as page:
         row = page.locator("#findings tr", has_text="with my notes instead")
-        expect(row.locator("td")).to_have_text(["25", "+50+31 to +69", "helps"])
-        expect(page.locator("#findings")).to_contain_text("checkpoint 4 is better than my notes.")
+        expect(row.locator("td")).to_have_text(["25", "+50+31 to +69"])
+        expect(page.locator("#findings")).to_contain_text("checkpoint 4 is better than my notes:")
         expect(page.locator("#findings .chart").last).to_contain_text(f"a: {found.failures.total}")
         page.get_by_text("the edit at checkpoint 3").click()
         expect(page.locator("#round .added")).to_have_text("+Lesson 3.")

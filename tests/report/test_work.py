@@ -105,10 +105,10 @@ def test_the_bill_adds_up_along_each_row_and_down_each_column(page, tickets):
 def test_an_ablation_is_shown_with_its_controls(page, tickets):
     ((trial,),) = (experiment.trials for experiment in read_experiments(tickets))
     table = page.locator("#findings table", has_text="clerk plays 6 games of tickets.csv")
-    titles = [*map(trial.title_of, trial.without), *(control.title for control in trial.controls)]
-    expect(table.locator("tbody th")).to_have_text(["the whole inventory", *titles])
-    effect = trial.controls[-1].effect
-    expect(table.locator("[data-heading=Worth]").last).to_contain_text(f"{effect.value:+.0f}")
+    changes = ["without AR-0001", "without any of it", "with a placebo for all of it"]
+    expect(table.locator("tbody th")).to_contain_text(["with the whole inventory", *changes])
+    worth = round(trial.score) - round(trial.controls[-1].score)
+    expect(table.locator("[data-heading=Worth]").last).to_contain_text(f"{worth:+}")
 
 
 def test_the_study_works_on_another_machine_and_no_local_path_is_shown(page, tickets, tmp_path):

@@ -203,8 +203,6 @@ def _print_money(results: Results) -> None:
         rows.append([f"{cost.agent} / {cost.task}", *cells, bill])
     headings = ["", *SPENDING, "restarts", "retried", "discounts", "billed"]
     print_table("Spend at list prices, and the bill", headings, rows)
-    if any(spending(cost)["other"] for cost in results.costs):
-        say('"other" is judges, and the pruning and final tests of improve.', "dim")
     say(f"Billed in all: {dollars(results.billed_usd)}.")
     for line in headline.money_caveats(results):
         say(line)

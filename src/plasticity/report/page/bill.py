@@ -9,6 +9,7 @@ from plasticity.report.page.tables import Cell, Row, Table
 
 HINTS = {
     "Judging": "not of training games",
+    "Final test": "with pruning",
     "Restarts": "unfinished work",
     "Retried": "unusable replies",
     "Discounts": "cache; + is a surcharge",
