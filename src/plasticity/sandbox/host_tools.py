@@ -42,7 +42,7 @@ def paths_for(tools: Iterable[str]) -> list[Path]:
         prefix = program.parent.parent
         if program.parent.name != "bin" or prefix in SYSTEM:
             continue
-        if prefix.is_relative_to("/usr"):
+        if prefix.is_relative_to("/usr") or (prefix / "pkg/tool").is_dir():  # Go needs it all.
             paths.add(prefix)
         elif Path.home() not in (prefix, prefix.parent):
             paths |= {prefix / name for name in SUPPORT}
