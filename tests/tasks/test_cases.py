@@ -295,7 +295,7 @@ def test_task_toml_means_what_it_does_to_harbor(tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", "planted")
     config = """version = "1.0"
         [agent]
-        timeout_sec = 30
+        timeout_sec = "30"
         [environment]
         cpus = 2
         memory = "3G"

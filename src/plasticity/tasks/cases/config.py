@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from plasticity.study import Seconds
 from plasticity.tasks.cases.environment import BrokenCaseError
 
+# Unlike a study, Harbor takes a number in quotes.
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Megabytes = Annotated[int, Field(gt=0)]
 _TEMPLATE = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}")
 _UNITS = {"K": 1 / 1024, "M": 1, "G": 1024}
