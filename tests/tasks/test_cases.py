@@ -356,6 +356,14 @@ def test_the_studys_packages_tools_mounts_and_setup_serve_the_agent_and_the_test
         cases(tmp_path, tools=["no-such-tool"]).prepare(0, ONE)
 
 
+def test_go_brings_its_whole_toolchain(tmp_path, monkeypatch):
+    write(tmp_path / "sdk", {"bin/go": f"#!/bin/sh\ncat {tmp_path}/sdk/src/a", "src/a": "library"})
+    (tmp_path / "sdk/pkg/tool").mkdir(parents=True)
+    (tmp_path / "sdk/bin/go").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/sdk/bin", prepend=":")
+    assert play(cases(tmp_path, tools=["go"]), "go")[0] == "library"
+
+
 def test_a_helper_may_have_the_name_of_a_standard_module(tmp_path):
     task = cases(tmp_path, QUICK + "pytest /tests", CHECKS, **PYTEST)
     assert judged(task, "echo 'f = lambda: 1' > out.py; touch inspect.py") == (100,)
