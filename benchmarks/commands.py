@@ -1,7 +1,7 @@
 """The CPU seconds of every command and of the Python API, on small and large inputs.
 
     python -m benchmarks.commands [start] [tasks] [harnesses] [adaptive] [reading] [python]
-                                  [--only TASK_OR_HARNESS] [--large DIR]
+                                  [--only ROW] [--large DIR]
 
 A command's time includes starting Python, and its sandboxes and engines. Games are real, with each
 task's own opponents. The model is a script on loopback, whose time is not counted. `reading` and
@@ -50,6 +50,7 @@ LARGE = {
 }
 """The games of each split at a checkpoint. A small study has one."""
 ROWS, CASES, CURVES = (100, 100_000), (6, 60), (1, 6)
+ADAPTIVE = ("improve", "run", "suite")
 RECORDS = {"hex": "sgf", "go": "sgf", "chess-easy": "pgn", "chess-hard": "pgn"}
 HARNESSES: dict[str, tuple[str, dict[str, Any]]] = {
     "builtin": ("anthropic", {}),
@@ -196,8 +197,10 @@ def adaptive(bench: Bench) -> None:
 
     def guess(request: Request) -> Reply:
         """It copies the answer of the last example, and so gains a little from having any."""
-        shown = request.messages[-2].text if len(request.messages) > 3 else "ADD: Be careful."
-        return Reply(shown, usage=Usage(input=1000, output=100))
+        text = request.messages[-2].text if len(request.messages) > 3 else "close X"
+        if "keep a playbook" in request.text:
+            text = "ADD: Be careful."
+        return Reply(text, usage=Usage(input=1000, output=100))
 
     row("", ["games", "small", "games", "large"])
     with ModelServer(guess) as server:
@@ -207,12 +210,20 @@ def adaptive(bench: Bench) -> None:
         files = [
             folder / write_data(folder, n) for n, folder in enumerate([bench.new(), bench.new()])
         ]
-        for name in ("improve", "run", "suite"):
+        for name in bench.chosen(ADAPTIVE):
             cells: list[object] = []
             for file, budget in zip(files, (1, 4), strict=True):
                 task = [] if name == "suite" else ["--task", file]
-                learner = [] if name == "improve" else ["--learner", "examples"]
-                options = *model, *task, *learner, "--budget", budget, "--out", (out := bench.new())
+                learner = {"run": ["--learner", "examples"], "suite": ["--learner", "playbook"]}
+                options = (
+                    *model,
+                    *task,
+                    *learner.get(name, []),
+                    "--budget",
+                    budget,
+                    "--out",
+                    (out := bench.new()),
+                )
                 took = bench.command(name, *options)
                 cells += [games_in(out), took]
             row(name, cells)
@@ -259,7 +270,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (start, tasks, harnesses, adaptive, reading, python)}
     parser = argparse.ArgumentParser(description="Time the commands and the Python API.")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--only", choices=[*LARGE, *HARNESSES], help="one task or harness")
+    parser.add_argument("--only", choices=[*LARGE, *HARNESSES, *ADAPTIVE], help="one row")
     parser.add_argument("--large", type=Path, metavar="DIR", help="the large run to read")
     given = parser.parse_args()
     if unknown := set(given.parts) - parts.keys():
