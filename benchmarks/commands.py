@@ -197,7 +197,9 @@ def adaptive(bench: Bench) -> None:
 
     def guess(request: Request) -> Reply:
         """It copies the answer of the last example, and so gains a little from having any."""
-        text = request.messages[-2].text if len(request.messages) > 3 else "close X"
+        text = f"close X{len(server.requests)}"  # new each time, so that no grading is cached
+        if len(request.messages) > 3:
+            text = request.messages[-2].text
         if "keep a playbook" in request.text:
             text = "ADD: Be careful."
         return Reply(text, usage=Usage(input=1000, output=100))

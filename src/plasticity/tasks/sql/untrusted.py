@@ -1,6 +1,7 @@
 """Running an agent's query, and comparing its rows."""
 
 import json
+from functools import lru_cache
 from importlib import resources
 from typing import Any
 
@@ -36,9 +37,21 @@ def run_untrusted(database: bytes, sql: str, plan: Plan | None = None) -> dict[s
 
     SQLite's own limits leave its memory and planning time unbounded; a sandbox does not.
     """
+    try:
+        return dict(json.loads(_run(database, sql, json.dumps(plan))))
+    except _NoResultError:
+        return {"error": "out of time or memory"}
+
+
+class _NoResultError(Exception):
+    """Raised, so that it is not cached."""
+
+
+@lru_cache(64)  # a wrong answer is run to score it, and then again for its feedback
+def _run(database: bytes, sql: str, plan: str) -> bytes:
     here = resources.files(__package__)
     files = {name: here.joinpath(name).read_bytes() for name in ("query.py", "probe.py")}
-    files |= {"db": database, "sql": sql.encode(), "plan": json.dumps(plan).encode()}
+    files |= {"db": database, "sql": sql.encode(), "plan": plan.encode()}
     with open_sandbox(Spec(files=files)) as sandbox:
         result = sandbox.python(_RUN, QUERY_SECONDS)
         left = sandbox.collect("scratch", 1_000_000, 1).files
@@ -46,8 +59,9 @@ def run_untrusted(database: bytes, sql: str, plan: Plan | None = None) -> dict[s
         raise InterruptedEpisodeError("a query was killed from outside; is memory short?")
     if "Traceback" in result.output:
         raise RuntimeError(f"SQLite does not run in the sandbox:\n{result.output}")
-    found: dict[str, Any] = json.loads(left.get("found", '{"error": "out of time or memory"}'))
-    return found
+    if "found" not in left:
+        raise _NoResultError
+    return left["found"]
 
 
 def same_rows(rows: Rows, right: Rows) -> bool:
