@@ -8,6 +8,7 @@ from pytest import approx
 from plasticity.analysis.results.compare import compare
 from plasticity.analysis.results.overview import results
 from plasticity.errors import InputError
+from plasticity.report.exports.bundle import export_bundle
 from tests.support.synthetic import Player, task_info, write_run
 
 
@@ -53,9 +54,13 @@ def test_the_spread_of_lineages_counts(tmp_path):
 
 
 def test_two_runs_of_one_agent_are_compared_and_need_no_fit(tmp_path):
-    runs = [write_run(tmp_path / str(seed), rounds=1, seed=seed) for seed in (0, 1)]
+    runs = [write_run(tmp_path / str(seed), rounds=1, seed=seed, full=True) for seed in (0, 1)]
     (pair,) = compare(runs).pairs
     assert pair.p_sat.value is None and pair.end.value is not None
+    (pair,) = compare(
+        [export_bundle(run, tmp_path / f"{run.path.name}.zip").path for run in runs]
+    ).pairs
+    assert (pair.a, pair.b) == ("learner (0)", "learner (1)")
     with pytest.raises(InputError, match="needs two agents"):
         compare([runs[0], runs[0].path])
 

@@ -247,6 +247,13 @@ def test_games_that_the_user_graded_or_that_wait_for_a_judge_are_named(tmp_path)
     assert "1 game was graded by you" in graded and "1 finished game waits" in unscored
 
 
+def test_a_folder_beside_a_run_gets_a_hint(tmp_path):
+    run = write_run(tmp_path / "first", rounds=0)
+    for near in tmp_path, run.path / "lineages":
+        with pytest.raises(InputError, match=r"did you mean .*first\?"):
+            read(near)
+
+
 def test_namesakes_with_other_settings_are_kept_apart(tmp_path):
     a = write_run(tmp_path / "a", rounds=1)
     b = write_run(tmp_path / "b", {"learner": Player(settings={"effort": "high"})}, rounds=1)

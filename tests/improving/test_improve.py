@@ -121,6 +121,14 @@ def test_a_second_try_is_tested_on_other_games(tmp_path, server):
     assert not keys(tmp_path / "first/verdicts") & keys(tmp_path / "second/verdicts")
 
 
+def test_a_second_verdict_does_not_count_the_first_test_as_race(tmp_path, server):
+    only = {"skills": [40, 95]}
+    first = improve(server, tmp_path, budget=0.06, rounds=1, only=only)
+    second = improve(server, tmp_path, budget=0.15, rounds=2, only=only)
+    assert (first.checkpoint, second.number, second.checkpoint) == (1, 2, 2)
+    assert second.race_usd == pytest.approx(second.race[0].spent_usd)
+
+
 def test_a_run_that_stops_again_and_again_ends_as_a_calm_one(tmp_path, server, monkeypatch):
     options = {"budget": 0.15, "rounds": 3, "only": {"skills": [40, 85, 30]}}
     calm = improve(server, tmp_path, "calm", **options)

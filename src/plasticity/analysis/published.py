@@ -9,20 +9,23 @@ from plasticity.analysis.sources import Runs, Source, open_sources
 from plasticity.errors import InputError
 from plasticity.store.bundle import is_bundle, open_bundle
 from plasticity.store.run import Run
+from plasticity.store.trained import enclosing_run
 
 UNKNOWN_SETUP = "a file does not say which tasks were played, or how large a round was"
 
 
 @dataclass(frozen=True)
 class Given:
+    """What a reader was given, opened."""
+
     sources: list[Source]
     files: list[Path]
-    """Of curves."""
+    """CSV files of curves."""
     bundled: bool
 
     @property
     def lone_folder(self) -> Path | None:
-        """Where nothing was given but one run folder."""
+        """The run folder, if nothing else was given."""
         alone = len(self.sources) == 1 and not (self.files or self.bundled)
         return self.sources[0].run.path if alone else None
 
@@ -55,6 +58,15 @@ def open_given(given: Runs) -> Given:
         elif path.is_file():
             raise InputError(f"{path}: not a run folder, a bundle or a CSV of curves")
         else:
-            runs.append(Run(path))
+            runs.append(_run_at(path))
     sources = open_sources(runs) if runs or not files else []
     return Given(sources, list(files.values()), bundled)
+
+
+def _run_at(path: Path) -> Run:
+    """With a hint for the folder above a run, or one inside it."""
+    if not Run(path).exists() and path.is_dir():
+        within = (run for run in map(Run, sorted(path.glob("*"))) if run.exists())
+        if near := next(within, None) or enclosing_run(path):
+            raise InputError(f"{path}: not a run folder; did you mean {near.path}?")
+    return Run(path)

@@ -36,11 +36,14 @@ def open_sources(runs: Runs) -> list[Source]:
     return [Source(run, _names(run, opened)) for run in opened]
 
 
-def keep_apart(sources: list[Source]) -> list[Source]:
+def keep_apart(sources: list[Source], bundled: bool) -> list[Source]:
     """The same runs with no agent pooled, for comparing one repeat with another."""
+    labels = [source.run.path.name for source in sources]  # a bundle's whole path is temporary
+    if not bundled or len(set(labels)) < len(labels):
+        labels = [str(source.run.path) for source in sources]
     return [
-        Source(source.run, {name: f"{name} ({source.run.path})" for name in source.names})
-        for source in sources
+        Source(source.run, {name: f"{name} ({label})" for name in source.names})
+        for source, label in zip(sources, labels, strict=True)
     ]
 
 

@@ -115,7 +115,7 @@ def evaluate(
         task = task or subject.origin.task
         agent = agent or (None if "model" in (settings or {}) else subject.origin.agent)
     tasks, settings = _tasks(base, task), settings or {}
-    if "model" in settings and "harness" not in settings and _is_instructions(subject):
+    if "model" in settings and _is_instructions(subject):
         loaded = load_task(tasks[0], base.folder if base else Path.cwd())
         settings = usual_harness(dict(settings), loaded, path) | dict(settings)
     design = _study(base, _agents(base, agent, settings), tasks, budget_usd)

@@ -24,7 +24,7 @@ REFLECT_PROMPT = Path(__file__).with_name("reflect.md")
 def usual_race(agent: dict[str, Any], task: dict[str, Any], start: Path | None) -> Study:
     """For one model on one task, the ways of learning that suit the two and this machine."""
     spec = parse(TaskSpec, task, "task")
-    shared = agent | usual_harness(agent, load_task(spec, Path.cwd()), start)
+    shared = usual_harness(agent, load_task(spec, Path.cwd()), start) | agent
     if shared["model"].startswith("reference/"):
         learners = ["reflect"]
     elif shared["harness"] == "chat":

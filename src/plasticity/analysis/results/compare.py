@@ -66,7 +66,7 @@ def compare(runs: Runs, agents: Sequence[str] = (), *, by: By = "list") -> Compa
         and not given.files
         and len({name for s in sources for name in s.names.values()}) == 1
     ):
-        sources = keep_apart(sources)
+        sources = keep_apart(sources, given.bundled)
     tasks = by_agent(read_histories(sources))
     from_files = {each.name: each.curve for each in given.curves(by, tasks)}
     names = [*tasks, *from_files]
