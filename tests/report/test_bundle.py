@@ -170,7 +170,7 @@ def test_a_run_stands_beside_the_papers_curves(tmp_path, monkeypatch):
     assert pair.end.value == pytest.approx(ours.end - paper[0].end)
     page = plasticity.write_report([run, PAPER]).read_text(encoding="utf-8")
     assert "<h1>ours went from" in page and f"{paper[0].name}, checkpoint 20" in page
-    assert "from paper_curves.csv, and not ranked" in page
+    assert "<small>from paper_curves.csv</small>" in page
     with pytest.raises(InputError, match="gives dollars"):
         plasticity.results([run, PAPER], by="tokens")
 

@@ -1,16 +1,17 @@
 """`plasticity view`."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from plasticity.cli.options import Folders
-
 
 def view(
-    runs: Folders,
-    port: Annotated[int, typer.Option(min=0, max=65535, show_default="any that is free")] = 0,
+    runs: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders or bundles.")],
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="On 127.0.0.1.", show_default="any that is free")
+    ] = 0,
 ) -> None:
     """Serve the report with every game, live, to this machine alone."""
     from plasticity.cli.output import console

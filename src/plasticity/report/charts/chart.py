@@ -8,7 +8,8 @@ from typing import Literal
 LIGHT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#6b5a1e")
 DARK = ("#4c89cf", "#f07830", "#0bb97d", "#e096c2", "#f3cc36", "#93e1ff", "#a698ff", "#b9d1a3")
 """Okabe and Ito's colours and two more, moved apart for the dark page so that they stay distinct
-to colour-blind readers. Shapes and labels repeat whatever colour tells."""
+to colour-blind readers. Shapes and labels repeat whatever colour tells. Check a new colour in both
+themes with Chromium's emulation of deuteranopia, protanopia and tritanopia."""
 SHAPES = "●■▲◆▼✚✖★"
 GREY = -1
 WIDE_SPREAD = 8
@@ -38,7 +39,7 @@ class Axis:
     title: str = ""
     limits: tuple[float, float] | None = None
     ticks: dict[str, float] = field(default_factory=dict)
-    """Places by label. Empty to leave them to the library."""
+    """Positions by label. Empty to leave them to the plotting library."""
     knee: float = 0
     """Above this the axis is logarithmic, and below it there is room for 0. 0 for linear."""
 

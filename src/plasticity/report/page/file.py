@@ -27,7 +27,7 @@ def write_report(
     `runs` may hold bundles and CSV files of curves too.
     `out` is a file or a folder. It defaults to a lone run's folder, or else the current one.
     `draws` is the size of the paper's bootstrap, which gives its estimate an interval.
-    `results`, of the same runs at list prices, saves working them out again.
+    Pass `results`, of the same runs at list prices, to save computing them again.
     """
     given = open_given(runs)
     read: list[Run] = [Snapshot.of(source.run) for source in given.sources]

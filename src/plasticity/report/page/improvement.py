@@ -29,7 +29,7 @@ def headline(found: Improvement) -> str:
 
 
 def what_changed(run: Run, found: Improvement) -> str:
-    model = next(agent.model for agent in run.study.agents if agent.name == found.agent)
+    model = next((a.model for a in run.study.agents if a.name == found.agent), found.agent)
     paths = [change.path for change in found.changes]
     if not paths:
         return f"The candidate is {model}, with the files that you have now."

@@ -1,4 +1,4 @@
-"""What the page's scripts know from the start: the lineages, their scores, and where to open."""
+"""The JSON that the page's scripts start with: the lineages, their scores, and where to open."""
 
 from statistics import fmean
 from typing import Any

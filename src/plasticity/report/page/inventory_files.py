@@ -20,7 +20,7 @@ class InventoryFiles(Record):
     lines: list[str] = []
     versions: list[StoredFile] = []
     checkpoints: list[dict[str, int]] = []
-    """For each, the place in `versions` of each path."""
+    """For each, the index in `versions` of each path."""
 
 
 def inventory_files(checkpoints: Sequence[Checkpoint], max_bytes: float) -> InventoryFiles:

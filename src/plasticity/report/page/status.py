@@ -66,7 +66,7 @@ def _after_run(curve: CurveResult | None) -> str:
     if curve and curve.best.status == "no_cost":
         return "No dollars were spent, so count tokens: `plasticity results DIR --by tokens`."
     if not curve or curve.best.p_sat is None:
-        return "Give the study more `rounds` or held-out games, and run it again."
+        return "Give the study more `rounds` or `games`, and run it again."
     if may_have_risen(curve):
         return f"More games would tell a rise from luck. Raise `lineages` or the budget, {AGAIN}"
     if not curve.best.p_sat:

@@ -71,7 +71,7 @@ def estimated(estimate: Estimate | None, write: Write = signed) -> Cell:
 def headline(lineup: Lineup, group: Group) -> Table:
     rows = []
     for curve in group.shown:
-        source = f"from {curve.file}, and not ranked" if curve.file and group.curves else ""
+        source = f"from {curve.file}" if curve.file and group.curves else ""
         rows.append(Row(lineup.label(curve.agent), _headline(curve), curve.agent, source))
     return Table("Agent", rows, HEADLINE_HINTS)
 
