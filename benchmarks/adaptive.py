@@ -1,6 +1,6 @@
 """The adaptive schedule beside the front-loaded one, for the same dollars.
 
-    python -m benchmarks.adaptive [--curves 1000] [--seed 2] [TABLE ...]
+    python -m benchmarks.adaptive [--curves 1000] [--seed 5] [TABLE ...]
 
 It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seeds 1
 and 3.
@@ -209,7 +209,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--curves", type=int, default=1000, help="most tables use a part of this")
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=5)
     args = parser.parse_args()
     for table in map(tables.__getitem__, args.tables or tables):
         table(Agents(args.curves // shares[table], args.seed))

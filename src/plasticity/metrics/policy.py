@@ -53,7 +53,7 @@ HORIZON = 32
 """The most rounds that are looked ahead."""
 CHANGE = 0.02
 """So small a share of the budget is not worth another step."""
-BATCH = 0.35
+BATCH = 0.25
 """Games are added in batches of this share of the spend so far."""
 
 
