@@ -89,8 +89,6 @@ def curve_result(series: Series, name: str, basis: Basis, options: FitOptions) -
         result.flag("not_fitted", _why_unscored(series))
         _add_schedule(result, series)
         return result
-    if result.task and any(map(plays_itself, series.infos)):
-        result.flag("self_play", "it trained by self-play; held-out games were against the engine")
     curve = series.curve(basis)
     describe_curve(result, curve, options, series.infos[0].name)
     try:
