@@ -17,7 +17,7 @@ for _ in range(50):
         game.submit_action("<esc>hjkl")
 game.submit_action("<esc><esc>#quit<enter>y<esc><esc><esc>")
 """,
-    "sql": 'import os; game.submit_action(f"SELECT {os.urandom(4).hex()!r}")',
+    "sql": 'import random; game.submit_action(f"SELECT {random.random()}")',
     "desk": 'while not game.get_state()["done"]: game.submit_action("close X")',
     "data": 'game.submit_action("queue 1")',
     "cases": 'game.submit_action("done")',

@@ -16,8 +16,9 @@ import json, pathlib, sqlite3, probe, query
 sql, plan = pathlib.Path("sql").read_bytes().decode(), json.loads(pathlib.Path("plan").read_bytes())
 try:
     found = {"rows": query.run(pathlib.Path("db").read_bytes(), sql)}
-    if plan:
-        found["responses"] = probe.responses(sql, plan)
+    if plan:  # a figure that is text responds to nothing, and the search takes a second to give up
+        is_text = found["rows"] and all(isinstance(row[-1], str) for row in found["rows"])
+        found["responses"] = {} if is_text else probe.responses(sql, plan)
 except (sqlite3.Error, ValueError, MemoryError) as error:
     found = {"error": str(error)[:300] or "out of memory"}
 pathlib.Path("scratch/found").write_text(json.dumps(found))
