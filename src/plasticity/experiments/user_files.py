@@ -12,9 +12,8 @@ from plasticity.running.description import read_inventory
 from plasticity.store.records import Files
 from plasticity.study import AgentSpec, parse
 from plasticity.tasks.contract import Task
+from plasticity.tasks.repository.paths import INSTRUCTION_FILES, SKILL_FOLDERS
 
-INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")
-SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 SKILL = "SKILL.md"
 
 
@@ -35,7 +34,7 @@ def read_user_files(path: Path, harness: str) -> Files:
         return _under("skills", folder)
     found = _repository_files(folder) if (folder / ".git").exists() else read_inventory(folder)
     if harness in CLIS and CLIS[harness].instructions not in found:
-        for other in found.keys() & INSTRUCTIONS:
+        for other in found.keys() & INSTRUCTION_FILES:
             found[CLIS[harness].instructions] = found.pop(other)
     return found
 
@@ -54,7 +53,7 @@ def usual_harness(agent: dict[str, Any], task: Task, own: Path | None) -> dict[s
 
 
 def _repository_files(root: Path) -> Files:
-    found = {name: _text(root / name) for name in INSTRUCTIONS if (root / name).is_file()}
+    found = {name: _text(root / name) for name in INSTRUCTION_FILES if (root / name).is_file()}
     for name in SKILL_FOLDERS:
         if (root / name).is_dir() and not (root / name).is_symlink():  # one often links the other
             found |= _under(name, root / name)

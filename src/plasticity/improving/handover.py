@@ -11,13 +11,13 @@ from plasticity.diagnosis.coverage import active
 from plasticity.episodes.game_setup import game_setup
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
-from plasticity.experiments.user_files import INSTRUCTIONS
 from plasticity.improving.patch import patch_for
 from plasticity.improving.portable import plain_words
 from plasticity.store import files, tracking
 from plasticity.store.records import Files
 from plasticity.study import AgentSpec
 from plasticity.tasks.repository import Repository
+from plasticity.tasks.repository.paths import INSTRUCTION_FILES
 from plasticity.wording import counted
 
 Target = Literal["claude", "codex", "prompt"]
@@ -82,9 +82,9 @@ def for_cli(inventory: Files, target: Target, own: Files, autoload: bool = False
     moves = {folder: f"{skill_folder}/{skill}" for skill, folder in skills.find(inventory).items()}
     content = {path: data for path, data in inventory.items() if path not in tracking.EMPTY_INDEXES}
     if name not in content:
-        for other in content.keys() & INSTRUCTIONS:
+        for other in content.keys() & INSTRUCTION_FILES:
             content[name] = content.pop(other)
-    loose = [p for p in content if p not in INSTRUCTIONS and not p.startswith(tuple(moves))]
+    loose = [p for p in content if p not in INSTRUCTION_FILES and not p.startswith(tuple(moves))]
     notes = [path for path in loose if path.endswith((".md", ".txt"))]
     inlined = [name] * (name in content) + notes
     # Notes that the player had in its prompt, or that are all there is, become instructions.
