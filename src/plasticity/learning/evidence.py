@@ -1,5 +1,6 @@
 """Training games as text for a model, and whether what it wrote copies one of them."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -28,12 +29,25 @@ def describe(game: TrainingGame, characters: int) -> str:
         parts["Right answer"] = game.right_answer
     else:
         notes = (data.decode(errors="replace") for data in game.notes.values() if b"\0" not in data)
-        parts["Feedback"] = "\n".join(notes)
+        parts["Feedback"] = "\n".join(_without_repeats(text, game) for text in notes)
     parts["Score"] = result
     for n, name in enumerate(sorted(parts, key=lambda name: len(parts[name]))):
         parts[name] = shortened(parts[name].strip(), characters // (len(parts) - n))
         characters -= len(parts[name])
     return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+
+
+def _without_repeats(feedback: str, game: TrainingGame) -> str:
+    """A JSON object as plain lines, less the input and the actions, which are shown already."""
+    try:
+        fields = json.loads(feedback).items()
+    except (ValueError, AttributeError, RecursionError):
+        return feedback
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in fields
+        if value not in (game.prompt, game.actions)
+    )
 
 
 def halvings(characters: int) -> list[int]:

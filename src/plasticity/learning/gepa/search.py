@@ -86,7 +86,7 @@ class Search:
         self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         games = self.shown = eval_batch.trajectories or []
-        return {NOTES: [{"Episode": describe(game, GAME_CHARACTERS)} for game in games]}
+        return {NOTES: [{"Game": describe(game, GAME_CHARACTERS)} for game in games]}
 
     def log(self, message: str) -> None:
         log.debug("%s", message)

@@ -16,21 +16,26 @@ class CoachedPlaybook(Playbook):
     advice_characters: Positive = 1_200
 
     async def learn(self, round: Round) -> Inventory:
+        advice = ""  # that of an earlier round may be about a fault that is gone
         if round.games:
             scores = [*round.state.get("scores", []), fmean(game.score for game in round.games)]
             round.state["scores"] = scores
             if round.state.get("lessons") and min(g.score for g in round.games) != round.full_marks:
                 sizes = halvings(self.evidence_characters // 2)
                 prompt, *shorter = (self._diagnosis(round, characters) for characters in sizes)
-                advice = (await round.ask(prompt, shorter=shorter)).strip()
-                round.state["advice"] = shortened(advice, self.advice_characters)
-        inventory = await super().learn(round)
-        if advice := round.state.get("advice", ""):
-            round.explanation += f"\nThe editor's instructions: {' '.join(advice.split())}"
+                reply = await round.ask(prompt, shorter=shorter)
+                advice = round.state["advice"] = shortened(reply.strip(), self.advice_characters)
+        inventory = await self._edit(round, advice)
+        if advice:
+            round.explanation += f"\nThe coach's advice: {' '.join(advice.split())}"
         return inventory
 
     def _diagnosis(self, round: Round, characters: int) -> str:
-        failed = [game for game in round.games if game.score != round.full_marks]
-        shown = sorted(failed, key=lambda game: game.score)[:FAILURES_SHOWN]
-        episodes = [describe(game, characters // len(shown)) for game in shown]
-        return template("coach.md").render(round=round, options=self, episodes=episodes)
+        ranked = sorted(round.games, key=lambda game: game.score)
+        shown = [game for game in ranked if game.score != round.full_marks][:FAILURES_SHOWN]
+        if has_best := ranked[-1].score > shown[-1].score:
+            shown.append(ranked[-1])
+        games = [describe(game, characters // len(shown)) for game in shown]
+        return template("coach.md").render(
+            round=round, options=self, games=games, has_best=has_best
+        )

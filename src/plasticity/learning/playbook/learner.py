@@ -32,9 +32,14 @@ class Playbook(Learner):
     """Of the games that the model is shown."""
 
     async def learn(self, round: Round) -> Inventory:
+        return await self._edit(round, advice="")
+
+    async def _edit(self, round: Round, advice: str) -> Inventory:
         lessons: list[str] = round.state.get("lessons", [])
         sizes = halvings(self.evidence_characters)
-        prompt, *shorter = (self._prompt(round, lessons, characters) for characters in sizes)
+        prompt, *shorter = (
+            self._prompt(round, lessons, advice, characters) for characters in sizes
+        )
         reply = await round.ask(prompt, shorter=shorter)
         quotations = Quotations(round.games, "\n".join([round.instructions, *lessons]))
         edits = read_edits(reply)[: self.max_edits]
@@ -47,7 +52,7 @@ class Playbook(Learner):
         listed = "".join(f"- {lesson}\n" for lesson in edited.lessons)
         return round.with_notes(listed and f"{HEADING}\n\n{listed}")
 
-    def _prompt(self, round: Round, lessons: list[str], characters: int) -> str:
+    def _prompt(self, round: Round, lessons: list[str], advice: str, characters: int) -> str:
         most = max(1, characters // GAME_CHARACTERS)
         games = sorted(round.games, key=lambda game: game.score)[:most]
         gated = [
@@ -62,8 +67,9 @@ class Playbook(Learner):
             options=self,
             given=given_notes(round),
             lessons=lessons,
-            advice=round.state.get("advice"),
+            advice=advice,
+            lost=any(game.score != round.full_marks for game in games),
             size=size(lessons),
             rejected=[*refused, *gated[-REMEMBERED_EDITS:]][-most:],
-            episodes=[describe(game, characters // len(games)) for game in games],
+            games=[describe(game, characters // len(games)) for game in games],
         )
