@@ -3,7 +3,7 @@
     python -m benchmarks.scale [path] [flight] [growth] [resume] [--games N]
 
 The model is a scripted server in this process, and the task is trivial. `growth` plays
-`--games` games and a tenth as many, each in a real sandbox, at about 30 ms of CPU each.
+`--games` games and a tenth as many, each in a real sandbox.
 """
 
 import argparse
