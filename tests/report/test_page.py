@@ -7,7 +7,6 @@ from itertools import pairwise
 import pytest
 
 from plasticity import InputError
-from plasticity.analysis.numbers import dollars
 from plasticity.analysis.results.overview import results
 from plasticity.diagnosis import diagnose
 from plasticity.experiments.records import Experiment
@@ -18,6 +17,7 @@ from plasticity.report.page import selection
 from plasticity.report.page.pairs import compared
 from plasticity.store import files
 from plasticity.store.records import Transcript, Turn
+from plasticity.wording import dollars
 from tests.support.chromium import expect
 from tests.support.synthetic import Player, rising, task_info, write_run
 

@@ -1,35 +1,18 @@
-"""How numbers are written for people."""
+"""How scores and estimates are written for people."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
 from plasticity.metrics import Estimate, Interval
+from plasticity.wording import number
 
 Write = Callable[[float | None], str]
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """Rounded to so many significant digits. Millions are short, as in "91M"."""
-    if value is None:
-        return "-"
-    rounded = float(f"{value:.{digits}g}")
-    if abs(rounded) >= 1e6:
-        return f"{number(rounded / 1e6, digits)}M"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded)))) if rounded else 0
-    return f"{rounded:,.{min(decimals, 6)}f}"
 
 
 def as_precise_as(interval: Interval | None) -> Write:
     """Two digits, or three for an interval within about 5% either way."""
     narrow = interval and interval.high - interval.low < 0.1 * abs(interval.high)
     return partial(number, digits=3 if narrow else 2)
-
-
-def dollars(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"${number(value, 2)}" if 0 < value < 0.095 else f"${value:,.2f}"
 
 
 def score(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from plasticity.analysis.numbers import dollars, points, score
+from plasticity.analysis.numbers import points, score
 from plasticity.cli.output import errors, plain
 from plasticity.cli.terminal import print_table, say
 from plasticity.experiments.records import Experiment, Trial
@@ -11,7 +11,7 @@ from plasticity.report import trials
 from plasticity.running.runner import Observer
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 SECONDS_BETWEEN_LINES = 10
 

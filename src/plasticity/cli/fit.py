@@ -40,9 +40,9 @@ def fit(
     if json:
         print_json(fits)
         return
-    from plasticity.analysis.numbers import dollars
     from plasticity.cli.summary import print_fits, print_notes
     from plasticity.cli.terminal import print_chart
+    from plasticity.wording import dollars
 
     print_chart("Score against learning cost", fits.curves, dollars)
     print_fits(fits.curves, "points per $1,000", dollars)

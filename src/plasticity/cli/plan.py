@@ -51,8 +51,8 @@ def show(study: "Study") -> None:
 
 
 def _print_plan(found: "Plan") -> None:
-    from plasticity.analysis.numbers import dollars
     from plasticity.cli.terminal import print_table, say
+    from plasticity.wording import dollars
 
     for task, preview in found.previews.items():
         if preview:
@@ -86,8 +86,8 @@ def _print_plan(found: "Plan") -> None:
 
 
 def _print_outline(title: str, outline: "Outline") -> None:
-    from plasticity.analysis.numbers import dollars
     from plasticity.cli.terminal import say
+    from plasticity.wording import dollars
 
     say(title, "bold")
     for task in outline.tasks:
@@ -107,8 +107,8 @@ def _print_outline(title: str, outline: "Outline") -> None:
 
 
 def _print_costs(found: "Plan") -> None:
-    from plasticity.analysis.numbers import dollars
     from plasticity.cli.terminal import print_table, say
+    from plasticity.wording import dollars
 
     print_table(
         "Likely cost",

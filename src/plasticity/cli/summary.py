@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from plasticity.analysis.numbers import Write, dollars, number, points, score, signed
+from plasticity.analysis.numbers import Write, points, score, signed
 from plasticity.analysis.published import open_given
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import FitResult
@@ -15,6 +15,7 @@ from plasticity.improving import note, records
 from plasticity.report import headline
 from plasticity.report.charts.task_charts import SPENDING, spending
 from plasticity.study import SPLITS
+from plasticity.wording import dollars, number
 
 UNITS = {
     "list": "points per $1,000 at list prices",

@@ -2,9 +2,9 @@
 
 import re
 
-from plasticity.analysis.numbers import dollars, score
+from plasticity.analysis.numbers import score
 from plasticity.improving.records import Improvement, Standing
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 MOST_LISTED = 8
 LITTLE_ROOM = 95

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from plasticity.analysis.numbers import dollars
 from plasticity.errors import CapReachedError, StoppedError
 from plasticity.experiments.trial import BEYOND_PLAY
 from plasticity.improving.records import Standing
@@ -26,6 +25,7 @@ from plasticity.running.schedules.supply import Supply
 from plasticity.store import files
 from plasticity.store.design import Counts, Decision
 from plasticity.study import SPLITS, AgentSpec
+from plasticity.wording import dollars
 
 RACE_SHARE = 0.7
 """Of the money. The rest is kept back for pruning and for the final test."""

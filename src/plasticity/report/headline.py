@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from plasticity.analysis.numbers import Write, as_precise_as, dollars, number, shown_gain, span
+from plasticity.analysis.numbers import Write, as_precise_as, shown_gain, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult, PaperFit
 from plasticity.analysis.results.overview import Results
 from plasticity.metrics import Estimate
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars, number
 
 LOWER_BOUND = (
     '"At least" means that the whole rise fell in the first round. '

@@ -3,7 +3,6 @@
 from functools import cache
 
 from plasticity import metrics
-from plasticity.analysis.numbers import dollars
 from plasticity.analysis.planning import forecast
 from plasticity.analysis.planning.forecast import Work
 from plasticity.analysis.planning.pilot import Pilot, measured, read_pilots
@@ -20,6 +19,7 @@ from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
 from plasticity.store.run import plays_itself
 from plasticity.study import SPLITS, Split, Study
+from plasticity.wording import dollars
 
 HEADROOM = 0.85
 """The share of a budget that a fixed design should be likely to cost."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plasticity.analysis.numbers import dollars, score, span
+from plasticity.analysis.numbers import score, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.fits import BestFit, FitResult
 from plasticity.analysis.results.ideal import Ideal
@@ -21,7 +21,7 @@ from plasticity.report.charts.chart import (
     score_axis,
 )
 from plasticity.report.groups import Group, Lineup, Place, link
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 P_SAT = "P_sat (points per $1,000)"
 P_SAT_SPREAD = 50

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from plasticity.analysis.numbers import dollars, score
+from plasticity.analysis.numbers import score
 from plasticity.analysis.results.costs import Costs
 from plasticity.analysis.results.lineages import CheckpointResult, LineageResult
 from plasticity.report.charts.chart import (
@@ -19,7 +19,7 @@ from plasticity.report.charts.chart import (
 from plasticity.report.groups import Group, Lineup, Place, link
 from plasticity.store.records import Purpose
 from plasticity.study import SPLITS, Split
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 SPLIT_NAMES: dict[Split, str] = {"train": "Train", "id": "Held-out ID", "ood": "Held-out OOD"}
 SPLIT_STYLES: dict[Split, Style] = {"train": Style(5, 1), "id": Style(0, 0), "ood": Style(1, 2)}

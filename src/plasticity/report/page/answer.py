@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from plasticity.analysis.numbers import dollars, score
+from plasticity.analysis.numbers import score
 from plasticity.analysis.results.compare import Pair
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.flags import SMALLEST_GAIN, FlagKind
 from plasticity.report import headline
 from plasticity.report.groups import Group, Lineup
 from plasticity.report.text import listed, sentence
+from plasticity.wording import dollars
 
 
 @dataclass(frozen=True)

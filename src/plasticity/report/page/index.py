@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import Any
 
-from plasticity.analysis.numbers import dollars, score
+from plasticity.analysis.numbers import score
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.analysis.results.lineages import CheckpointResult
 from plasticity.improving.records import latest
@@ -12,6 +12,7 @@ from plasticity.report.page.catalog import LineageCatalog, final_test
 from plasticity.report.text import listed
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
+from plasticity.wording import dollars
 
 Entry = dict[str, Any]
 

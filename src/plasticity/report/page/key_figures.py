@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plasticity.analysis.numbers import dollars, signed, span
+from plasticity.analysis.numbers import signed, span
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.improving.records import Improvement
 from plasticity.report import headline
 from plasticity.report.groups import Group, Lineup
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from plasticity.analysis.numbers import Write, as_precise_as, dollars, score, signed, span
+from plasticity.analysis.numbers import Write, as_precise_as, score, signed, span
 from plasticity.analysis.results.compare import Difference, Pair
 from plasticity.analysis.results.curves import CurveResult
 from plasticity.metrics import Estimate
@@ -10,7 +10,7 @@ from plasticity.report import headline as words
 from plasticity.report.charts.task_charts import SPLIT_NAMES
 from plasticity.report.groups import Group, Lineup
 from plasticity.study import SPLITS
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 HEADLINE_HINTS = {
     "Start": "first score",

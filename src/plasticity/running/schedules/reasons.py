@@ -5,7 +5,7 @@ import math
 from plasticity.metrics.policy import State, Step, factor
 from plasticity.running.schedules.standing import Standing
 from plasticity.store.design import Stop
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 OPENING = "the first games, to learn what a game costs"
 TRANSFER = "OOD games at the start and the end, to measure transfer"
@@ -35,8 +35,8 @@ def forecast(standing: Standing, budget: float) -> str:
         return ""
     game, left = state.game_price[-1] / state.lineages, max(0.0, budget - state.spent)
     return (
-        f"a game costs about {_dollars(game)} and a round {_dollars(state.round_price)}; "
-        f"the {_dollars(left)} left would buy {counted(int(left / state.round_price), 'round')} "
+        f"a game costs about {dollars(game)} and a round {dollars(state.round_price)}; "
+        f"the {dollars(left)} left would buy {counted(int(left / state.round_price), 'round')} "
         f"or {counted(int(left / game), 'game')}"
     )
 
@@ -71,7 +71,7 @@ def for_stop(stop: Stop, standing: Standing) -> str:
         ending = "the budget is spent" if standing.paid else "the games allowed are played"
         if (worst := standing.measured.spent.worst_call_usd) > state.spent / 4 and standing.paid:
             ending += (
-                f" but for room for one call at its worst ({_dollars(worst)}, which a lower "
+                f" but for room for one call at its worst ({dollars(worst)}, which a lower "
                 "max_output_tokens lowers)"
             )
     ending += f", after {rounds}"
@@ -94,17 +94,11 @@ def for_unaffordable(spent: float, enough: float, reflected: bool) -> str:
     if not spent:
         unless = "; less may do too, since no game could be played to tell"
     return (
-        f"the budget cannot buy a curve: {_dollars(spent)} is spent, and a budget of about "
-        f"{_dollars(enough)} would do{unless}; {MORE_MONEY}"
+        f"the budget cannot buy a curve: {dollars(spent)} is spent, and a budget of about "
+        f"{dollars(enough)} would do{unless}; {MORE_MONEY}"
     )
 
 
 def _within(state: State) -> str:
     fit = state.shown if state.precision else state.rise
     return f"to within {factor(fit.interval) - 1:.0%}"
-
-
-def _dollars(usd: float) -> str:
-    return (
-        f"${usd:,.2f}" if usd >= 0.095 or not usd else f"${usd:.{1 - math.floor(math.log10(usd))}f}"
-    )
