@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from pydantic_core import to_json
 
-from plasticity.analysis import numbers
 from plasticity.analysis.results.overview import Results
 from plasticity.experiments.records import read_experiments
 from plasticity.improving import note
@@ -30,7 +29,7 @@ from plasticity.report.sharing.paths import path_hider
 from plasticity.report.text import sentence
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 LONG_DECIMAL = re.compile(r"(?<=[\[,])(-?\d+\.0*+\d{6})\d+(?=[\],])")
 """In a list. Six digits after any leading zeros are enough to draw it."""
@@ -110,7 +109,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"data": _data, "subscript": _subscript, "code": _code}
-    templates.filters |= {"dollars": numbers.dollars, "sentence": sentence, "counted": counted}
+    templates.filters |= {"dollars": dollars, "sentence": sentence, "counted": counted}
     # Templates call these modules and functions by their own names.
     helpers = caveats, findings, improvement, key_figures, note, tables, task_charts, trials
     for helper in (*helpers, bill, group_charts, link):
