@@ -129,6 +129,12 @@ def test_a_high_start_is_no_room_to_learn(tmp_path, show):
     assert "no rise" not in shown.terminal and "No room to learn on hex" in shown.page
 
 
+def test_a_few_won_games_do_not_show_that_there_is_no_room(tmp_path, show):
+    tasks = [task_info("hex", train=4, id=1, ood=0)]
+    shown = show(write_run(tmp_path, {"lucky": Player(lambda t: 100)}, tasks, rounds=2, full=True))
+    assert "no room" not in (shown.terminal + shown.page).lower()
+
+
 @pytest.mark.parametrize("task", BUILT_IN)
 def test_the_harder_task_is_another_that_exists(task):
     assert harder_task(task) in BUILT_IN.keys() - {task}

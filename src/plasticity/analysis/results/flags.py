@@ -10,6 +10,8 @@ from plasticity.metrics.hill import LEAST_RISE
 from plasticity.store.records import Record
 
 HIGH_START = 80
+FEWEST_GAMES = 8
+"""Fewer are often all won by luck."""
 SMALLEST_GAIN = LEAST_RISE / 0.9
 BOARD_GAMES = ("hex", "go", "hex-hard", "go-hard")
 
@@ -53,7 +55,7 @@ def harder_task(task: str = "") -> str:
 
 def room_flags(curve: metrics.Curve, task: str) -> Iterator[Flag]:
     """A score that starts high and may be at the ceiling says nothing of the power to learn."""
-    if not curve.bounded or not curve.games[0]:
+    if not curve.bounded or not curve.games[0] or curve.games.sum() < FEWEST_GAMES:
         return
     start, games = metrics.start_score(curve), curve.games.sum()
     mean = curve.held_out.total.sum() / games
