@@ -121,6 +121,22 @@ def test_a_second_try_is_tested_on_other_games(tmp_path, server):
     assert not keys(tmp_path / "first/verdicts") & keys(tmp_path / "second/verdicts")
 
 
+@pytest.mark.parametrize("rows", [0, 100])
+def test_the_winner_is_not_evaluated_on_the_games_that_chose_it(tmp_path, server, rows):
+    tables = study(server, tmp_path, budget=0.08, rounds=1, only={"skills": [90]})
+    if rows:
+        lines = (f"The number is {37 * n}. mark-{hash((n, 1)):x},{74 * n}" for n in range(1, rows))
+        (tmp_path / "rows.csv").write_text("\n".join(["input,target", *lines]))
+        tables["task"] = [{"name": str(tmp_path / "rows.csv"), "games": {"train": 8}}]
+    run = tmp_path / "run"
+    found = plasticity.improve(plasticity.Study(**tables), run)
+    for inventory in (found.handover, run):
+        (trial,) = plasticity.evaluate(inventory, games=20, budget_usd=1).trials
+        assert trial.games == 20
+    assert keys(run / "experiments")
+    assert not keys(run / "experiments") & keys(run / "lineages")
+
+
 def test_a_second_verdict_does_not_count_the_first_test_as_race(tmp_path, server):
     only = {"skills": [40, 95]}
     first = improve(server, tmp_path, budget=0.06, rounds=1, only=only)

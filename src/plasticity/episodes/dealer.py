@@ -10,7 +10,7 @@ from plasticity.episodes.task_errors import task_code
 from plasticity.errors import StoppedError
 from plasticity.store.design import Design
 from plasticity.store.records import Case
-from plasticity.store.run import Lineage
+from plasticity.store.run import Lineage, Run
 from plasticity.study import Split
 from plasticity.tasks.contract import Deal, Task
 
@@ -25,6 +25,16 @@ def deals(design: Design, lineage: Lineage, t: int, split: Split) -> list[Deal]:
     serials = design.serials(lineage.task, t, split)[:count]
     seed, dealt_at = design.manifest.study.seed, 0 if design.repeats(split) else t
     return [Deal(seed, lineage.number, dealt_at, split, *place) for place in enumerate(serials)]
+
+
+def final_deal(run: Run, serial: int) -> Deal:
+    """A game that is kept apart from all that a run chooses by."""
+    return Deal(run.study.seed, 0, 0, "id", serial, serial, final=True)
+
+
+def first_final(run: Run, title: str, task: Task) -> int:
+    """A task that deals from one long list must not start again where the run began."""
+    return run.design.dealt(title, "id") if task.final_cases() is None else 0
 
 
 class Dealer:

@@ -8,7 +8,7 @@ from typing import Any
 from plasticity.analysis.sources import agent_spec
 from plasticity.diagnosis.coverage import active
 from plasticity.episodes.batch import Batch
-from plasticity.episodes.dealer import deals
+from plasticity.episodes.dealer import deals, final_deal, first_final
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import InputError
@@ -149,6 +149,9 @@ class TrialSetup:
         task = lineage.task
         design, last = Design(self.player.manifest), 0
         if run and self._same_task():
+            if run.verdicts.exists():  # the race's own games chose the winner, and flatter it
+                first = final_deal(run, first_final(run, task, self.player.task))
+                return [first], run.manifest.tasks[task].limits.games["id"]
             design = run.design
             agents = [origin.agent] if origin else [agent.name for agent in run.study.agents]
             lineage = replace(lineage, agent=max(agents, key=lambda a: design.rounds(a, task)))

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from plasticity.analysis.pricing import read_account_costs
 from plasticity.episodes.batch import Batch
+from plasticity.episodes.dealer import final_deal
 from plasticity.episodes.jobs import together
 from plasticity.episodes.player import Player
 from plasticity.errors import CapReachedError, InputError
@@ -112,7 +113,7 @@ class Confirmation:
         run = self.runner.run
         old = Batch(self.runner.players[0], self.baseline, 0, "experiment")
         new = Batch(self.player(test.agent), self.candidate, test.checkpoint, "experiment")
-        deals, pairs = [final_games.final_deal(run, n) for n in test.serials], list[Pair]()
+        deals, pairs = [final_deal(run, n) for n in test.serials], list[Pair]()
         size = min(BLOCK, max(FEWEST_PAIRS, len(deals) // 4))
         for start in range(0, len(deals), size):
             block = deals[start : start + size]

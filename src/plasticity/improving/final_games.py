@@ -7,10 +7,10 @@ from pathlib import Path
 
 import platformdirs
 
+from plasticity.episodes.dealer import final_deal, first_final
 from plasticity.episodes.player import Player
 from plasticity.store import files
 from plasticity.store.run import Run
-from plasticity.tasks.contract import Deal
 
 FEWEST_NEW = 30
 """With fewer unused games than this, used ones are played too, and the verdict says so."""
@@ -20,17 +20,12 @@ AT_ONCE = 16
 log = logging.getLogger(__name__)
 
 
-def final_deal(run: Run, serial: int) -> Deal:
-    return Deal(run.study.seed, 0, 0, "id", serial, serial, final=True)
-
-
 async def choose(
     run: Run, player: Player, wanted: int, seen: set[str]
 ) -> tuple[list[int], list[int]]:
     """The serials of up to `wanted` games outside `seen`, and those among them that were used."""
     stock, used = player.task.final_cases(), _used(run)
-    # A task that deals from one long list must not start again where the race began.
-    first = run.design.dealt(player.lineage.task, "id") if stock is None else 0
+    first = first_final(run, player.lineage.task, player.task)
     new: list[int] = []
     old: list[int] = []
     seen, passed_over = set(seen), 0
@@ -66,9 +61,7 @@ def _used(run: Run) -> set[bytes]:
 
 def _journals(run: Run) -> tuple[Path, Path]:
     """The run's own, and the user's: a second try is usually made in a new folder."""
-    return run.path / "verdicts" / "games.txt", platformdirs.user_state_path(
-        "plasticity"
-    ) / "games.txt"
+    return run.verdicts / "games.txt", platformdirs.user_state_path("plasticity") / "games.txt"
 
 
 def _mark(player: Player, key: str) -> bytes:

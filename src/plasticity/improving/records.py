@@ -104,7 +104,7 @@ class Improvement(Record):
 
 
 def folder_of(run: Run, number: int) -> Path:
-    return run.path / "verdicts" / str(number)
+    return run.verdicts / str(number)
 
 
 def read(kind: type[R], path: Path) -> R | None:
@@ -113,7 +113,7 @@ def read(kind: type[R], path: Path) -> R | None:
 
 def latest(run: Run) -> Improvement | None:
     """With its paths starting from where the run lies now."""
-    numbers = [int(path.parent.name) for path in run.path.glob("verdicts/[0-9]*/result.json")]
+    numbers = [int(path.parent.name) for path in run.verdicts.glob("[0-9]*/result.json")]
     found = read(Improvement, folder_of(run, max(numbers, default=0)) / "result.json")
     if not found:
         return None

@@ -76,6 +76,11 @@ class Run:
     def ledger(self) -> Ledger:
         return Ledger(self.path)
 
+    @property
+    def verdicts(self) -> Path:
+        """It exists once `improve` has chosen a winner."""
+        return self.path / "verdicts"
+
     def lineage(self, agent: str, task: str, number: int = 0) -> Lineage:
         path = self.path / "lineages" / slug(agent) / slug(task) / str(number)
         return Lineage(path, agent, task, number)
