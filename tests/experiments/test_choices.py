@@ -112,3 +112,20 @@ def test_examples_that_left_their_run_are_not_scored_on_their_own_rows(evaluate_
     (tmp_path / "mine/examples.jsonl").write_text("\n".join(lines))
     (trial,) = evaluate(tmp_path / "mine").trials
     assert (trial.score, trial.left_out > 0, trial.games > 0) == (0, True, True)
+
+
+def test_a_run_that_worded_its_task_otherwise_keeps_its_games(tmp_path):
+    """As one of an earlier release does."""
+    (tmp_path / "rule.py").write_text(NOTE)
+    agent = {"harness": "chat", "learner": f"{tmp_path}/rule.py:Rule"}
+    with ModelServer(reader) as server:
+        tables = doubling.study(server, agent=agent, rounds=1)
+        run = plasticity.run(plasticity.Study(**tables), tmp_path / "run")
+        manifest, before = json.loads((run.path / "run.json").read_text()), len(server.requests)
+        manifest["tasks"]["Doubling"]["failures"] = {"lost": "the episode did not get full marks"}
+        manifest["agents"]["script"]["prompts.reflect"] = "another"
+        (run.path / "run.json").write_text(json.dumps(manifest))
+        plasticity.ablate(run.path, budget_usd=1)
+    own = run.lineages()[0].checkpoint(1).episodes("id")
+    played = [request.prompt.split()[-1] for request in server.requests[before:]]
+    assert sorted(played) == sorted(2 * [game.key for game in own])  # without the note, and empty

@@ -17,7 +17,7 @@ from plasticity.experiments.records import Control, Removal, Trial, verdict_of
 from plasticity.experiments.removal import sharing, without
 from plasticity.experiments.subjects import Subject
 from plasticity.metrics import Estimate, paired_difference
-from plasticity.running.resume import AGENT_MAY_CHANGE
+from plasticity.running.resume import AGENT_MAY_CHANGE, task_identity
 from plasticity.store import files
 from plasticity.store.checkpoint import Checkpoint
 from plasticity.store.design import Design
@@ -180,8 +180,9 @@ class TrialSetup:
         name, task = player.agent.name, player.lineage.task
         if not (run and origin and (origin.agent, origin.task) == (name, task)):
             return {}
+        beyond_play = {"inventory": "", "prompts.reflect": ""}
         then, now = (
-            (agent.model_dump(exclude=BEYOND_PLAY), manifest.agents[name] | {"inventory": ""})
+            (agent.model_dump(exclude=BEYOND_PLAY), manifest.agents[name] | beyond_play)
             for agent, manifest in [
                 (agent_spec(run, name), run.manifest),
                 (player.agent, player.manifest),
@@ -195,7 +196,8 @@ class TrialSetup:
 
     def _same_task(self) -> bool:
         run, task = self.subject.run, self.player.lineage.task
-        return run is not None and run.manifest.tasks.get(task) == self.player.manifest.tasks[task]
+        then, now = run.manifest.tasks.get(task) if run else None, self.player.manifest.tasks[task]
+        return then is not None and task_identity(then) == task_identity(now)
 
 
 async def play_with(

@@ -8,7 +8,7 @@ from typing import Any
 from plasticity.errors import InputError
 from plasticity.store.integrity import require_whole
 from plasticity.store.mounts import MOUNTS
-from plasticity.store.records import Manifest
+from plasticity.store.records import Manifest, TaskInfo
 from plasticity.store.run import Run
 from plasticity.study.model import ACCESS
 
@@ -114,13 +114,14 @@ def _identity(manifest: Manifest) -> dict[str, Any]:
         agent.name: agent.model_dump(mode="json", exclude=may_change) | manifest.agents[agent.name]
         for agent in study.agents
     }
-    identity["task"] = {
-        name: info.model_dump(include={"name", "version", "engines"})
-        | info.options
-        | info.limits.model_dump(exclude={"games": {"id", "ood"}})
-        for name, info in manifest.tasks.items()
-    }
+    identity["task"] = {name: task_identity(info) for name, info in manifest.tasks.items()}
     return identity
+
+
+def task_identity(info: TaskInfo) -> dict[str, Any]:
+    """What bears on a task's games and scores, and not on how they are described."""
+    limits = info.limits.model_dump(exclude={"games": {"id", "ood"}})
+    return info.model_dump(include={"name", "version", "engines"}) | info.options | limits
 
 
 def _differences(key: str, before: Any, after: Any) -> Iterator[tuple[str, Any, Any]]:
