@@ -173,6 +173,8 @@ def _read_targets(part: Part, roles: Roles, options: DataOptions) -> None:
             )
         elif isinstance(cell, float) and not math.isfinite(cell):
             raise sheet.error(row, f"{sheet.heading(roles.target)} is {cell}")
+        elif options.scorer == "exact" and isinstance(cell, list):
+            continue  # the whole list is the target
         elif not isinstance(cell, str):
             part.accept(row, targets.accepted_in(cell))
         elif asserts:
