@@ -11,7 +11,7 @@ from plasticity.sandbox import images
 from tests.agents.test_clis import CLIS, only_game, run, shell, skill
 from tests.support import doubling
 from tests.support.cases import REWARD, add_image, cases, judged, play, write
-from tests.support.server import ModelServer
+from tests.support.server import ModelServer, Reply
 from tests.support.tasks import deal
 
 TEST = f"""#!/bin/bash
@@ -60,6 +60,14 @@ def test_each_coding_cli_works_in_an_image_and_loads_its_instructions(cli, folde
     assert [server.requests[0].text.count(mark) for mark in marks] == [1, 1, 1, 1]
     diff = result.lineages()[0].checkpoint(0).attachments(episode)["changes.diff"]
     assert diff.count(b"diff --git") == 1
+
+
+@pytest.mark.parametrize(("work", "ending"), [(WORK, (100, None)), ("true", (0, "quit"))])
+def test_a_cli_that_ends_its_turn_after_working_has_handed_in(work, ending, folder, tmp_path):
+    with ModelServer(lambda r: Reply("All done.") if r.turn else shell(r, work)) as server:
+        result = run(server, tmp_path / "run", "claude-code", {"name": str(folder / "cases")})
+    episode, _, _ = only_game(result)
+    assert (episode.score, episode.forfeit) == ending
 
 
 def test_python_agents_need_no_python_in_the_image(folder, tmp_path):

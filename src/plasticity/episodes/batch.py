@@ -121,7 +121,9 @@ class Batch:
         finished = await session.call(GameSession.finish)
         play = finished.play
         play.faults += ending.faults
-        forfeit = None if finished.over else ending.forfeit
+        # A coding CLI is used to ending its turn when the work is done.
+        handed_in = finished.has_work and ending.forfeit == "quit" and not ending.crashed
+        forfeit = None if finished.over or handed_in else ending.forfeit
         has_tools = player.agent.harness not in ("chat", "command")
         reason, words = cause(forfeit, ending, has_tools)
         if ending.output:

@@ -164,7 +164,7 @@ class ForfeitWatch:
         """Where a game keeps its points, meeting a limit is an ordinary way to end."""
         if episode.details.get(WALKOVER):
             return False
-        return not episode.forfeit or (self._keeps_points and episode.moves > 0)
+        return not episode.forfeit or (self._keeps_points and bool(episode.moves or episode.score))
 
     def _in_doubt(self, reason: Reason) -> bool:
         always = reason in ("crash", *ALWAYS_IN_DOUBT)
@@ -197,7 +197,7 @@ class ForfeitWatch:
         example = next(game for game in held if game.reason == reasons[0])
         records = withdrawn_folder(Checkpoint(self._folder / example.checkpoint), example.episode)
         games = f"{len(held)} games in a row" if self.proven else f"the first {len(held)} games"
-        said = f"{example.episode.cause}\nIts records are in {records}".strip()
+        said = "\n".join(filter(None, [example.episode.cause, f"see {records}"]))
         if self._stop:
             state.stopped_for += reasons
             state.save(self._folder)

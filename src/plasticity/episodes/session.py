@@ -45,6 +45,7 @@ class Finished:
     play: Play
     attachments: Files
     over: bool
+    has_work: bool
     broken_tools: list[str]
 
 
@@ -127,7 +128,7 @@ class GameSession:
             scored = referee.over or self.task.keeps_points
             outcome = self.game.outcome(scratch) if scored else Outcome(score=0, summary="forfeit")
             recordings = self.game.recordings()
-            given = self.game.files()
+            given, has_work = self.game.files(), self.game.has_work()
         require_valid_score(self.task, outcome.score, "task")
         play = Play(
             case=self.case,
@@ -140,9 +141,8 @@ class GameSession:
             faults=[*self.broken.values(), *self.faults],
         )
         written = {name: data for name, data in scratch.items() if given.get(name) != data}
-        return Finished(
-            play, recordings | under("scratch", written), referee.over, [*self.broken.values()]
-        )
+        attachments = recordings | under("scratch", written)
+        return Finished(play, attachments, referee.over, has_work, [*self.broken.values()])
 
     def _start_game(self) -> Game:
         return self.task.start(self.case)

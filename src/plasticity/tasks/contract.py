@@ -88,6 +88,10 @@ class Game(ABC):
         """A file system to work in, in place of the scratch folder and its `files`."""
         return None
 
+    def has_work(self) -> bool:
+        """Whether an agent that stops here has thereby handed in its work, and not given up."""
+        return False
+
     def recordings(self) -> Files:
         """Files to store beside the game, asked after `outcome`."""
         return {}

@@ -200,6 +200,9 @@ class Work(Game):
         summary = (changed and verdict.summary) or WorkTask.failures[kind]
         return Outcome(score=100 * (reward or 0), summary=summary, details={"failure": kind})
 
+    def has_work(self) -> bool:
+        return bool(self.diff)
+
     def recordings(self) -> Files:
         return {OUTPUT: self.output.encode(), DIFF: self.diff}
 
