@@ -93,6 +93,13 @@ def test_a_learner_that_makes_no_call_adds_no_cost_and_practice_games_do():
     assert lineage_cost("examples") < lineage_cost("playbook") < lineage_cost("gepa") / 4
 
 
+@pytest.mark.parametrize(("budget", "buys_a_curve"), [(0.1, False), (0.2, True)])
+def test_a_plan_keeps_room_for_one_call_at_its_worst(command, budget, buys_a_curve):
+    short = "plan --model openai-chat/mine --price 1,5 --task extract --harness chat"
+    found = command(*short.split(), "--learner", "playbook", "--budget", budget, "--json")
+    assert bool(json.loads(found)["rounds"]) == buys_a_curve
+
+
 def test_the_short_form_is_planned_as_it_would_run(command):
     short = ["plan", "--model", "openai-chat/any", "--price", "2,10", "--task", "hex", "--budget"]
     found = json.loads(command(*short, "10", "--json"))

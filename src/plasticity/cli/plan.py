@@ -63,6 +63,8 @@ def _print_plan(found: "Plan") -> None:
         _print_costs(found)
     elif found.rounds:
         _print_outline(f"At the likely cost, up to {counted(found.rounds, 'round')}", found)
+        if len(found.agents) > len(found.tasks):
+            say("  The held-out games above are those of the agent that gets the fewest.")
         _print_costs(found)
     print_table(
         "The most that the budget buys, if calls cost",

@@ -1,5 +1,6 @@
 """A request on its way to a provider, and what can be told from its body in any API."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,7 +9,11 @@ from typing import Any
 from plasticity.models.errors import CallError
 from plasticity.models.replies.reader import Body, Reader
 from plasticity.store.records import Usage
+from plasticity.study import ModelSpec
+from plasticity.study.model import Effort
 
+OUTPUT_TOKENS = 32_000
+COMPATIBLE_OUTPUT_TOKENS = 8_192
 SMALLEST_CONTEXT = 1_024
 """A server that cuts prompts keeps more tokens than this."""
 MOST_BYTES_A_TOKEN = 6
@@ -18,6 +23,14 @@ FEWEST_TOKENS_A_WORD = 0.75
 _WORD = re.compile(r"[A-Za-z]{1,16}|\d{1,3}|[^\W\x00-\x7f]{1,8}")
 _HOLDS_TEXT = """system instructions systemInstruction messages input contents content parts text
 output functionResponse response return_value"""
+
+
+def output_limit(spec: ModelSpec, effort: Effort | None, ceiling: float = math.inf) -> int:
+    """The most tokens that our own clients ask for. `ceiling` lowers only the default."""
+    default = COMPATIBLE_OUTPUT_TOKENS if spec.model.startswith("openai-chat/") else OUTPUT_TOKENS
+    if effort in ("xhigh", "max"):
+        default *= 2
+    return spec.max_output_tokens or int(min(default, ceiling))
 
 
 @dataclass(frozen=True)

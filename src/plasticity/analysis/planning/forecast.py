@@ -65,11 +65,11 @@ def shares(study: Study, rates: list[Rates]) -> list[float | None]:
     for nominal in (False, True) if study.cap_usd is not None else ():
         agents = [one.agent.name for one in rates if one.nominal == nominal and one.round_usd(1)]
         found |= divide(study.cap_usd or 0, dict.fromkeys(agents, 0.0), own)
-    tasks = len(study.tasks)
-    return [
-        PLANNED * found[one.agent.name] / tasks if one.agent.name in found else None
-        for one in rates
-    ]
+
+    def share(one: Rates) -> float:
+        return max(0, PLANNED * found[one.agent.name] - one.worst_call_usd) / len(study.tasks)
+
+    return [share(one) if one.agent.name in found else None for one in rates]
 
 
 def bought(supply: Supply, rates: Rates, share: float | None, dearer: float = 1) -> Work:

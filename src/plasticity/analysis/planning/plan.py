@@ -13,7 +13,7 @@ from plasticity.metrics.fitting import FEWEST_CHECKPOINTS
 from plasticity.metrics.policy import FEWEST_ROUNDS
 from plasticity.models.prices import tariff
 from plasticity.running.description import Description, describe
-from plasticity.running.schedules.budgets import ENOUGH
+from plasticity.running.schedules.budgets import enough_usd
 from plasticity.running.schedules.supply import Supply
 from plasticity.store.design import Design
 from plasticity.store.records import Manifest, Record
@@ -223,4 +223,5 @@ def _warnings(study: Study, outline: Outline, works: list[Work]) -> list[str]:
 def _shortest(work: Work, outline: Outline) -> float:
     """The dollars that would do for one agent on one task, as a run would advise."""
     train = next(task.games["train"] for task in outline.tasks if task.name == work.rates.task)
-    return ENOUGH * FEWEST_ROUNDS * work.lineages * work.rates.round_usd(train)
+    shortest = FEWEST_ROUNDS * work.lineages * work.rates.round_usd(train)
+    return enough_usd(shortest, work.rates.worst_call_usd)

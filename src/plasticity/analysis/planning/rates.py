@@ -5,7 +5,9 @@ from typing import Self
 
 from plasticity.learning.gate import TRIAL_GAMES
 from plasticity.learning.gepa import Gepa
+from plasticity.models.meter import BYTES_A_TOKEN
 from plasticity.models.prices import billed_usd, list_usd, tariff
+from plasticity.models.requests import output_limit
 from plasticity.running.description import Description
 from plasticity.store.records import Limits, Record, Usage
 from plasticity.study import AgentSpec, ModelSpec, Price
@@ -49,6 +51,12 @@ class Typical:
     def within(self, max_calls: int | None, agent: ModelSpec) -> "Typical":
         output = min(self.output, agent.max_output_tokens or self.output)
         return replace(self, calls=min(self.calls, max_calls or self.calls), output=output)
+
+    def worst_call_usd(self, model: ModelSpec) -> float:
+        """What the meter must keep free for a call. It takes each byte of input for a token."""
+        worst = Usage(input=BYTES_A_TOKEN * self.input, output=output_limit(model, model.effort))
+        listed = tariff(model)
+        return billed_usd(worst, listed.price) if self.calls and not listed.nominal else 0.0
 
     def rate(self, price: Price) -> Rate:
         cached = round(self.cached * self.input)
@@ -95,6 +103,8 @@ class Rates:
     trial_games: int
     """Those that a gate or a learner plays in a round."""
     nominal: bool
+    worst_call_usd: float
+    """So much of a cap can never be spent."""
 
     def round_usd(self, train: int) -> float:
         games = (train + self.trial_games) * self.game.billed.typical
@@ -120,7 +130,8 @@ def assumed(described: Description, agent: AgentSpec, task: str) -> Rates:
     elif learner:
         calls = replace(LESSON, calls=int(learner.calls_model))
     reflection = calls.within(info.limits.reflection_calls, model).rate(tariff(model).price)
-    return Rates(agent, task, game, reflection, trials, listed.nominal)
+    worst = max(typical.worst_call_usd(agent), calls.worst_call_usd(model))
+    return Rates(agent, task, game, reflection, trials, listed.nominal, worst)
 
 
 def _typical_game(task: Task, agent: AgentSpec) -> Typical:

@@ -21,11 +21,10 @@ from plasticity.models.contract import Tool, WholePrompt
 from plasticity.models.endpoint import Endpoint
 from plasticity.models.errors import CallError, ContextFullError, fatal, quote
 from plasticity.models.meter import Meter
+from plasticity.models.requests import output_limit
 from plasticity.store.records import Account, Transcript, Turn, Usage
 from plasticity.study import Effort, ModelSpec
 
-OUTPUT_TOKENS = 32_000
-COMPATIBLE_OUTPUT_TOKENS = 8_192
 FEWEST_OUTPUT_TOKENS = 1_024
 LONG_HISTORY_BYTES = 8_000
 """Past this, an error that is not understood may be a full context window."""
@@ -46,10 +45,7 @@ class HostedModel(Endpoint):
         return HostedChat(self, tools, effort, account)
 
     def output_tokens(self, effort: Effort | None) -> int:
-        default = COMPATIBLE_OUTPUT_TOKENS if self.name == "openai-chat" else OUTPUT_TOKENS
-        if effort in ("xhigh", "max"):
-            default *= 2
-        return self.agent.max_output_tokens or int(min(default, self.output_ceiling))
+        return output_limit(self.agent, effort, self.output_ceiling)
 
     def worst(self, input_tokens: int, output_tokens: int) -> Usage:
         """The dearest way that a request could be billed."""

@@ -12,7 +12,7 @@ from plasticity.metrics import policy
 from plasticity.metrics.policy import FEWEST_ROUNDS, Step
 from plasticity.models.meter import Meter
 from plasticity.running.schedules import reasons
-from plasticity.running.schedules.budgets import ENOUGH, PLANNED, Budgets
+from plasticity.running.schedules.budgets import ENOUGH, Budgets, enough_usd
 from plasticity.running.schedules.contract import Schedule
 from plasticity.running.schedules.evidence import Evidence
 from plasticity.running.schedules.standing import Key, Standing, standing, with_checkpoint
@@ -166,7 +166,7 @@ class Adaptive(Schedule):
         if choice == "unaffordable":
             shortest = state.spent + (FEWEST_ROUNDS - state.rounds) * state.round_price
             tasks, worst = len(self.run.manifest.tasks), standing.measured.spent.worst_call_usd
-            needed = (ENOUGH * shortest * tasks + worst) / PLANNED
+            needed = enough_usd(shortest * tasks, worst)
             reason = self._unaffordable(played.agent, needed, reflected=state.rounds > 0)
             return _next(played, reason, stop=choice, enough_usd=needed)
         ood, left = standing.ood_games(budget), budget - state.spent

@@ -110,6 +110,11 @@ class Budgets:
         return budgets
 
 
+def enough_usd(shortest_curve: float, worst_call: float) -> float:
+    """The budget to advise. Calls grow with the inventory, and so does their worst case."""
+    return (ENOUGH * shortest_curve + MARGIN * worst_call) / PLANNED
+
+
 def free_games(design: Design, agent: str, task: str) -> float:
     """With no money to run out, the games of an even schedule are the budget."""
     study, games = design.manifest.study, design.manifest.tasks[task].limits.games
