@@ -20,7 +20,7 @@ from plasticity.store.design import Decision
 from plasticity.store.records import Account, Episode
 from plasticity.store.run import Run
 from plasticity.study import SPLITS
-from plasticity.wording import counted
+from plasticity.wording import counted, dollars
 
 Key = tuple[str, str, int]
 
@@ -121,7 +121,7 @@ class Progress(Observer, logging.Handler):
         cap = self.manifest.study.cap_usd
         parts = [f"{self.done:,}{'' if self.adaptive else f'/{self.total:,}'} games"]
         if cap is not None and (self.meter.billed_usd or not self.meter.nominal_usd):
-            parts.append(f"${self.meter.billed_usd:,.2f} of ${cap:,.2f}")
+            parts.append(f"{dollars(self.meter.billed_usd)} of {dollars(cap)}")
         if self.meter.nominal_usd:
             parts.append(f"${self.meter.nominal_usd:,.2f} nominal")
         if not self.adaptive and (new := self.done - self.resumed):
@@ -143,7 +143,7 @@ class Progress(Observer, logging.Handler):
 def _introduction(run: Run) -> str:
     study = run.study
     sizes = {str(info.limits.games["train"]): None for info in run.manifest.tasks.values()}
-    cap = "" if study.cap_usd is None else f", and never more than ${study.cap_usd:,.2f}"
+    cap = "" if study.cap_usd is None else f", and never more than {dollars(study.cap_usd)}"
     rounds = counted(max(map(study.rounds_of, study.agents)), "round")
     games = f"{' or '.join(sizes)} training games"
     return f"An adaptive run in {run.path}: up to {rounds} of {games}{cap}."

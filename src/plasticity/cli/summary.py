@@ -22,7 +22,9 @@ UNITS = {
     "billed": "points per $1,000 billed",
     "tokens": "points per billion tokens",
 }
-NO_BOOTSTRAP = "The paper's interval needs a slow bootstrap: `plasticity results` gives it."
+NO_BOOTSTRAP = (
+    "The paper's interval needs a slow bootstrap: `results` and `fit` give it, unless --draws is 0."
+)
 P_SAT = (
     "P_sat is how fast the score rose for its cost, until it levelled off. "
     'Quote the "best" estimate; the paper\'s is for comparing with the paper.'

@@ -37,9 +37,10 @@ class Drops:
 
     def found(self, history: LineageHistory) -> list[Drop]:
         scores = (_scores(span, history.info.scored_split) for span in self._spans)
+        lineages = history.run.design.lineages(history.lineage.agent, history.lineage.task)
         found = []
         for span, (before, after) in zip(self._spans[1:], pairwise(scores), strict=True):
-            p_value = _p_value(before, after) * (len(self._spans) - 1)
+            p_value = _p_value(before, after) * (len(self._spans) - 1) * lineages
             if p_value < LEVEL:
                 found.append(_drop(history, span[0].number, fmean(before), fmean(after), p_value))
         return found

@@ -45,9 +45,9 @@ def verdict(
     if found.drops:
         drop = max(found.drops, key=lambda drop: drop.before - drop.after)
         sentence += (
-            f" An edit also did harm: the score fell from {drop.before:.0f} to {drop.after:.0f} at "
-            f"checkpoint {drop.checkpoint}; `plasticity ablate --checkpoint {drop.checkpoint}` "
-            "tests which artifact did it."
+            f" An edit may also have done harm: the score fell from {drop.before:.0f} to "
+            f"{drop.after:.0f} at checkpoint {drop.checkpoint}, which luck alone seldom does; "
+            f"`plasticity ablate --checkpoint {drop.checkpoint}` tests it."
         )
     return Verdict(bottleneck=bottleneck, sentence=sentence)
 

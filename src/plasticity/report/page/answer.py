@@ -161,7 +161,8 @@ def _where(lineup: Lineup, curve: CurveResult) -> str:
 
 def _cost(curve: CurveResult) -> str:
     cost = f"{'a nominal ' * curve.nominal}{dollars(curve.learning_cost)} of learning"
-    return cost + " per task" * (len(curve.weights) > 1)
+    each = ["task"] * (len(curve.weights) > 1) + ["lineage"] * (curve.lineages > 1)
+    return f"{cost} per {' and '.join(each)}" if each else cost
 
 
 def _flag(curve: CurveResult, kind: FlagKind) -> str:

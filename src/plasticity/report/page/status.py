@@ -75,7 +75,4 @@ def _after_run(curve: CurveResult | None) -> str:
         return "Measure a real model: `plasticity run --model MODEL --task TASK --budget 5`."
     if curve.best.status != "saturated":
         return f"To see where the score levels off, raise `rounds` or the budget, {AGAIN}"
-    return (
-        "Take what it learnt with `plasticity export DIR --format inventory`. "
-        "More rounds are unlikely to pay."
-    )
+    return "Take what it learnt with `plasticity export DIR --format inventory`."
