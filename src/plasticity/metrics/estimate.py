@@ -1,6 +1,7 @@
 """A number with its 90% interval."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,11 @@ def uniforms(count: int, stream: int) -> Floats:
     return np.asarray((np.arange(count) + 0.5) * stride % 1)
 
 
+@lru_cache(16)  # every fit asks for the same ones
 def normals(count: int, stream: int) -> Floats:
-    return np.asarray(ndtri(uniforms(count, stream)))
+    values = np.asarray(ndtri(uniforms(count, stream)))
+    values.flags.writeable = False
+    return values
 
 
 def resample(log_weight: Floats, count: int) -> Indices:

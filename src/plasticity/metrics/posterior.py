@@ -5,7 +5,9 @@ normal. So shapes are laid on a lattice, levels are drawn for each, and the exac
 corrects the draws. Nothing is random. Costs here are shares of the final cost.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -27,8 +29,12 @@ class Posterior:
     hills: Hills
     """Equally likely curves, given that the score is not exactly flat."""
     p_rise: float
-    other_priors: Floats
-    """Weights for `hills`, a row for each prior that intervals also allow for."""
+    weigh_other_priors: Callable[[], Floats]
+
+    @cached_property
+    def other_priors(self) -> Floats:
+        """Weights for `hills`, a row for each prior that intervals also allow for."""
+        return self.weigh_other_priors()
 
     def cautious(self, values: Floats) -> Floats:
         """One value a curve, moved out from the median as far as any of the priors would put it.
@@ -87,8 +93,7 @@ def posterior(cost: Floats, data: Likelihood) -> Posterior:
     odds = changed - prior.flat_evidence(data) + np.log((1 - prior.FLAT) / prior.FLAT)
     hills = Hills(ends[kept, 0], ends[kept, 1], m[shape[kept]], k[shape[kept]])
     p_rise = float((hills.rise > 0).mean() * np.exp(-np.logaddexp(0, -odds)))
-    others = prior.other_priors(data, hills, at_once[shape[kept]])
-    return Posterior(hills, p_rise, others)
+    return Posterior(hills, p_rise, partial(prior.other_priors, data, hills, at_once[shape[kept]]))
 
 
 def _log_mean(logs: Floats) -> float:

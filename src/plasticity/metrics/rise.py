@@ -141,7 +141,7 @@ def _flat(data: Likelihood) -> Posterior:
     error = np.sqrt(data.spread(mean) / data.weight.sum())
     level = data.limit(np.random.default_rng(0).normal(mean, error, DRAWS))
     hills = Hills(level, level, np.zeros(DRAWS), np.ones(DRAWS))
-    return Posterior(hills, p_rise=0.0, other_priors=np.ones((1, DRAWS)))
+    return Posterior(hills, p_rise=0.0, weigh_other_priors=lambda: np.ones((1, DRAWS)))
 
 
 def _few(hills: Hills) -> Hills:
