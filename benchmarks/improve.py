@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from plasticity.experiments.records import verdict_of
+from plasticity.improving.schedule import STEP_SHARE
 from plasticity.metrics import paired_difference
 from plasticity.metrics.race import BATCH, Candidate, Entrant, Race
 
@@ -65,7 +66,7 @@ def race(rng: np.random.Generator, truth: np.ndarray) -> tuple[int, int]:
                 for own in scores
             ]
         )
-        if not (step := state.next_step(MONEY, left)):
+        if not (step := state.next_step(MONEY, STEP_SHARE * left)):
             return state.winner()
         for e in step.learn:
             scores[e][-1] += play(rng, truth[e, len(scores[e]) - 1], TRAINING)
