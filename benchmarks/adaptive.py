@@ -1,15 +1,16 @@
 """The adaptive schedule beside the front-loaded one, for the same dollars.
 
-    python -m benchmarks.adaptive [--curves 1000] [--seed 5] [TABLE ...]
+    python -m benchmarks.adaptive [--curves 2000] [--seed 8] [TABLE ...]
 
-It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seeds 1
-and 3.
+It drives the policy that real runs use, on the learners of `estimators`. That was tuned on seeds
+1, 3, 5 and 7.
 """
 
 import argparse
 import csv
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ from benchmarks.estimators import (
 from plasticity.metrics import Best, Curve, compare, final_gain, fit
 from plasticity.metrics.best import fit_best
 from plasticity.metrics.paper import fit_papers
-from plasticity.metrics.policy import Step, decide, ranked
+from plasticity.metrics.policy import FEWEST_ROUNDS, Step, decide, ranked
 from plasticity.metrics.simulation import Learner, error
 from tests.support.simulated_run import SimulatedRun, TrueCurve
 
@@ -57,16 +58,24 @@ def budget_of(truth: TrueCurve) -> float:
 @dataclass(frozen=True)
 class Outcome:
     curve: Curve
-    best: Best
     share: float
     """Of the even schedule's dollars."""
     ending: str
+
+    @cached_property
+    def best(self) -> Best:
+        return fit_best(self.curve)
+
+    @property
+    def p_sat(self) -> float:
+        """A run that ends before it has a curve claims no rise."""
+        return self.best.p_sat if len(self.curve) > FEWEST_ROUNDS else 0.0
 
 
 def adapt(rng, truth: TrueCurve, share: float = 1, precision: float | None = None) -> Outcome:
     run, budget = SimulatedRun(rng, truth, TRAIN, precision), budget_of(truth)
     ending = run.run(share * budget)
-    return Outcome(run.state.curve, run.state.shown, run.spent / budget, ending)
+    return Outcome(run.state.curve, run.spent / budget, ending)
 
 
 def use(outcomes: list[Outcome]) -> tuple[str, str]:
@@ -107,7 +116,7 @@ def flat(agents: Agents) -> None:
     for share in (1, 0.25, 4):
         some = replace(agents, count=agents.count // 3) if share > 1 else agents
         found = [adapt(rng, truth_of(learner), share) for rng, learner in some(**FLAT)]
-        row(f"{share:.0%}", rises([one.best.p_sat for one in found]), *use(found))
+        row(f"{share:.0%}", rises([one.p_sat for one in found]), *use(found))
 
 
 def precision(agents: Agents) -> None:
@@ -204,12 +213,12 @@ def verdicts(agents: Agents) -> None:
 
 
 def main() -> None:
-    shares = {learners: 1, flat: 1, families: 4, paper: 10, precision: 5, verdicts: 5}
+    shares = {learners: 1, flat: 2, families: 4, paper: 20, precision: 10, verdicts: 10}
     tables = {table.__name__: table for table in shares}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
-    parser.add_argument("--curves", type=int, default=1000, help="most tables use a part of this")
-    parser.add_argument("--seed", type=int, default=5)
+    parser.add_argument("--curves", type=int, default=2000, help="most tables use a part of this")
+    parser.add_argument("--seed", type=int, default=8)
     args = parser.parse_args()
     for table in map(tables.__getitem__, args.tables or tables):
         table(Agents(args.curves // shares[table], args.seed))

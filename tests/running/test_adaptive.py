@@ -164,7 +164,7 @@ def test_an_agent_that_starts_at_98_costs_under_a_fifth_of_its_budget(tmp_path):
 
 
 def test_a_plain_comparison_ends_the_run(tmp_path):
-    quick, slow = pupil(gain=80, cents=0.1, reflection=0.2), pupil(gain=80, reflection=6, delay=1)
+    quick, slow = pupil(gain=80, cents=0.1, reflection=0.2), pupil(gain=35, reflection=6, delay=1)
     agents = [{"name": "quick"}, {"name": "slow", "model": "anthropic/slow"}]
     with ModelServer(lambda r: (slow if r.model == "slow" else quick)(r)) as server:
         done = run(server, tmp_path, 4, agents=agents, rounds=3, max_lineages=1)

@@ -32,14 +32,14 @@ CEILING = 1 - LEAST_RISE / 90
 """From a higher start, no rise could count."""
 ROOM_SHARE, ROOM_GAMES = 0.17, 64
 """The most of a budget, and of games, that is spent on finding whether there is room to learn."""
-START_SHARE, START_GAMES = 0.12, 88
+START_SHARE, START_GAMES = 0.14, 100
 END_SHARE, END_GAMES = 0.05, 24
 """The least held-out play at checkpoint 0, and over the last quarter: whichever is less."""
 SMALL_END_SHARE, SMALL_END_GAMES = 0.15, 8
 """The same for the end of a small run, whose last score would otherwise rest on two games."""
 ROUNDS_SHARE = 0.8
-"""Rounds end when this much of the budget is spent, so that the rest can score them."""
-RISING = 0.7
+"""The rest of a budget is kept for games that score the rounds, which training games may do."""
+RISING = 0.6
 """Rounds go on without question while it is less probable than this that the rise is over."""
 PLATEAU, SURE = 1.3, 0.8
 """A curve has levelled off when it is this sure that the run is so many times its rise."""
@@ -51,7 +51,7 @@ TIGHT, LOOSE, PLENTY = 1.2, 1.5, 0.5
 DECIDED = 0.995
 HORIZON = 32
 """The most rounds that are looked ahead."""
-CHANGE = 0.02
+CHANGE = 0.01
 """So small a share of the budget is not worth another step."""
 BATCH = 0.25
 """Games are added in batches of this share of the spend so far."""
@@ -150,7 +150,7 @@ def decide(state: State, budget: float) -> Step | Ending:
     if state.rounds < FEWEST_ROUNDS:
         return _fill(state, budget, "end") or "rounds"
     scoring = (1 - ROUNDS_SHARE) * budget if state.spare.any() else 0.0
-    scored = float(state.curve.games[1:] @ state.game_price[1:]) / state.lineages
+    scored = float(state.curve.counted.games[1:] @ state.game_price[1:]) / state.lineages
     keep = max(scoring - scored, _end_money(state, budget) * state.spare.any())
     if MARGIN * state.round_price + keep <= left and state.wants_rounds:
         if not state.saturated_by(1, RISING) or not state.spare.any():

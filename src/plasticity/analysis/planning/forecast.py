@@ -97,7 +97,7 @@ def bought(supply: Supply, rates: Rates, share: float | None, dearer: float = 1)
             rates, {"train": [0], "id": [first * held_out], "ood": [0]}, study.lineages, 0, 0
         )
     if held_out:
-        in_time = int((policy.ROUNDS_SHARE - policy.START_SHARE) * money / each_round)
+        in_time = int((1 - policy.START_SHARE - policy.END_SHARE) * money / each_round)
         rounds = min(rounds, max(policy.FEWEST_ROUNDS, in_time))
     spare = (money - rounds * each_round) / game + first * rounds
     each = int(max(first, min(spare, supply.size(task, "id")) / (rounds + 1))) if held_out else 0
