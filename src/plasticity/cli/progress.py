@@ -123,7 +123,7 @@ class Progress(Observer, logging.Handler):
         if cap is not None and (self.meter.billed_usd or not self.meter.nominal_usd):
             parts.append(f"{dollars(self.meter.billed_usd)} of {dollars(cap)}")
         if self.meter.nominal_usd:
-            parts.append(f"${self.meter.nominal_usd:,.2f} nominal")
+            parts.append(f"{dollars(self.meter.nominal_usd)} nominal")
         if not self.adaptive and (new := self.done - self.resumed):
             left = (time.monotonic() - self.began) / new * (self.total - self.done)
             parts.append(f"about {left:.0f} s left" if left < 120 else f"{left / 60:,.0f} min left")

@@ -15,6 +15,7 @@ from plasticity.models.totals import add_up
 from plasticity.store.ledger import Ledger
 from plasticity.store.records import Account, Charge, Tariff, Usage
 from plasticity.study import ModelSpec
+from plasticity.wording import dollars
 
 BYTES_A_TOKEN = 4
 """For estimating the tokens of a reply that reported none."""
@@ -227,8 +228,8 @@ class Meter:
                 raise _ShareSpentError
             else:
                 raise CapReachedError(
-                    f"{agent} has reached its part of the cap, ${limit:,.2f}: ${spent:,.2f} is "
-                    f"spent, and the next call could cost ${usd:,.2f}; "
+                    f"{agent} has reached its part of the cap, {dollars(limit)}: {dollars(spent)} "
+                    f"is spent, and the next call could cost {dollars(usd)}; "
                     "raise budget_usd (or --budget) to go on",
                     usd,
                 )
@@ -248,8 +249,9 @@ class Meter:
                     await self._next_landing()
                 elif may_risk < 0 and waste.calls > 1:
                     raise StoppedError(
-                        f"{model}: {waste.calls} calls in a row failed, and took ${waste.usd:,.2f} "
-                        f"of the cap; run the same command when that is fixed ({waste.cause})"
+                        f"{model}: {waste.calls} calls in a row failed, and took "
+                        f"{dollars(waste.usd)} of the cap; run the same command when that is "
+                        f"fixed ({waste.cause})"
                     )
                 elif usd > left:
                     raise CapReachedError(self._cap_message(cap, usd), usd)
@@ -265,11 +267,10 @@ class Meter:
             raise StoppedError("the run is stopping")
 
     def _cap_message(self, cap: float, usd: float) -> str:
-        n = 2 if cap >= 0.1 else 4
         held = self.spent.lost_usd
-        lost = f", ${held:,.2f} is held for calls that were cut off" if held else ""
+        lost = f", {dollars(held)} is held for calls that were cut off" if held else ""
         return (
-            f"the cap of ${cap:,.{n}f} is reached: ${self.billed_usd:,.{n}f} is billed{lost}, "
-            f"and the next call could cost ${usd:,.{n}f}; "
+            f"the cap of {dollars(cap)} is reached: {dollars(self.billed_usd)} is billed{lost}, "
+            f"and the next call could cost {dollars(usd)}; "
             "raise budget_usd (or --budget) to go on"
         )

@@ -13,6 +13,7 @@ from plasticity.errors import InputError, StoppedError
 from plasticity.models.empty_replies import EmptyTries
 from plasticity.models.errors import TRANSIENT, CallError, fatal
 from plasticity.study import ModelSpec
+from plasticity.wording import dollars
 
 RETRY_SECONDS = 30 * 60
 FIRST_WAIT_SECONDS = 0.5
@@ -114,6 +115,6 @@ class Backoff:
             raise StoppedError(f"{self._agent}: a call was cut off {MOST_CUT_OFFS} times ({error})")
         seconds = error.retry_after or min(left, self._step * random.uniform(0.5, 1))
         self._step = min(2 * self._step, LONGEST_WAIT_SECONDS)
-        held = f"; ${error.held_usd:,.2f} stays held against the cap" if error.held_usd else ""
+        held = f"; {dollars(error.held_usd)} stays held against the cap" if error.held_usd else ""
         log.warning("%s: %s%s; trying again in %.1f s", self._agent, error, held, seconds)
         await asyncio.sleep(seconds)

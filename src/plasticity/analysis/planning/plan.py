@@ -207,8 +207,8 @@ def _warnings(study: Study, outline: Outline, works: list[Work]) -> list[str]:
         ]
     elif study.cap_usd is not None and likely > study.cap_usd:
         warnings.append(
-            f"the budget is likely to run out: allow ${likely / HEADROOM:,.2f}, with a margin, or "
-            'set schedule = "adaptive"; a run that meets its cap goes on when the cap is raised'
+            f"the budget is likely to run out: allow {dollars(likely / HEADROOM)}, with a margin, "
+            'or set schedule = "adaptive"; a run that meets its cap goes on when the cap is raised'
         )
     if min(map(study.rounds_of, study.agents)) + 1 < FEWEST_CHECKPOINTS:
         warnings.append(f"P_sat needs at least {FEWEST_CHECKPOINTS - 1} rounds")
