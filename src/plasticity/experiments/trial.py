@@ -196,8 +196,10 @@ class TrialSetup:
 
     def _same_task(self) -> bool:
         run, task = self.subject.run, self.player.lineage.task
-        then, now = run.manifest.tasks.get(task) if run else None, self.player.manifest.tasks[task]
-        return then is not None and task_identity(then) == task_identity(now)
+        if not run or task not in run.manifest.tasks:
+            return False
+        then, now = run.manifest.tasks[task], self.player.manifest.tasks[task]
+        return task_identity(then) == task_identity(now)
 
 
 async def play_with(

@@ -9,8 +9,7 @@ from typing import Any
 from plasticity.models.errors import CallError
 from plasticity.models.replies.reader import Body, Reader
 from plasticity.store.records import Usage
-from plasticity.study import ModelSpec
-from plasticity.study.model import Effort
+from plasticity.study import Effort, ModelSpec
 
 OUTPUT_TOKENS = 32_000
 COMPATIBLE_OUTPUT_TOKENS = 8_192
